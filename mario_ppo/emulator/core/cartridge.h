@@ -1,0 +1,26 @@
+/* An NROM cartridge, decoded once. It never changes, so every console shares one. */
+#ifndef CARTRIDGE_H
+#define CARTRIDGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PROGRAM_START = 0x8000, PROGRAM_SIZE = 0x8000, PATTERN_SIZE = 0x2000, TILE_COUNT = 512 };
+
+typedef struct {
+    uint16_t handler; /* see opcodes.h */
+    uint16_t operand; /* for a branch, its target */
+} Instruction;
+
+typedef struct {
+    uint8_t program[PROGRAM_SIZE];
+    uint8_t patterns[PATTERN_SIZE];
+    uint8_t tile_pixels[TILE_COUNT][8][8]; /* colour 0 to 3, by row and column */
+    Instruction instructions[0x10000];     /* what starts at each CPU address */
+} Cartridge;
+
+/* False unless `image` is an iNES file with 32 KiB of NROM and vertical mirroring. */
+bool cartridge_load(Cartridge *cartridge, const uint8_t *image, size_t size);
+
+#endif

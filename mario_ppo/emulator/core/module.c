@@ -1,0 +1,163 @@
+/* The Python module: stateless functions over buffers that native.py owns. */
+#include <Python.h>
+#include <string.h>
+
+#include "console.h"
+
+typedef struct {
+    Cartridge cartridge;
+    Canvas canvas;
+} Shared;
+
+/* The arguments that every call starts with: the cartridge, the consoles, and which of them to use. */
+typedef struct {
+    PyObject *capsule;
+    Py_buffer memory, indices;
+    Shared *shared;
+    Py_ssize_t count;
+} Batch;
+
+#define BATCH_FORMAT "Ow*y*"
+#define BATCH_ARGUMENTS(batch) &(batch).capsule, &(batch).memory, &(batch).indices
+
+static const char CAPSULE_NAME[] = "mario_ppo.cartridge";
+
+static bool require(bool condition, const char *message) {
+    if (!condition) PyErr_SetString(PyExc_ValueError, message);
+    return condition;
+}
+
+static int64_t index_at(const Batch *batch, Py_ssize_t position) {
+    int64_t index;
+    memcpy(&index, (const char *)batch->indices.buf + (size_t)position * sizeof index, sizeof index);
+    return index;
+}
+
+static Console *console_at(const Batch *batch, Py_ssize_t position) {
+    return (Console *)batch->memory.buf + index_at(batch, position);
+}
+
+static bool open_batch(Batch *batch) {
+    batch->shared = PyCapsule_GetPointer(batch->capsule, CAPSULE_NAME);
+    batch->count = batch->indices.len / (Py_ssize_t)sizeof(int64_t);
+    int64_t available = batch->memory.len / (Py_ssize_t)sizeof(Console);
+    for (Py_ssize_t i = 0; batch->shared && i < batch->count; i++)
+        if (!require(index_at(batch, i) >= 0 && index_at(batch, i) < available, "no such console")) return false;
+    return batch->shared != NULL;
+}
+
+/* Releases the batch, and gives `result` (None for NULL) unless an error is set. */
+static PyObject *close_batch(Batch *batch, PyObject *result) {
+    PyBuffer_Release(&batch->memory);
+    PyBuffer_Release(&batch->indices);
+    return result || PyErr_Occurred() ? result : Py_BuildValue("");
+}
+
+static void free_shared(PyObject *capsule) { PyMem_Free(PyCapsule_GetPointer(capsule, CAPSULE_NAME)); }
+
+static PyObject *load(PyObject *module, PyObject *arguments) {
+    const char *image;
+    Py_ssize_t size;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "y#", &image, &size)) return NULL;
+    Shared *shared = PyMem_Calloc(1, sizeof *shared);
+    if (!shared) return PyErr_NoMemory();
+    PyObject *capsule = NULL;
+    if (require(cartridge_load(&shared->cartridge, (const uint8_t *)image, (size_t)size), "not a 32 KiB NROM image"))
+        capsule = PyCapsule_New(shared, CAPSULE_NAME, free_shared);
+    if (!capsule) PyMem_Free(shared);
+    return capsule;
+}
+
+static PyObject *power_on(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT, BATCH_ARGUMENTS(batch))) return NULL;
+    if (open_batch(&batch))
+        for (Py_ssize_t i = 0; i < batch.count; i++) console_power_on(console_at(&batch, i), &batch.shared->cartridge);
+    return close_batch(&batch, NULL);
+}
+
+static PyObject *advance(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    Py_buffer buttons;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y*", BATCH_ARGUMENTS(batch), &buttons)) return NULL;
+    if (open_batch(&batch) && require(buttons.len == batch.count, "one byte of buttons is needed for each console")) {
+        Py_BEGIN_ALLOW_THREADS
+        for (Py_ssize_t i = 0; i < batch.count; i++)
+            console_run_frame(console_at(&batch, i), &batch.shared->cartridge, ((const uint8_t *)buttons.buf)[i]);
+        Py_END_ALLOW_THREADS
+    }
+    PyBuffer_Release(&buttons);
+    return close_batch(&batch, NULL);
+}
+
+static PyObject *draw(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    Py_buffer out;
+    const char *shades;
+    Py_ssize_t shade_count;
+    int top, bottom, cell;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iiiw*", BATCH_ARGUMENTS(batch), &shades, &shade_count, &top,
+                          &bottom, &cell, &out))
+        return NULL;
+    if (open_batch(&batch) && require(shade_count == COLOUR_COUNT, "64 shades are needed") &&
+        require(0 <= top && top < bottom && bottom <= SCREEN_HEIGHT, "the lines are not on the screen") &&
+        require(cell > 0 && 16 % cell == 0, "the cell size must divide 16")) {
+        Py_ssize_t size = (bottom - top) / cell * (SCREEN_WIDTH / cell);
+        Canvas *canvas = &batch.shared->canvas;
+        canvas->top = top;
+        canvas->bottom = bottom;
+        memcpy(canvas->shades, shades, COLOUR_COUNT);
+        if (require(out.len == size * batch.count, "the output has the wrong size"))
+            for (Py_ssize_t i = 0; i < batch.count; i++) {
+                console_draw(console_at(&batch, i), &batch.shared->cartridge, canvas);
+                canvas_shrink(canvas, cell, (uint8_t *)out.buf + i * size);
+            }
+    }
+    PyBuffer_Release(&out);
+    return close_batch(&batch, NULL);
+}
+
+static PyObject *save(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    PyObject *snapshot = NULL;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT, BATCH_ARGUMENTS(batch))) return NULL;
+    if (open_batch(&batch) && require(batch.count == 1, "a snapshot is of one console")) {
+        const Console *console = console_at(&batch, 0);
+        snapshot = PyBytes_FromStringAndSize((const char *)console, (Py_ssize_t)console_snapshot_size(console));
+    }
+    return close_batch(&batch, snapshot);
+}
+
+static PyObject *restore(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    const char *snapshot;
+    Py_ssize_t size;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#", BATCH_ARGUMENTS(batch), &snapshot, &size)) return NULL;
+    if (open_batch(&batch) && require(batch.count == 1, "a snapshot is of one console"))
+        require(console_restore(console_at(&batch, 0), (const uint8_t *)snapshot, (size_t)size), "not a snapshot");
+    return close_batch(&batch, NULL);
+}
+
+static PyMethodDef FUNCTIONS[] = {
+    {"load", load, METH_VARARGS, "Decode an iNES image."},
+    {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
+    {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
+    {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
+    {"save", save, METH_VARARGS, "Take a snapshot."},
+    {"restore", restore, METH_VARARGS, "Load a snapshot."},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_core", .m_size = -1, .m_methods = FUNCTIONS};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = PyModule_Create(&MODULE);
+    if (module && PyModule_AddIntConstant(module, "CONSOLE_SIZE", (long)sizeof(Console)) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,89 @@
+/* The 6502's documented instructions, as one table for the decoder and the interpreter. */
+#ifndef OPCODES_H
+#define OPCODES_H
+
+/* A handler is an opcode, or one of these. */
+enum {
+    HANDLER_IN_RAM = 0x100, /* plus an opcode whose operand is known to lie in RAM */
+    HANDLER_HALT = 0x200,   /* an undocumented opcode, or an address outside the ROM */
+    HANDLER_SPIN,           /* a jump to itself */
+    HANDLER_WAIT_SET,       /* a loop that polls PPU_STATUS until a bit is set */
+    HANDLER_WAIT_CLEAR,     /* or until it is clear */
+    HANDLER_COUNT
+};
+
+enum { STATUS_WAIT_LENGTH = 7, STATUS_WAIT_CYCLES = 9 };
+
+enum {
+    OPCODE_AND_IMMEDIATE = 0x29,
+    OPCODE_JMP_ABSOLUTE = 0x4C,
+    OPCODE_LDA_ABSOLUTE = 0xAD,
+    OPCODE_BNE = 0xD0,
+    OPCODE_BEQ = 0xF0
+};
+
+/* What a mode's two-byte operand says about the address that it will touch. */
+enum { REACHES_UNKNOWN, REACHES_OPERAND, REACHES_INDEXED };
+
+/* Addressing modes: name, length in bytes, reach. FLAT ones pay nothing for crossing a page. */
+#define MODES(X) \
+    X(NONE, 1, UNKNOWN)     /* no operand */ \
+    X(IMM, 2, UNKNOWN)      /* #value */ \
+    X(REL, 2, UNKNOWN)      /* branch offset */ \
+    X(WORD, 3, UNKNOWN)     /* jump target */ \
+    X(ZP, 2, UNKNOWN)       /* zero page */ \
+    X(ZPX, 2, UNKNOWN)      /* zero page,X */ \
+    X(ZPY, 2, UNKNOWN)      /* zero page,Y */ \
+    X(ABS, 3, OPERAND)      /* absolute */ \
+    X(ABX, 3, INDEXED)      /* absolute,X */ \
+    X(ABY, 3, INDEXED)      /* absolute,Y */ \
+    X(IZX, 2, UNKNOWN)      /* (zero page,X) */ \
+    X(IZY, 2, UNKNOWN)      /* (zero page),Y */ \
+    X(ABX_FLAT, 3, INDEXED) X(ABY_FLAT, 3, INDEXED) X(IZY_FLAT, 2, UNKNOWN)
+
+#define MODE_FACTS(mode, length, reach) LENGTH_##mode = length, REACH_##mode = REACHES_##reach,
+enum { MODES(MODE_FACTS) };
+
+/* Opcode, operation, mode, cycles. As in nes-py, an indexed read-modify-write pays for
+ * crossing a page, and BRK pays for its interrupt twice. */
+#define OPCODES(X) \
+    X(0x09, ORA, IMM, 2)       X(0x05, ORA, ZP, 3)        X(0x15, ORA, ZPX, 4)       X(0x0D, ORA, ABS, 4)       \
+    X(0x1D, ORA, ABX, 4)       X(0x19, ORA, ABY, 4)       X(0x01, ORA, IZX, 6)       X(0x11, ORA, IZY, 5)       \
+    X(0x29, AND, IMM, 2)       X(0x25, AND, ZP, 3)        X(0x35, AND, ZPX, 4)       X(0x2D, AND, ABS, 4)       \
+    X(0x3D, AND, ABX, 4)       X(0x39, AND, ABY, 4)       X(0x21, AND, IZX, 6)       X(0x31, AND, IZY, 5)       \
+    X(0x49, EOR, IMM, 2)       X(0x45, EOR, ZP, 3)        X(0x55, EOR, ZPX, 4)       X(0x4D, EOR, ABS, 4)       \
+    X(0x5D, EOR, ABX, 4)       X(0x59, EOR, ABY, 4)       X(0x41, EOR, IZX, 6)       X(0x51, EOR, IZY, 5)       \
+    X(0x69, ADC, IMM, 2)       X(0x65, ADC, ZP, 3)        X(0x75, ADC, ZPX, 4)       X(0x6D, ADC, ABS, 4)       \
+    X(0x7D, ADC, ABX, 4)       X(0x79, ADC, ABY, 4)       X(0x61, ADC, IZX, 6)       X(0x71, ADC, IZY, 5)       \
+    X(0x85, STA, ZP, 3)        X(0x95, STA, ZPX, 4)       X(0x8D, STA, ABS, 4)       X(0x9D, STA, ABX_FLAT, 5)  \
+    X(0x99, STA, ABY_FLAT, 5)  X(0x81, STA, IZX, 6)       X(0x91, STA, IZY_FLAT, 6)  X(0xA9, LDA, IMM, 2)       \
+    X(0xA5, LDA, ZP, 3)        X(0xB5, LDA, ZPX, 4)       X(0xAD, LDA, ABS, 4)       X(0xBD, LDA, ABX, 4)       \
+    X(0xB9, LDA, ABY, 4)       X(0xA1, LDA, IZX, 6)       X(0xB1, LDA, IZY, 5)       X(0xC9, CMP, IMM, 2)       \
+    X(0xC5, CMP, ZP, 3)        X(0xD5, CMP, ZPX, 4)       X(0xCD, CMP, ABS, 4)       X(0xDD, CMP, ABX, 4)       \
+    X(0xD9, CMP, ABY, 4)       X(0xC1, CMP, IZX, 6)       X(0xD1, CMP, IZY, 5)       X(0xE9, SBC, IMM, 2)       \
+    X(0xE5, SBC, ZP, 3)        X(0xF5, SBC, ZPX, 4)       X(0xED, SBC, ABS, 4)       X(0xFD, SBC, ABX, 4)       \
+    X(0xF9, SBC, ABY, 4)       X(0xE1, SBC, IZX, 6)       X(0xF1, SBC, IZY, 5)       X(0x06, ASL, ZP, 5)        \
+    X(0x16, ASL, ZPX, 6)       X(0x0E, ASL, ABS, 6)       X(0x1E, ASL, ABX, 7)       X(0x26, ROL, ZP, 5)        \
+    X(0x36, ROL, ZPX, 6)       X(0x2E, ROL, ABS, 6)       X(0x3E, ROL, ABX, 7)       X(0x46, LSR, ZP, 5)        \
+    X(0x56, LSR, ZPX, 6)       X(0x4E, LSR, ABS, 6)       X(0x5E, LSR, ABX, 7)       X(0x66, ROR, ZP, 5)        \
+    X(0x76, ROR, ZPX, 6)       X(0x6E, ROR, ABS, 6)       X(0x7E, ROR, ABX, 7)       X(0xC6, DEC, ZP, 5)        \
+    X(0xD6, DEC, ZPX, 6)       X(0xCE, DEC, ABS, 6)       X(0xDE, DEC, ABX, 7)       X(0xE6, INC, ZP, 5)        \
+    X(0xF6, INC, ZPX, 6)       X(0xEE, INC, ABS, 6)       X(0xFE, INC, ABX, 7)       X(0x0A, ASL_A, NONE, 2)    \
+    X(0x2A, ROL_A, NONE, 2)    X(0x4A, LSR_A, NONE, 2)    X(0x6A, ROR_A, NONE, 2)    X(0xA2, LDX, IMM, 2)       \
+    X(0xA6, LDX, ZP, 3)        X(0xB6, LDX, ZPY, 4)       X(0xAE, LDX, ABS, 4)       X(0xBE, LDX, ABY, 4)       \
+    X(0xA0, LDY, IMM, 2)       X(0xA4, LDY, ZP, 3)        X(0xB4, LDY, ZPX, 4)       X(0xAC, LDY, ABS, 4)       \
+    X(0xBC, LDY, ABX, 4)       X(0x86, STX, ZP, 3)        X(0x96, STX, ZPY, 4)       X(0x8E, STX, ABS, 4)       \
+    X(0x84, STY, ZP, 3)        X(0x94, STY, ZPX, 4)       X(0x8C, STY, ABS, 4)       X(0xE0, CPX, IMM, 2)       \
+    X(0xE4, CPX, ZP, 3)        X(0xEC, CPX, ABS, 4)       X(0xC0, CPY, IMM, 2)       X(0xC4, CPY, ZP, 3)        \
+    X(0xCC, CPY, ABS, 4)       X(0x24, BIT, ZP, 3)        X(0x2C, BIT, ABS, 4)       X(0x10, BPL, REL, 2)       \
+    X(0x30, BMI, REL, 2)       X(0x50, BVC, REL, 2)       X(0x70, BVS, REL, 2)       X(0x90, BCC, REL, 2)       \
+    X(0xB0, BCS, REL, 2)       X(0xD0, BNE, REL, 2)       X(0xF0, BEQ, REL, 2)       X(0x4C, JMP, WORD, 3)      \
+    X(0x6C, JMP_VIA, WORD, 5)  X(0x20, JSR, WORD, 6)      X(0x60, RTS, NONE, 6)      X(0x40, RTI, NONE, 6)      \
+    X(0x00, BRK, NONE, 14)     X(0x48, PHA, NONE, 3)      X(0x68, PLA, NONE, 4)      X(0x08, PHP, NONE, 3)      \
+    X(0x28, PLP, NONE, 4)      X(0xAA, TAX, NONE, 2)      X(0x8A, TXA, NONE, 2)      X(0xA8, TAY, NONE, 2)      \
+    X(0x98, TYA, NONE, 2)      X(0xBA, TSX, NONE, 2)      X(0x9A, TXS, NONE, 2)      X(0xE8, INX, NONE, 2)      \
+    X(0xCA, DEX, NONE, 2)      X(0xC8, INY, NONE, 2)      X(0x88, DEY, NONE, 2)      X(0x18, CLC, NONE, 2)      \
+    X(0x38, SEC, NONE, 2)      X(0x58, CLI, NONE, 2)      X(0x78, SEI, NONE, 2)      X(0xD8, CLD, NONE, 2)      \
+    X(0xF8, SED, NONE, 2)      X(0xB8, CLV, NONE, 2)      X(0xEA, NOP, NONE, 2)
+
+#endif

@@ -1,0 +1,176 @@
+#include "picture.h"
+
+#include <string.h>
+
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(PLAIN_C)
+#define HAVE_SSSE3_PATH
+#include <tmmintrin.h>
+#endif
+
+enum { SPRITE_PALETTE = 0x03, SPRITE_BEHIND = 0x20, SPRITE_FLIP_X = 0x40, SPRITE_FLIP_Y = 0x80 };
+
+/* A line is composed as palette entries, with one more bit for "a sprite has claimed this". */
+enum { ENTRY_COLOUR = 0x03, ENTRY_SPRITE = 0x10, ENTRY_BITS = 0x1F, ENTRY_CLAIMED = 0x20 };
+enum { EDGE = 8, MARGIN = 8 };
+
+typedef struct {
+    unsigned low, high;
+} Planes;
+
+void canvas_forget(Canvas *canvas) { canvas->prepared = false; }
+
+bool canvas_has_sprites(const Canvas *canvas, int line) {
+    return line >= canvas->top && line < canvas->bottom && (!canvas->prepared || canvas->has_sprites[line]);
+}
+
+static void prepare(Canvas *canvas, const Ppu *ppu) {
+    for (int entry = 0; entry < 32; entry++)
+        canvas->palette_shades[entry] = canvas->shades[ppu->palette[entry & ENTRY_COLOUR ? entry : 0] % COLOUR_COUNT];
+    memset(canvas->has_sprites, 0, sizeof canvas->has_sprites);
+    for (unsigned index = 0; index < SPRITE_COUNT; index++)
+        for (int row = 0; row < ppu_sprite_height(ppu); row += 8)
+            memset(&canvas->has_sprites[ppu_sprite(ppu, index).y + 1 + row], 1, 8);
+    canvas->fetched_address = -1;
+    canvas->prepared = true;
+}
+
+/* ---- Background ---- */
+
+static const uint8_t *tile_row(const Ppu *ppu, const Cartridge *cartridge, unsigned tile) {
+    return cartridge->tile_pixels[tile + (ppu->control & CONTROL_BACKGROUND_BANK ? 256u : 0u)][ppu->address >> 12 & 7];
+}
+
+static void fetch_tiles(Canvas *canvas, const Ppu *ppu) {
+    canvas->fetched_address = ppu->address & 0xFFF;
+    for (int i = 0; i < TILES_PER_SPAN; i++) {
+        unsigned address = scrolled_right(ppu->address, i);
+        unsigned attributes = ppu->name_tables[0x3C0 | (address & 0x400) | (address >> 4 & 0x38) | (address >> 2 & 7)];
+        unsigned quadrant_shift = (address >> 4 & 4) | (address & 2);
+        canvas->tiles[i] = ppu->name_tables[address & 0x7FF];
+        canvas->tile_palettes[i] = (attributes >> quadrant_shift & 3) * UINT64_C(0x0404040404040404);
+    }
+}
+
+static void compose_background(uint8_t *line, Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left,
+                               int right) {
+    if (canvas->fetched_address != (ppu->address & 0xFFF)) fetch_tiles(canvas, ppu);
+    const uint8_t *first_tile = tile_row(ppu, cartridge, 0);
+    for (int i = 0, x = left - ((ppu->fine_x + left) & 7); x < right; i++, x += 8) {
+        uint64_t entries; /* eight pixels at once */
+        memcpy(&entries, first_tile + canvas->tiles[i] * sizeof cartridge->tile_pixels[0], 8);
+        entries |= canvas->tile_palettes[i];
+        memcpy(line + x, &entries, 8);
+    }
+    if (!(ppu->mask & MASK_BACKGROUND_EDGE)) memset(line, 0, EDGE);
+}
+
+/* ---- Sprites ---- */
+
+static Planes sprite_planes(const Ppu *ppu, const Cartridge *cartridge, Sprite sprite) {
+    /* On the top line the row can be negative, and nes-py then reads the tile before. */
+    int height = ppu_sprite_height(ppu), row = (ppu->line - (uint8_t)(sprite.y + 1)) % height;
+    if (sprite.attributes & SPRITE_FLIP_Y) row ^= height - 1;
+    int address = height == 8 ? sprite.tile * 16 + row + (ppu->control & CONTROL_SPRITE_BANK ? 0x1000 : 0)
+                              : (sprite.tile & 1) * 0x1000 + (sprite.tile & 0xFE) * 16 + (row & 7) + (row & 8) * 2;
+    return (Planes){address >= 0 ? cartridge->patterns[address] : 0u,
+                    address + 8 >= 0 ? cartridge->patterns[address + 8] : 0u};
+}
+
+static unsigned sprite_pixel(const Ppu *ppu, Sprite sprite, Planes planes, int x) {
+    if (x < EDGE && !(ppu->mask & MASK_SPRITE_EDGE)) return 0;
+    int column = x - sprite.x;
+    return pattern_pixel(planes.low, planes.high, sprite.attributes & SPRITE_FLIP_X ? 7 - column : column);
+}
+
+static void compose_sprites(uint8_t *line, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
+    for (int i = 0; i < ppu->line_sprite_count; i++) {
+        Sprite sprite = ppu_sprite(ppu, ppu->line_sprites[i]);
+        Planes planes = sprite_planes(ppu, cartridge, sprite);
+        unsigned palette = ENTRY_CLAIMED | ENTRY_SPRITE | (sprite.attributes & SPRITE_PALETTE) * 4u;
+        for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
+            unsigned colour = sprite_pixel(ppu, sprite, planes, x);
+            if (!colour || (line[x] & ENTRY_CLAIMED)) continue;
+            bool hidden = (sprite.attributes & SPRITE_BEHIND) && (line[x] & ENTRY_COLOUR);
+            line[x] = (uint8_t)(hidden ? line[x] | (unsigned)ENTRY_CLAIMED : palette | colour);
+        }
+    }
+}
+
+bool sprite_zero_hits(const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
+    Sprite sprite = ppu_sprite(ppu, 0);
+    Planes planes = sprite_planes(ppu, cartridge, sprite);
+    for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
+        if (!sprite_pixel(ppu, sprite, planes, x) || (x < EDGE && !(ppu->mask & MASK_BACKGROUND_EDGE))) continue;
+        unsigned address = scrolled_right(ppu->address, ((ppu->fine_x + x) >> 3) - ((ppu->fine_x + left) >> 3));
+        if (tile_row(ppu, cartridge, ppu->name_tables[address & 0x7FF])[(ppu->fine_x + x) & 7]) return true;
+    }
+    return false;
+}
+
+/* ---- From palette entries to the caller's shades ---- */
+
+#ifdef HAVE_SSSE3_PATH
+__attribute__((target("ssse3"))) static void shade_line_ssse3(uint8_t *out, const uint8_t *line, const uint8_t *shades) {
+    __m128i background = _mm_loadu_si128((const __m128i *)shades);
+    __m128i sprites = _mm_loadu_si128((const __m128i *)(shades + ENTRY_SPRITE));
+    __m128i sprite_bit = _mm_set1_epi8(ENTRY_SPRITE);
+    for (int x = 0; x < SCREEN_WIDTH; x += 16) {
+        __m128i entries = _mm_loadu_si128((const __m128i *)(line + x));
+        __m128i is_sprite = _mm_cmpeq_epi8(_mm_and_si128(entries, sprite_bit), sprite_bit);
+        __m128i shaded = _mm_or_si128(_mm_and_si128(is_sprite, _mm_shuffle_epi8(sprites, entries)),
+                                      _mm_andnot_si128(is_sprite, _mm_shuffle_epi8(background, entries)));
+        _mm_storeu_si128((__m128i *)(out + x), shaded);
+    }
+}
+#endif
+
+static void shade(uint8_t *out, const uint8_t *line, const uint8_t *shades, int left, int right) {
+#ifdef HAVE_SSSE3_PATH
+    if (right - left == SCREEN_WIDTH && __builtin_cpu_supports("ssse3")) {
+        shade_line_ssse3(out, line, shades);
+        return;
+    }
+#endif
+    for (int x = left; x < right; x++) out[x] = shades[line[x] & ENTRY_BITS];
+}
+
+void draw_span(Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
+    if (ppu->line < canvas->top || ppu->line >= canvas->bottom) return;
+    if (!canvas->prepared) prepare(canvas, ppu);
+
+    uint8_t padded[MARGIN + SCREEN_WIDTH + MARGIN], *line = padded + MARGIN; /* tiles overhang both ends */
+    if (ppu->mask & MASK_BACKGROUND)
+        compose_background(line, canvas, ppu, cartridge, left, right);
+    else
+        memset(line, 0, SCREEN_WIDTH);
+    if (ppu->mask & MASK_SPRITES) compose_sprites(line, ppu, cartridge, left, right);
+    shade(canvas->pixels[ppu->line], line, canvas->palette_shades, left, right);
+}
+
+/* ---- Shrinking ---- */
+
+static inline void shrink(const Canvas *canvas, const int cell, uint8_t *restrict out) {
+    for (int top = canvas->top; top + cell <= canvas->bottom; top += cell, out += SCREEN_WIDTH / cell) {
+        uint16_t columns[SCREEN_WIDTH];
+        for (int x = 0; x < SCREEN_WIDTH; x++) {
+            uint16_t sum = 0;
+            for (int y = 0; y < cell; y++) sum = (uint16_t)(sum + canvas->pixels[top + y][x]);
+            columns[x] = sum;
+        }
+        for (int square = 0; square < SCREEN_WIDTH / cell; square++) {
+            uint16_t sum = (uint16_t)(cell * cell / 2);
+            for (int x = 0; x < cell; x++) sum = (uint16_t)(sum + columns[square * cell + x]);
+            out[square] = (uint8_t)(sum / (cell * cell));
+        }
+    }
+}
+
+void canvas_shrink(const Canvas *canvas, int cell, uint8_t *out) {
+    switch (cell) { /* a constant size lets the compiler vectorise */
+    case 2: shrink(canvas, 2, out); break;
+    case 4: shrink(canvas, 4, out); break;
+    case 8: shrink(canvas, 8, out); break;
+    case 16: shrink(canvas, 16, out); break;
+    default: memcpy(out, canvas->pixels[canvas->top], (size_t)(canvas->bottom - canvas->top) * SCREEN_WIDTH);
+    }
+}

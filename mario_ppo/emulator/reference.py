@@ -1,0 +1,70 @@
+"""The nes-py backend: the reference that the native one must match, and the fallback."""
+
+import itertools
+import weakref
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mario_ppo.emulator.interface import RAM_SIZE, SCREEN_WIDTH, Bytes, Indices, rom_path
+from mario_ppo.emulator.legacy import import_nes_py
+
+
+def _close_all(consoles: dict[int, Any]) -> None:
+    for console in consoles.values():
+        console.close()
+
+
+class NesPyEmulator:
+    shares_snapshots = False  # nes-py 8 has one backup slot in each console, and nothing else
+
+    def __init__(self, count: int) -> None:
+        self.ram = np.zeros((count, RAM_SIZE), np.uint8)
+        self._consoles: dict[int, Any] = {}
+        self._backups: dict[int, bytes] = {}
+        self._backup_numbers = itertools.count()
+        weakref.finalize(self, _close_all, self._consoles)
+        for console in range(count):
+            self.power_on(console)
+
+    def power_on(self, console: int) -> None:
+        # A reset would keep the old RAM, so the console is replaced.
+        if console in self._consoles:
+            self._consoles[console].close()
+        self._backups.pop(console, None)
+        self._consoles[console] = nes = import_nes_py().NESEnv(str(rom_path()))
+        nes.reset()
+        self.ram[console] = nes.ram
+
+    def advance(self, consoles: Indices, buttons: Bytes) -> None:
+        for console, pressed in zip(consoles.tolist(), buttons.tolist(), strict=True):
+            nes = self._consoles[console]
+            nes.ram[:] = self.ram[console]
+            nes._frame_advance(pressed)
+            self.ram[console] = nes.ram
+
+    def screen(self, console: int) -> Bytes:
+        return np.array(self._consoles[console].screen, order="C")
+
+    def gray(self, consoles: Indices, top: int, bottom: int, cell: int) -> Bytes:
+        rows, columns = (bottom - top) // cell, SCREEN_WIDTH // cell
+        pictures = np.empty((len(consoles), rows, columns), np.uint8)
+        for picture, console in zip(pictures, consoles.tolist(), strict=True):
+            gray = cv2.cvtColor(self.screen(console)[top : top + rows * cell], cv2.COLOR_RGB2GRAY)
+            sums = gray.reshape(rows, cell, columns, cell).sum(1, dtype=np.uint16).sum(2, dtype=np.uint16)
+            picture[:] = (sums + cell * cell // 2) // (cell * cell)
+        return pictures
+
+    def save(self, console: int) -> bytes:
+        nes = self._consoles[console]
+        nes.ram[:] = self.ram[console]
+        nes._backup()
+        self._backups[console] = b"backup %d" % next(self._backup_numbers)
+        return self._backups[console]
+
+    def restore(self, console: int, snapshot: bytes) -> None:
+        if self._backups.get(console) != snapshot:
+            raise ValueError("nes-py can restore only the latest snapshot of the same console")
+        self._consoles[console]._restore()
+        self.ram[console] = self._consoles[console].ram

@@ -1,0 +1,85 @@
+"""Reading files as people save them, and writing files that are never seen half-written."""
+
+import codecs
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from mario_ppo.errors import InputError
+
+PARTIAL_PREFIX = ".partial-"
+MAX_TEXT_BYTES = 16 * 2**20
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder: give the path of a {what}")
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is over {limit // 2**20:,} MB, too large for a {what}: check the path")
+        with path.open("rb") as file:
+            content = file.read() if path.is_file() else file.read(limit)  # a device may never end
+    except OSError as error:
+        raise InputError(f"cannot read the {what} {path} ({error.strerror}): check the path") from None
+    return content
+
+
+def read_text(path: Path, what: str) -> str:
+    content = read_bytes(path, what, MAX_TEXT_BYTES)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in content[:2]:
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    except UnicodeDecodeError:
+        raise InputError(f"the {what} {path} is not UTF-8 or UTF-16 text: save it as UTF-8") from None
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, and not after the work is done, if a file cannot be written at `path`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: give the path of a file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _partial(path).touch()
+        _partial(path).unlink()
+    except OSError as error:
+        raise InputError(f"cannot write to {path.parent} ({error.strerror}): choose another folder") from None
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(PARTIAL_PREFIX + path.name)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the place of `path` only if the block finishes."""
+    try:
+        yield _partial(path)
+        _partial(path).replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            _partial(path).unlink()
+
+
+def write_atomically(path: Path, content: bytes, *, sync: bool = False) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.write(content)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
+    if sync:
+        sync_to_disk(path.parent)
+
+
+def sync_to_disk(path: Path) -> None:
+    with contextlib.suppress(OSError):  # Windows and some network drives cannot sync a folder
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

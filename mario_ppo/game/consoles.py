@@ -1,0 +1,107 @@
+"""Consoles that play a stage, frame for frame as gym-super-mario-bros does."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from mario_ppo.emulator import Backend, make_emulator
+from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.errors import RunError
+from mario_ppo.game import memory
+from mario_ppo.game.actions import START
+from mario_ppo.game.memory import Facts, Numbers
+from mario_ppo.game.stages import ALL_STAGES, Stage
+
+_LONGEST_CUTSCENE = 5000  # frames
+
+
+class Outcome(IntEnum):
+    UNFINISHED = 0
+    CLEARED = 1
+    DIED = 2
+    LEFT_STAGE = 3  # through a warp pipe
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Consoles:
+    def __init__(self, backend: Backend, count: int) -> None:
+        self.emulator = make_emulator(backend, count)
+        self._stage_indices = np.zeros(count, np.int64)
+        self._shared_starts: dict[tuple[Stage, int], bytes] = {}
+        self._own_starts: dict[int, tuple[Stage, bytes]] = {}
+
+    def facts(self, consoles: Indices) -> Facts:
+        return Facts.read(self.emulator.ram, consoles)
+
+    def start(self, console: int, stage: Stage, idle_frames: int = 0) -> None:
+        """Go to the start of `stage`, then press nothing for `idle_frames`."""
+        if snapshot := self._shared_starts.get((stage, idle_frames)):
+            self.restore(console, stage, snapshot)
+            return
+        self.restore(console, stage, self._stage_start(console, stage))
+        for _ in range(idle_frames):
+            self._press(console, 0)
+        if self.emulator.shares_snapshots:
+            self._shared_starts[stage, idle_frames] = self.emulator.save(console)
+
+    def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
+        self.emulator.restore(console, snapshot)
+        self._stage_indices[console] = ALL_STAGES.index(stage)
+
+    def advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
+        """Play one frame. Gives each console's Outcome, and its facts from before any cutscene is skipped."""
+        self.emulator.advance(consoles, buttons)
+        facts = self.facts(consoles)
+        outcomes = np.zeros(len(consoles), np.int64)
+        outcomes[facts.stage_index != self._stage_indices[consoles]] = Outcome.LEFT_STAGE.value
+        outcomes[facts.dead] = Outcome.DIED.value
+        outcomes[facts.cleared] = Outcome.CLEARED.value
+        waiting = (facts.in_cutscene | (facts[memory.AREA_CHANGE_TIMER] > 1)) & (outcomes == 0)
+        for console in consoles[waiting].tolist():
+            self.skip_cutscene(console)
+        return outcomes, facts
+
+    def skip_cutscene(self, console: int) -> None:
+        ram = self.emulator.ram[console]
+        if 1 < ram[memory.AREA_CHANGE_TIMER] < 255:
+            ram[memory.AREA_CHANGE_TIMER] = 1
+        for _ in range(_LONGEST_CUTSCENE):
+            if not self.facts(np.array([console])).in_cutscene[0]:
+                return
+            ram[memory.INTRO_TIMER] = 0
+            self._press(console, 0)
+        raise RunError("the game is stuck in a cutscene: please report this, with the stage and the seed")
+
+    def _stage_start(self, console: int, stage: Stage) -> bytes:
+        if snapshot := self._shared_starts.get((stage, 0)):
+            return snapshot
+        if console not in self._own_starts or self._own_starts[console][0] != stage:
+            self._boot(console, stage)
+            self._own_starts[console] = stage, self.emulator.save(console)
+            if self.emulator.shares_snapshots:
+                self._shared_starts[stage, 0] = self._own_starts[console][1]
+        return self._own_starts[console][1]
+
+    def _boot(self, console: int, stage: Stage) -> None:
+        """Tap START, with the stage written into RAM, until the game's clock first ticks."""
+        self.emulator.power_on(console)
+        ram = self.emulator.ram[console]
+        self._press(console, START, 0)
+        while self._clock(console) == 0:
+            self._press(console, START)
+            ram[[memory.WORLD, memory.STAGE, memory.AREA]] = stage.world - 1, stage.number - 1, stage.area - 1
+            self._press(console, 0)
+            ram[memory.INTRO_TIMER] = 0
+        before = 0
+        while (now := self._clock(console)) >= before:
+            before = now
+            self._press(console, START, 0)
+
+    def _clock(self, console: int) -> int:
+        return int(self.facts(np.array([console])).clock[0])
+
+    def _press(self, console: int, *frames: int) -> None:
+        for buttons in frames:
+            self.emulator.advance(np.array([console]), np.array([buttons], np.uint8))

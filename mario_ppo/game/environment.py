@@ -1,0 +1,167 @@
+"""Episodes of Super Mario Bros. for a batch of consoles."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario_ppo import randomness
+from mario_ppo.batch import Array, Arrays, Episode, Json, Spec, Step
+from mario_ppo.emulator import Backend
+from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.game.actions import ACTION_SETS
+from mario_ppo.game.consoles import Consoles, Outcome
+from mario_ppo.game.memory import Facts, Numbers
+from mario_ppo.game.observations import Camera, observation_spec, push_onto_stack, restart_stack
+from mario_ppo.game.rewards import Frontier, Played, pay
+from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
+from mario_ppo.game.stages import Stage, parse_stage
+
+
+@dataclass(frozen=True)
+class MarioTask:
+    game: GameSettings
+    observation: ObservationSettings
+    reward: RewardSettings
+    backend: Backend = "auto"
+
+    @property
+    def spec(self) -> Spec:
+        return observation_spec(self.observation, len(ACTION_SETS[self.game.actions]))
+
+    def make(self, slots: range, seed: int, observations: Arrays) -> "MarioEnv":
+        return MarioEnv(self, slots, seed, observations)
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How an episode began. With the seed and the actions since, it fixes the console's whole state."""
+
+    number: int
+    stage: Stage
+    idle_frames: int
+
+
+class MarioEnv:
+    def __init__(self, task: MarioTask, slots: range, seed: int, observations: Arrays) -> None:
+        count = len(slots)
+        self.observations = observations
+        self.consoles = Consoles(task.backend, count)
+        self.on_frame: Callable[[Bytes], None] | None = None
+        """Called after each frame with the buttons that were pressed, for whoever records the play."""
+
+        self._task, self._slots, self._seed = task, slots, seed
+        self._action_buttons = np.array(ACTION_SETS[task.game.actions], np.uint8)
+        self._camera = Camera(self.consoles.emulator, task.observation)
+        self._frontier = Frontier(count, task.game.frame_skip)
+        self._facts = self.consoles.facts(np.arange(count))
+        self._openings: dict[int, Opening] = {}
+        self._histories = [bytearray() for _ in slots]
+        self._sticky_keys = np.zeros(count, np.uint64)
+        self._held = np.zeros(count, np.uint8)
+        self._steps = np.zeros(count, np.int64)
+        self._stalled_steps = np.zeros(count, np.int64)
+        self._episode_rewards = np.zeros(count)
+
+    def load(self, states: list[Json] | None, alive: Callable[[], None]) -> None:
+        for console in range(len(self._slots)):
+            self._begin(console, _stored_opening(states[console]) if states else self._choose_opening(console, 0))
+            alive()
+        histories = [bytes.fromhex(state["actions"]) for state in states or []]
+        for step in range(max(map(len, histories), default=0)):
+            consoles = [console for console, history in enumerate(histories) if step < len(history)]
+            self._play(np.array(consoles), np.array([histories[console][step] for console in consoles]))
+            alive()
+
+    def states(self) -> list[Json]:
+        return [
+            {**vars(opening), "stage": str(opening.stage), "actions": self._histories[console].hex()}
+            for console, opening in self._openings.items()
+        ]
+
+    def screen(self, index: int) -> Bytes:
+        return self.consoles.emulator.screen(index)
+
+    def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
+        consoles = np.arange(len(actions)) if active is None else np.flatnonzero(active)
+        rewards = np.zeros(len(actions), np.float32)
+        rewards[consoles], outcomes = self._play(consoles, actions[consoles])
+
+        game = self._task.game
+        ended = (outcomes != 0) | (self._steps[consoles] >= game.max_episode_steps)
+        if game.stall_steps:
+            ended |= self._stalled_steps[consoles] >= game.stall_steps
+        endings = zip(consoles[ended].tolist(), outcomes[ended].tolist(), strict=True)
+        return Step(rewards, [self._finish(console, Outcome(outcome)) for console, outcome in endings])
+
+    def _choose_opening(self, console: int, number: int) -> Opening:
+        chance = randomness.draw(self._seed, "idle", self._slots[console], number)
+        return Opening(number, self._task.game.played_stages[0], int(chance * (self._task.game.idle_frames + 1)))
+
+    def _begin(self, console: int, opening: Opening) -> None:
+        self._openings[console] = opening
+        self.consoles.start(console, opening.stage, opening.idle_frames)
+        facts = self.consoles.facts(np.array([console]))
+        self._facts.watched[console] = facts.watched[0]
+        self._frontier.restart(console, facts)
+        restart_stack(self.observations, console, self._camera.look(np.array([console]))[0])
+        self._histories[console].clear()
+        self._sticky_keys[console] = randomness.key(self._seed, "sticky", self._slots[console], opening.number)
+        self._held[console] = self._steps[console] = self._stalled_steps[console] = self._episode_rewards[console] = 0
+
+    def _finish(self, console: int, outcome: Outcome) -> Episode:
+        opening = self._openings[console]
+        cut_short = outcome == Outcome.UNFINISHED
+        episode = Episode(
+            self._slots[console],
+            int(self._steps[console]),
+            float(self._episode_rewards[console]),
+            {"stage": str(opening.stage), "outcome": str(outcome), "x": int(self._facts.x[console])},
+            {name: array[console].copy() for name, array in self.observations.items()} if cut_short else None,
+        )
+        self._begin(console, self._choose_opening(console, opening.number + 1))
+        return episode
+
+    def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:
+        facts, outcomes, pictures = self._run_frames(consoles, self._frame_buttons(consoles, actions))
+        self._facts.watched[consoles] = facts.watched[-1]
+        gained = self._frontier.advance(consoles, Facts(facts.watched[-1]))
+        rewards = pay(self._task.reward, Played(facts, outcomes, gained))
+
+        push_onto_stack(self.observations, consoles, pictures, actions)
+        for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
+            self._histories[console].append(action)
+        self._steps[consoles] += 1
+        self._stalled_steps[consoles] = np.where(gained > 0, 0, self._stalled_steps[consoles] + 1)
+        self._episode_rewards[consoles] += rewards
+        return rewards, outcomes
+
+    def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
+        """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""
+        game = self._task.game
+        frame_numbers = self._steps[consoles] * game.frame_skip + np.arange(game.frame_skip)[:, None]
+        stuck = np.logical_and.accumulate(randomness.uniform(self._sticky_keys[consoles], frame_numbers) < game.sticky)
+        buttons = np.where(stuck, self._held[consoles], self._action_buttons[actions])
+        self._held[consoles] = buttons[-1]
+        return buttons
+
+    def _run_frames(self, consoles: Indices, buttons: Bytes) -> tuple[Facts, Numbers, Bytes]:
+        watched = np.repeat(self._facts.watched[None, consoles], len(buttons) + 1, axis=0)
+        outcomes = np.zeros(len(consoles), np.int64)
+        playing = np.arange(len(consoles))
+        second_last = None
+        for frame, pressed in enumerate(buttons, start=1):
+            outcomes[playing], facts = self.consoles.advance(consoles[playing], pressed[playing])
+            watched[frame:, playing] = facts.watched
+            if self.on_frame and len(playing):
+                self.on_frame(pressed[playing])
+            playing = np.flatnonzero(outcomes == 0)
+            if self._task.observation.max_pool and frame == len(buttons) - 1:
+                second_last = self._camera.look(consoles)
+        pictures = self._camera.look(consoles)
+        return Facts(watched), outcomes, pictures if second_last is None else np.maximum(pictures, second_last)
+
+
+def _stored_opening(state: Json) -> Opening:
+    return Opening(state["number"], parse_stage(state["stage"]), state["idle_frames"])

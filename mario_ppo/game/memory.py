@@ -1,0 +1,110 @@
+"""Where the game keeps things in RAM, and what they mean."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario_ppo.emulator.interface import Bytes, Indices
+
+PLAYER_STATE = 0x000E
+FLOAT_STATE = 0x001D  # 0 on the ground
+X_PAGE = 0x006D
+X_PIXEL = 0x0086
+Y_PAGE = 0x00B5  # 1 on the screen, more below it
+Y_PIXEL = 0x00CE
+AREA_DATA = (0x00E7, 0x00E8)  # a pointer to the layout, which tells areas apart
+SCREEN_X = 0x03AD
+AREA_CHANGE_TIMER = 0x06DE
+AREA_TYPE = 0x074E  # 0 in water
+PIPE_PAGE = 0x0751  # the page that the next pipe leads to
+LIVES = 0x075A  # those in reserve; 255 when the game is over
+STAGE = 0x075C
+WORLD = 0x075F
+AREA = 0x0760
+GAME_MODE = 0x0770
+INTRO_TIMER = 0x07A0
+SCORE = tuple(range(0x07DE, 0x07E4))  # decimal digits
+CLOCK = tuple(range(0x07F8, 0x07FB))
+
+VICTORY_MODE = 2  # from the moment the axe is touched
+
+
+class PlayerState(IntEnum):
+    FLAGPOLE = 0x04
+    DEAD = 0x06
+    PLAYING = 0x08  # every lower state but DEAD is a cutscene
+    DYING = 0x0B
+
+
+_WATCHED = np.array(
+    [
+        *(PLAYER_STATE, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PAGE, Y_PIXEL, AREA_CHANGE_TIMER, AREA_TYPE, PIPE_PAGE),
+        *(LIVES, STAGE, WORLD, GAME_MODE, *AREA_DATA, *SCORE, *CLOCK),
+    ]
+)
+_COLUMNS = {int(address): column for column, address in enumerate(_WATCHED)}
+
+Numbers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+class Facts:
+    """A copy of the bytes that the rules read, for any array of consoles or frames."""
+
+    def __init__(self, watched: Numbers) -> None:
+        self.watched = watched
+
+    @classmethod
+    def read(cls, ram: Bytes, consoles: Indices) -> "Facts":
+        return cls(ram[consoles[:, None], _WATCHED].astype(np.int64))
+
+    def __getitem__(self, address: int) -> Numbers:
+        return self.watched[..., _COLUMNS[address]]
+
+    def _decimal(self, digits: tuple[int, ...]) -> Numbers:
+        first = _COLUMNS[digits[0]]
+        return self.watched[..., first : first + len(digits)] @ 10 ** np.arange(len(digits))[::-1]
+
+    @property
+    def x(self) -> Numbers:
+        return self[X_PAGE] * 256 + self[X_PIXEL]
+
+    @property
+    def y(self) -> Numbers:
+        return self[Y_PAGE] * 256 + self[Y_PIXEL]
+
+    @property
+    def area(self) -> Numbers:
+        return self[AREA_DATA[1]] * 256 + self[AREA_DATA[0]]
+
+    @property
+    def clock(self) -> Numbers:
+        return self._decimal(CLOCK)
+
+    @property
+    def score(self) -> Numbers:
+        return self._decimal(SCORE)
+
+    @property
+    def stage_index(self) -> Numbers:
+        return self[WORLD] * 4 + self[STAGE]
+
+    @property
+    def cleared(self) -> Flags:
+        # Only the pole sets this state. Climbing, which gym-super-mario-bros goes by, is also true on a vine.
+        return np.logical_or(self[PLAYER_STATE] == PlayerState.FLAGPOLE.value, self[GAME_MODE] == VICTORY_MODE)
+
+    @property
+    def dying(self) -> Flags:
+        return np.logical_or(self[PLAYER_STATE] == PlayerState.DYING.value, self[Y_PAGE] > 1)
+
+    @property
+    def dead(self) -> Flags:
+        return self.dying | np.equal(self[PLAYER_STATE], PlayerState.DEAD.value)
+
+    @property
+    def in_cutscene(self) -> Flags:
+        state = self[PLAYER_STATE]
+        busy = (state < PlayerState.PLAYING.value) & (state != PlayerState.DEAD.value)
+        return np.logical_or(busy, self[GAME_MODE] == VICTORY_MODE)

@@ -1,0 +1,1 @@
+"""PPO itself: networks, advantages, losses and the update. It knows nothing of Mario."""

@@ -1,0 +1,47 @@
+"""What this machine really offers: a container or a job scheduler may allow less than the hardware has."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+def _groups(root: Path, controller: str) -> Iterator[Path]:
+    """This process's control groups and their parents, in both cgroup layouts."""
+    own = {line.rpartition(":")[2].lstrip("/") for line in _words(Path("/proc/self/cgroup"))}
+    for group in map(Path, own | {""}):
+        for level in (group, *group.parents):
+            yield from (root / level, root / controller / level)
+
+
+def core_quota(root: Path = CGROUPS) -> float:
+    quotas = [math.inf]
+    for group in _groups(root, "cpu"):
+        limit = _words(group / "cpu.max") or _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
+        if len(limit) == 2 and limit[0].isdigit():
+            quotas.append(int(limit[0]) / int(limit[1]))
+    return min(quotas)
+
+
+def usable_cores(cap: int = 0) -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(min(allowed, core_quota(), cap or math.inf)))
+
+
+def usable_memory(root: Path = CGROUPS) -> int:
+    limits = [psutil.virtual_memory().total]
+    for group in _groups(root, "memory"):
+        words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
+        limits += [int(word) for word in words if word.isdigit()]
+    return min(limits)

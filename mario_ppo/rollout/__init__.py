@@ -1,0 +1,1 @@
+"""Playing the policy to gather what the update learns from."""

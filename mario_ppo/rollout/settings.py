@@ -1,0 +1,16 @@
+"""Settings for gathering experience."""
+
+from dataclasses import dataclass
+
+from mario_ppo.settings import setting
+
+
+@dataclass(frozen=True)
+class RolloutSettings:
+    consoles: int = setting(64, "How many games are played at once.", 1, 65536)
+    rollout_steps: int = setting(32, "Steps in each console for one update.", 1, 1_000_000)
+    overlap: bool = setting(True, "Collect the next rollout during the update, with weights one update old.")
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.consoles * self.rollout_steps

@@ -1,0 +1,1 @@
+"""Child processes, and a pool of them that steps any batch environment. Nothing here imports torch."""

@@ -1,0 +1,121 @@
+"""A batch environment spread over worker processes. A worker that fails is replaced with nothing lost."""
+
+import functools
+import itertools
+import threading
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario_ppo.batch import Array, Json, Step, Task
+from mario_ppo.errors import RunError
+from mario_ppo.workers.child import HANG_SECONDS, ChildFailed, Failures, Helper, heartbeat, start_helper
+from mario_ppo.workers.shared import SharedArray
+
+Call = tuple[Any, ...]  # a method's name, then its arguments
+
+
+class _Served:
+    """The worker's side."""
+
+    def __init__(self, task: Task, slots: range, seed: int, shared: dict[str, SharedArray]) -> None:
+        rows = {name: array.view()[slots.start : slots.stop] for name, array in shared.items()}
+        self._env = task.make(slots, seed, rows)
+
+    def load(self, states: list[Json] | None) -> None:
+        self._env.load(states, heartbeat)
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._env, method)
+
+
+class _Worker:
+    """The parent's side. It remembers the calls that would bring a new process to the same state."""
+
+    def __init__(self, role: str, slots: range, start: "functools.partial[Helper]") -> None:
+        self.rows = slice(slots.start, slots.stop)
+        self.journal: list[Call] = []
+        self.helper = start()
+        self._start = start
+        self._failures = Failures(role)
+        self._closed = False
+        self._replacing = threading.Lock()
+
+    def send(self, call: Call) -> None:
+        self.journal.append(call)
+        self.helper.send(*call)
+
+    def receive(self) -> Any:
+        to_repeat: Sequence[Call] = ()
+        while True:
+            try:
+                for call in to_repeat[:-1]:
+                    self.helper.send(*call)
+                    self.helper.receive()
+                if to_repeat:
+                    self.helper.send(*to_repeat[-1])
+                return self.helper.receive()
+            except ChildFailed as failure:
+                self._replace(failure)
+                to_repeat = self.journal
+
+    def close(self) -> None:
+        with self._replacing:
+            self._closed = True
+            self.helper.close()
+
+    def _replace(self, failure: ChildFailed) -> None:
+        with self._replacing:
+            if self._closed:
+                raise RunError("the workers were closed")
+            self.helper.close()
+            self._failures.note(failure)
+            self.helper = self._start()
+
+
+class Pool:
+    """`count` slots of `task`. With no workers they run in this process."""
+
+    def __init__(self, task: Task, count: int, seed: int, workers: int, hang_seconds: float = HANG_SECONDS) -> None:
+        self.spec, self.count = task.spec, count
+        shared = {name: SharedArray((count, *shape), dtype) for name, (shape, dtype) in self.spec.observations.items()}
+        self.observations = {name: array.view() for name, array in shared.items()}
+        self._workers: list[_Worker] = []
+        shares = min(max(workers, 1), count)
+        for number, edges in enumerate(itertools.pairwise(count * i // shares for i in range(shares + 1)), start=1):
+            role, slots = f"worker {number}", range(*edges)
+            build = functools.partial(_Served, task, slots, seed, shared)
+            start = functools.partial(start_helper, role, build, workers == 0, hang_seconds)
+            self._workers.append(_Worker(role, slots, start))
+
+    def load(self, states: list[Json] | None = None) -> None:
+        self._call([("load", states and states[worker.rows]) for worker in self._workers])
+
+    def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
+        calls = [("step", actions[w.rows].copy(), None if active is None else active[w.rows].copy()) for w in self._workers]
+        steps: list[Step] = self._call(calls)
+        return Step(np.concatenate([step.rewards for step in steps]), [e for step in steps for e in step.episodes])
+
+    def states(self) -> list[Json]:
+        """Also the point that a replacement worker starts from, so call it now and then."""
+        shares: list[list[Json]] = self._call([("states",)] * len(self._workers))
+        for worker, states in zip(self._workers, shares, strict=True):
+            worker.journal = [("load", states)]
+        return list(itertools.chain(*shares))
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, calls: Sequence[Call]) -> list[Any]:
+        for worker, call in zip(self._workers, calls, strict=True):
+            worker.send(call)
+        return [worker.receive() for worker in self._workers]
