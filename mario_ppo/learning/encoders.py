@@ -19,28 +19,27 @@ class Scale(nn.Module):
         return images.to(torch.float32, memory_format=torch.channels_last, copy=True).div_(255)
 
 
-class Patches(nn.Module):
-    """A convolution whose windows do not overlap, as the one matrix product that it is.
+class PatchConvolutions(nn.Module):
+    """A 4x4 convolution with stride 4, then a 2x2 one with stride 2.
 
-    On a CPU that is about twice as fast. The result is batch x height x width x channels.
+    No windows overlap, so once the pixels are in the right order each is a plain linear layer,
+    which a CPU runs about twice as fast.
     """
 
-    def __init__(self, channels_in: int, channels_out: int, size: int) -> None:
+    def __init__(self, channels: int, first: int = 16, second: int = 32) -> None:
         super().__init__()
-        self.size = size
-        self.linear = nn.Linear(channels_in * size * size, channels_out)
+        self.first = nn.Linear(channels * 4 * 4, first)
+        self.second = nn.Linear(first * 2 * 2, second)
 
     def forward(self, images: Tensor) -> Tensor:
-        patches = images.unfold(1, self.size, self.size).unfold(2, self.size, self.size)
-        return self.linear(patches.permute(0, 1, 2, 4, 5, 3).flatten(3))  # type: ignore[no-any-return]
-
-
-class Centre(nn.Module):
-    """Takes away each image's mean, so that a bright sky and a black one look alike. Puts channels last."""
-
-    def forward(self, images: Tensor) -> Tensor:
-        pixels = images.to(torch.float32, copy=True)
-        return pixels.sub_(pixels.mean((1, 2, 3), keepdim=True)).div_(32).permute(0, 2, 3, 1)
+        batch, channels, height, width = images.shape
+        runs = images[:, :, height % 8 :, : width - width % 8].contiguous().view(torch.int32)  # of four pixels
+        runs = runs.view(batch, channels, height // 8, 2, 4, width // 8, 2).permute(0, 2, 5, 3, 6, 1, 4)
+        pixels = runs.reshape(batch, -1).view(torch.uint8).float()
+        pixels.sub_(pixels.mean(1, keepdim=True)).mul_(1 / 32)  # without its mean, day looks like night
+        features: Tensor = self.first(pixels.view(-1, self.first.in_features)).relu_()
+        features = self.second(features.view(-1, self.second.in_features)).relu_()
+        return features.view(batch, -1)
 
 
 def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Module]:
@@ -53,8 +52,7 @@ def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Modul
 
 
 def small(shape: Shape, hidden: int) -> nn.Module:
-    layers = Centre(), Patches(shape[0], 32, 4), nn.ReLU(), Patches(32, 32, 2), nn.ReLU()
-    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+    return nn.Sequential(*_then_linear(shape, hidden, PatchConvolutions(shape[0])), nn.LayerNorm(hidden), nn.ReLU())
 
 
 def classic(shape: Shape, hidden: int) -> nn.Module:

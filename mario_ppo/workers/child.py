@@ -41,7 +41,7 @@ class Helper(Protocol):
 
     def send(self, method: str, *arguments: Any) -> None: ...
 
-    def ready(self) -> bool:
+    def ready(self, wait: float = 0.0) -> bool:
         """Whether `receive` would return, or raise, at once."""
 
     def receive(self) -> Any: ...
@@ -59,7 +59,7 @@ class InProcess:
     def send(self, method: str, *arguments: Any) -> None:
         self._answer = getattr(self._served, method)(*arguments)
 
-    def ready(self) -> bool:
+    def ready(self, wait: float = 0.0) -> bool:
         return True
 
     def receive(self) -> Any:

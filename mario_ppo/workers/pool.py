@@ -94,7 +94,9 @@ class Pool:
         self._call([("load", states and states[worker.rows]) for worker in self._workers])
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
-        calls = [("step", actions[w.rows].copy(), None if active is None else active[w.rows].copy()) for w in self._workers]
+        calls = [
+            ("step", actions[w.rows].copy(), None if active is None else active[w.rows].copy()) for w in self._workers
+        ]
         steps: list[Step] = self._call(calls)
         return Step(np.concatenate([step.rewards for step in steps]), [e for step in steps for e in step.episodes])
 

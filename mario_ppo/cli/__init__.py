@@ -1,0 +1,58 @@
+"""The `mario-ppo` command: one thin module for each subcommand, imported only when it is used."""
+
+import importlib
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from mario_ppo import __version__
+from mario_ppo.errors import InputError, RunError, suggest
+from mario_ppo.terminal import say, tell
+
+COMMANDS = {
+    "train": "Teach an agent to play a stage.",
+    "eval": "Score a trained agent, or watch it.",
+    "replay": "Play a replay file.",
+    "bench": "Measure the speed of the emulators, the workers or training.",
+}
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"warning: {record.getMessage()}")
+
+
+def _usage() -> str:
+    lines = [f"  {name:9} {summary}" for name, summary in COMMANDS.items()]
+    return "\n".join(
+        ["usage: mario-ppo COMMAND [OPTIONS]", "", *lines, "", "mario-ppo COMMAND --help lists its options."]
+    )
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "--version"):
+        say(f"mario-ppo {__version__}" if "--version" in words else _usage())
+        return 0
+    if words[0] not in COMMANDS:
+        raise InputError(f"there is no command {words[0]!r}: {suggest(words[0], COMMANDS, 'see mario-ppo --help')}")
+    code: int | None = importlib.import_module(f"mario_ppo.cli.{words[0]}").main(words[1:])
+    return code or 0
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    # Idle threads of these libraries would spin on cores that the other processes need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    logging.getLogger("mario_ppo").handlers = [_Warnings()]
+    logging.getLogger("mario_ppo").propagate = False
+    try:
+        return _dispatch(sys.argv[1:] if words is None else words)
+    except (InputError, RunError, OSError) as error:
+        tell("error: " + " ".join(str(error).splitlines()))
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt as interrupt:
+        return int(getattr(interrupt, "exit_code", 130))

@@ -1,0 +1,42 @@
+"""mario-ppo replay"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mario_ppo.cli.parsing import parse
+from mario_ppo.emulator import Backend
+from mario_ppo.errors import InputError
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.settings import setting
+from mario_ppo.terminal import say
+
+
+@dataclass(frozen=True)
+class Options:
+    POSITIONAL = "file"
+
+    file: Path | None = setting(None, "The replay file.")
+    backend: Backend = setting("auto", "The emulator.")
+    video: Path | None = setting(None, "Also write the run to this .mp4 or .gif file.")
+    json: bool = setting(False, "Print the result as JSON.")
+
+
+def main(words: Sequence[str]) -> None:
+    options = parse("replay", Options, words)
+    if not options.file:
+        raise InputError("no replay file was given: run mario-ppo replay FILE")
+    replay = read_replay(options.file)
+    if options.video:
+        from mario_ppo.evaluation.video import check_video_path, video_file
+
+        check_video_path(options.video)
+        with video_file(options.video) as add:
+            result = play_replay(replay, options.backend, lambda consoles: add(consoles.emulator.screen(0)))
+    else:
+        result = play_replay(replay, options.backend)
+    sentence = (
+        f"{replay.stage}: {result['outcome'].replace('_', ' ')} after {result['steps']} steps, at x={result['x']}"
+    )
+    say(json.dumps(result) if options.json else sentence)

@@ -1,0 +1,57 @@
+"""mario-ppo train"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mario_ppo.cli.parsing import parse_groups
+from mario_ppo.config import SECTIONS, Preset, chosen_values
+from mario_ppo.errors import InputError
+from mario_ppo.settings import setting
+from mario_ppo.terminal import command_line, say
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: Preset | None = setting(None, "The settings to start from: fast, the default, or the classic recipe.")
+    config: Path | None = setting(None, "A TOML file of settings. It overrides the preset, and flags override it.")
+    run_dir: Path | None = setting(None, "The run folder. By default a new one under runs/.")
+    resume: tuple[Path, ...] | None = setting(
+        None, "Continue the run in this folder. With no folder: continue --run-dir if it has a run, else start it."
+    )
+    init_from: Path | None = setting(None, "Start a new run from the weights in this checkpoint or run folder.")
+
+
+GROUPS = {"train": Options} | SECTIONS
+
+
+def _run_dir(options: Options) -> Path | None:
+    from mario_ppo.runs.folder import RunFolder
+
+    if options.resume is None:
+        return options.run_dir
+    folders = {path.resolve() for path in (*options.resume, options.run_dir) if path}
+    if len(folders) != 1:
+        raise InputError("--resume needs one run folder: give --resume DIR, or --run-dir DIR --resume")
+    if options.resume and not RunFolder(options.resume[0]).resumable():
+        raise InputError(f"there is no run to resume in {options.resume[0]}: give the folder that holds checkpoints/")
+    return options.run_dir or options.resume[0]
+
+
+def main(words: Sequence[str]) -> None:
+    given = parse_groups("train", GROUPS, words)
+    options = Options(**given.pop("train"))
+    flags = {name: value for group in given.values() for name, value in group.items()}
+    values = chosen_values(options.preset, options.config, flags)
+
+    from mario_ppo.launch import Request, launch
+
+    summary = launch(Request(values, _run_dir(options), options.resume is not None, options.init_from))
+    folder, spent = Path(summary["run_dir"]), f"{summary['steps']:,} steps and {summary['seconds']:,.0f} seconds"
+    if summary["ended"] == "solved":
+        say(f"Solved after {spent}.")
+    else:
+        say(f"{summary['ended'].capitalize()} after {spent}, {'solved' if summary['solved'] else 'not solved'}.")
+        budget = "--total-steps" if summary["ended"] == "out of steps" else "--max-seconds"
+        say(f"To go on, raise {budget}: {command_line('train', '--resume', folder, budget, 'N')}")
+    say(f"Next: {command_line('eval', '--checkpoint', folder, '--video', folder / 'play.mp4')}")

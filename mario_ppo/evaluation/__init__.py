@@ -1,0 +1,1 @@
+"""Scoring a policy, the evaluator process, and video."""

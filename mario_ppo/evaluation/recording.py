@@ -1,0 +1,46 @@
+"""One episode, kept so that it can be saved as a replay or watched."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mario_ppo.batch import Array
+from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
+from mario_ppo.evaluation.settings import Mode
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.replay import Replay
+from mario_ppo.learning.policy import Output, Policy
+
+
+@dataclass(frozen=True)
+class Decision:
+    frame: int
+    frames_seen: Array
+    probabilities: Array
+    action: int
+    value: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    replay: Replay
+    decisions: list[Decision]
+
+
+def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Recording:
+    """The first of the episodes that scoring plays with this seed."""
+    key = batch_seed(seed, mode, 0)
+    env = task.make(range(1), key, task.spec.allocate(1))
+    env.load(None, lambda: None)
+    buttons = bytearray(env.states()[0]["idle_frames"])
+    env.on_frame = lambda pressed: buttons.append(pressed[0])
+    decisions = []
+
+    def note(actions: Array, output: Output) -> None:
+        probabilities = np.exp(output.distribution.log_probs[0].numpy())
+        seen = env.observations["frames"][0].copy()
+        decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))
+
+    play_out(env, Player(policy, mode, key, 1), note)
+    frame_skip = task.game.frame_skip if mode == "greedy" else 1  # idle and sticky frames fall between steps
+    return Recording(Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip])), decisions)

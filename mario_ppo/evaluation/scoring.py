@@ -1,0 +1,111 @@
+"""Plays a policy in the three modes, and sums up how it did."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from mario_ppo import randomness
+from mario_ppo.batch import Array, Arrays, BatchEnv, Episode, Task
+from mario_ppo.evaluation.settings import IDLE_FRAMES, STICKINESS, Mode
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.stages import Stage
+from mario_ppo.learning.policy import Output, Policy
+from mario_ppo.runs.metrics import is_clear
+from mario_ppo.workers.child import heartbeat
+from mario_ppo.workers.pool import Pool
+
+_EPISODES_AT_ONCE = 100
+_LONGEST_LIFE = 20_000  # frames; the game's own clock ends a life well before
+
+
+@dataclass(frozen=True)
+class Score:
+    stage: str
+    mode: Mode
+    episodes: int
+    clear_rate: float
+    mean_x: float
+    mean_steps: float
+    mean_return: float
+
+
+def summarise(stage: str, mode: Mode, episodes: Sequence[Episode]) -> Score:
+    return Score(
+        stage,
+        mode,
+        len(episodes),
+        fmean(map(is_clear, episodes)),
+        fmean(episode.details.get("x", 0) for episode in episodes),
+        fmean(episode.steps for episode in episodes),
+        fmean(episode.reward for episode in episodes),
+    )
+
+
+def scoring_task(task: MarioTask, stage: Stage, mode: Mode, *, patient: bool) -> MarioTask:
+    """A `patient` episode runs until the game ends it. Otherwise a stall fails it, which saves time."""
+    game = dataclasses.replace(
+        task.game,
+        world=stage.world,
+        stage=stage.number,
+        idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
+        sticky=STICKINESS if mode == "sticky" else 0.0,
+        stall_steps=0 if patient else task.game.stall_steps,
+        max_episode_steps=_LONGEST_LIFE // task.game.frame_skip,
+    )
+    return dataclasses.replace(task, game=game)
+
+
+class Player:
+    """Chooses the actions for one episode in each slot, from the observations alone."""
+
+    def __init__(self, policy: Policy, mode: Mode, seed: int, count: int) -> None:
+        self._policy, self._greedy = policy, mode == "greedy"
+        self._keys = np.array([randomness.key(seed, "actions", slot) for slot in range(count)], np.uint64)
+        self._step = 0
+
+    @torch.inference_mode()
+    def act(self, observations: Arrays, slots: Array) -> tuple[Array, Output]:
+        output = self._policy({name: torch.from_numpy(array[slots]) for name, array in observations.items()})
+        self._step += 1
+        if self._greedy:
+            return output.distribution.most_likely().numpy(), output
+        noise = randomness.uniform(self._keys[slots, None], self._step).astype(np.float32)
+        return output.distribution.sample(torch.from_numpy(noise)).numpy(), output
+
+
+def play_out(
+    env: Pool | BatchEnv, player: Player, on_decision: Callable[[Array, Output], None] | None = None
+) -> list[Episode]:
+    """One episode in each slot."""
+    active = np.ones(len(next(iter(env.observations.values()))), bool)
+    episodes: list[Episode] = []
+    while active.any():
+        chosen, output = player.act(env.observations, np.flatnonzero(active))
+        if on_decision:
+            on_decision(chosen, output)
+        actions = np.zeros((len(active), *chosen.shape[1:]), chosen.dtype)
+        actions[active] = chosen
+        for episode in env.step(actions, active).episodes:
+            active[episode.slot] = False
+            episodes.append(episode)
+        heartbeat()
+    return sorted(episodes, key=lambda episode: episode.slot)
+
+
+def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
+    """Its own family of streams: no scored episode shares a random number with a training one."""
+    return randomness.key(seed, "scoring", mode, first_episode)
+
+
+def play_episodes(policy: Policy, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0) -> list[Episode]:
+    episodes: list[Episode] = []
+    for first in numbers[::_EPISODES_AT_ONCE]:
+        count, key = min(_EPISODES_AT_ONCE, numbers.stop - first), batch_seed(seed, mode, first)
+        with Pool(task, count, key, workers if count > 1 else 0) as pool:
+            pool.load()
+            episodes += play_out(pool, Player(policy, mode, key, count))
+    return episodes

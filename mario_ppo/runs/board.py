@@ -1,0 +1,45 @@
+"""TensorBoard events. They mirror the CSVs, and are written anew from them when a run resumes."""
+
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from mario_ppo.files import replacing
+from mario_ppo.settings import as_number
+
+Row = Mapping[str, object]
+
+_SUFFIX = ".mario-ppo"
+
+
+class Board:
+    def __init__(self, folder: Path, earlier_rows: Mapping[str, Iterable[Row]]) -> None:
+        folder.mkdir(exist_ok=True)
+        self._path = folder / f"events.out.tfevents.{time.time_ns()}{_SUFFIX}"
+        with replacing(self._path) as partial, partial.open("wb") as file:
+            RecordWriter(file).write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+            in_order = sorted(
+                ((int(str(row["steps"])), group, row) for group, rows in earlier_rows.items() for row in rows),
+                key=lambda entry: entry[0],
+            )
+            for _, group, row in in_order:
+                _write(file, group, row)
+            for old in folder.glob(f"events.out.tfevents.*{_SUFFIX}"):
+                old.unlink()
+
+    def add(self, group: str, row: Row) -> None:
+        with self._path.open("ab") as file:
+            _write(file, group, row)
+
+
+def _write(file: BinaryIO, group: str, row: Row) -> None:
+    event = Event(wall_time=time.time(), step=int(str(row["steps"])))
+    for name, value in row.items():
+        number = float(value) if isinstance(value, bool) else as_number(value, float)
+        if name != "steps" and number is not None:
+            event.summary.value.add(tag=f"{group}/{name}", simple_value=number)
+    RecordWriter(file).write(event.SerializeToString())

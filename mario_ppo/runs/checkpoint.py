@@ -1,0 +1,89 @@
+"""The checkpoint file: arrays in safetensors, everything else as JSON in its header, and a checksum of both."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from mario_ppo.batch import Arrays, Json
+from mario_ppo.errors import InputError
+from mario_ppo.files import read_bytes
+
+FORMAT = 1
+MAX_BYTES = 2 * 2**30
+
+_ARRAY = "$array"
+
+
+class DamagedCheckpoint(InputError):
+    """One that an earlier checkpoint can stand in for."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    settings: Json
+    weights: Arrays
+    progress: Json
+    about: Json = field(default_factory=dict)
+    """For readers: versions, the network's inputs and outputs, and the score if there is one."""
+
+    training: Json | None = None
+    """What else resuming needs."""
+
+    def to_bytes(self) -> bytes:
+        arrays: Arrays = {}
+        contents = json.dumps({"format": FORMAT} | _take_arrays(vars(self), "", arrays))
+        return safetensors.numpy.save(arrays, {"mario_ppo": contents, "sha256": sha256(arrays, contents)})
+
+
+def sha256(arrays: Arrays, text: str = "") -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def _take_arrays(tree: Any, path: str, arrays: Arrays) -> Any:
+    if isinstance(tree, np.ndarray):
+        arrays[path] = np.asarray(tree, order="C")
+        return {_ARRAY: path}
+    if isinstance(tree, dict):
+        return {name: _take_arrays(value, f"{path}/{name}".lstrip("/"), arrays) for name, value in tree.items()}
+    return tree
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    content = read_bytes(path, "checkpoint", MAX_BYTES)
+    remedy = "copy it again, or use another checkpoint of the run"
+    if not content:
+        raise DamagedCheckpoint(f"{path} is empty: {remedy}")
+    try:
+        arrays = safetensors.numpy.load(content)  # checks every size against the file before it allocates
+        metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+        if content[8:9] == b"{":
+            raise DamagedCheckpoint(f"{path} is truncated or damaged: {remedy}") from None
+        metadata = {}
+    if "mario_ppo" not in metadata:
+        raise DamagedCheckpoint(f"{path} is not a mario-ppo checkpoint: give a file from a run's checkpoints folder")
+
+    try:
+        contents = json.loads(metadata["mario_ppo"], object_hook=lambda n: arrays[n[_ARRAY]] if _ARRAY in n else n)
+        version = contents.pop("format")
+        # The version is read first, since a later one may sum differently. A damaged digit is told by the sum.
+        as_ours = metadata["mario_ppo"].replace(f'"format": {version}', f'"format": {FORMAT}', 1)
+        if version > FORMAT and metadata.get("sha256") != sha256(arrays, as_ours):
+            raise InputError(
+                f"{path} has checkpoint format {version}, newer than this version reads: upgrade mario-ppo"
+            )
+        if metadata["sha256"] == sha256(arrays, metadata["mario_ppo"]):
+            checkpoint = Checkpoint(**contents)
+            if all(isinstance(part, dict) for part in (checkpoint.settings, checkpoint.weights, checkpoint.progress)):
+                return checkpoint
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+        pass
+    raise DamagedCheckpoint(f"{path} is damaged (its checksum or contents are wrong): {remedy}")

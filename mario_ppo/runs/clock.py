@@ -1,0 +1,32 @@
+"""The time that a run has spent awake."""
+
+import threading
+import time
+
+_TICK_SECONDS = 0.5
+_LONGEST_TICK = 3.0
+
+
+class Clock:
+    """A thread ticks while the process runs. A long gap between ticks was sleep, and does not count."""
+
+    def __init__(self) -> None:
+        self._reading = (0.0, time.monotonic())
+        self._stopped = threading.Event()
+        threading.Thread(target=self._tick, name="clock", daemon=True).start()
+
+    @property
+    def seconds(self) -> float:
+        return self._read()[0]
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _read(self) -> tuple[float, float]:
+        counted, then = self._reading
+        now = time.monotonic()
+        return counted + (now - then if now - then < _LONGEST_TICK else _TICK_SECONDS), now
+
+    def _tick(self) -> None:
+        while not self._stopped.wait(_TICK_SECONDS):
+            self._reading = self._read()

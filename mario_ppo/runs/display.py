@@ -1,0 +1,83 @@
+"""What the user sees while training: a live panel on a terminal, plain lines anywhere else."""
+
+import collections
+import sys
+import time
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from mario_ppo.batch import Episode, Json
+from mario_ppo.runs.metrics import episode_measures
+from mario_ppo.runs.settings import RunSettings
+from mario_ppo.terminal import tell
+
+_LINE_SECONDS = 10.0
+_PANEL_SECONDS = 0.5
+_RECENT_EPISODES = 100
+
+
+def clock_time(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+class Display:
+    def __init__(self, title: str, settings: RunSettings) -> None:
+        self.evaluation = "none yet"
+        self._title, self._settings = title, settings
+        self._episodes: collections.deque[Episode] = collections.deque(maxlen=_RECENT_EPISODES)
+        self._rates: collections.deque[float] = collections.deque(maxlen=20)
+        self._furthest_x = 0
+        self._due = 0.0
+        self._live = None
+        if sys.stderr and sys.stderr.isatty() and not (console := Console(stderr=True)).is_dumb_terminal:
+            self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
+            self._live.start()
+
+    def show(self, row: Json, episodes: Sequence[Episode]) -> None:
+        self._episodes += episodes
+        self._rates.append(row["steps_per_second"])
+        self._furthest_x = max(self._furthest_x, row.get("furthest_x", 0))
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + (_PANEL_SECONDS if self._live else _LINE_SECONDS)
+        fields = self._fields(row)
+        if not self._live:
+            tell(" | ".join(f"{name} {value}" for name, value in fields.items()))
+            return
+        table = Table.grid(padding=(0, 2))
+        for name, value in fields.items():
+            table.add_row(Text(name, "dim"), Text(value))
+        try:
+            self._live.update(Panel(table, title=Text(self._title), title_align="left"), refresh=True)
+        except OSError:  # the terminal has gone
+            self._live = None
+
+    def close(self) -> None:
+        try:
+            if self._live:
+                self._live.stop()
+        except OSError:
+            self._live = None
+
+    def _fields(self, row: Json) -> dict[str, str]:
+        rate = len(self._rates) / sum(1 / each for each in self._rates)
+        left = (self._settings.total_steps - row["steps"]) / rate
+        if self._settings.max_seconds:
+            left = min(left, self._settings.max_seconds - row["seconds"])
+        fields = {
+            "steps": f"{row['steps']:,} at {rate:,.0f}/s",
+            "time": f"{clock_time(row['seconds'])}, at most {clock_time(max(left, 0))} left",
+        }
+        recent = episode_measures(self._episodes)
+        if "episode_reward" in recent:
+            fields["reward"] = f"{recent['episode_reward']:.1f}"
+        if "clear_rate" in recent:
+            fields["x"] = f"{recent['mean_x']:.0f}, furthest {self._furthest_x}"
+            fields["cleared"] = f"{recent['clear_rate']:.0%} of the last {recent['episodes']}"
+        return fields | {"evaluation": self.evaluation}

@@ -1,0 +1,104 @@
+"""Where things are in a run folder, and how its checkpoints take each other's place."""
+
+import itertools
+import logging
+import time
+from pathlib import Path
+
+from mario_ppo.errors import InputError
+from mario_ppo.files import PARTIAL_PREFIX, check_writable, write_atomically
+from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.metrics = path / "metrics.csv"
+        self.evaluations = path / "eval.csv"
+        self.episodes = path / "episodes.csv"
+        self.summary = path / "summary.json"
+        self.tensorboard = path / "tensorboard"
+        self.checkpoints = path / "checkpoints"
+        self.latest = self.checkpoints / "latest.safetensors"
+        self.previous = self.checkpoints / "previous.safetensors"
+        self.best = self.checkpoints / "best.safetensors"
+        self._last_good: bytes | None = None
+
+    @classmethod
+    def new(cls, name: str) -> "RunFolder":
+        """A default folder, claimed by creating it, so that two runs started together never share one."""
+        stem = f"{name}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
+        check_writable(Path("runs", stem + ".check"))
+        for number in itertools.count(1):
+            path = Path("runs", stem if number == 1 else f"{stem}_{number}")
+            try:
+                path.mkdir()
+                break
+            except FileExistsError:
+                continue
+        return cls(path)
+
+    def numbered(self) -> list[Path]:
+        return sorted(self.checkpoints.glob("update-[0-9]*.safetensors"))
+
+    def resumable(self) -> list[Path]:
+        """Newest first."""
+        return [path for path in (self.latest, self.previous, *reversed(self.numbered())) if path.exists()]
+
+    def check_unused(self) -> None:
+        ours = self.config, self.metrics, self.evaluations, self.episodes, self.summary, self.tensorboard, self.best
+        taken = [
+            *self.resumable(),
+            *(p for p in (*ours, self.path / "reward.pdf", self.path / "return.pdf") if p.exists()),
+        ]
+        if taken:
+            remedy = (
+                "add --resume to continue that run, or" if self.resumable() else "it has no checkpoint to resume, so"
+            )
+            raise InputError(f"{self.path} already holds {taken[0].name}: {remedy} choose another --run-dir")
+
+    def remove_partial_files(self) -> None:
+        for folder in self.path, self.checkpoints, self.tensorboard:
+            for path in folder.glob(PARTIAL_PREFIX + "*"):
+                path.unlink(missing_ok=True)
+
+    def read_latest(self) -> Checkpoint:
+        checkpoint = self._first_whole(self.resumable())
+        self._last_good = checkpoint.to_bytes()
+        return checkpoint
+
+    def read_best(self) -> Checkpoint:
+        return self._first_whole([self.best] * self.best.exists() + self.resumable())
+
+    def write_latest(self, checkpoint: Checkpoint) -> None:
+        # Written from memory, not renamed: `latest` always exists, and a damaged one never becomes `previous`.
+        content = checkpoint.to_bytes()
+        self.checkpoints.mkdir(exist_ok=True)
+        if self._last_good:
+            write_atomically(self.previous, self._last_good, sync=True)
+        write_atomically(self.latest, content, sync=True)
+        self._last_good = content
+
+    def write_numbered(self, checkpoint: Checkpoint, keep: int) -> None:
+        path = self.checkpoints / f"update-{checkpoint.progress['update']:09d}.safetensors"
+        write_atomically(path, checkpoint.to_bytes(), sync=True)
+        for old in self.numbered()[:-keep]:
+            old.unlink()
+
+    def _first_whole(self, paths: list[Path]) -> Checkpoint:
+        if not paths:
+            raise InputError(
+                f"there is no checkpoint in {self.path}: give the folder of a run, which holds checkpoints/"
+            )
+        damaged: list[DamagedCheckpoint] = []
+        for path in paths:
+            try:
+                checkpoint = read_checkpoint(path)
+            except DamagedCheckpoint as error:
+                damaged.append(error)
+                continue
+            if damaged:
+                logging.getLogger(__name__).warning("%s is damaged; falling back to %s", paths[0], path.name)
+            return checkpoint
+        raise damaged[0]

@@ -1,0 +1,94 @@
+"""Figures from a run's tables."""
+
+import io
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its font cache on import
+
+from matplotlib.axes import Axes  # noqa: E402
+from matplotlib.figure import Figure  # noqa: E402
+from matplotlib.ticker import EngFormatter  # noqa: E402
+
+from mario_ppo.batch import Array  # noqa: E402
+from mario_ppo.runs.folder import RunFolder  # noqa: E402
+from mario_ppo.runs.table import read_rows  # noqa: E402
+from mario_ppo.settings import as_number  # noqa: E402
+
+POINTS = 150  # however long the run, so that a curve stays legible
+STEPS_LABEL = "steps (agent decisions)"
+LABELS = {
+    "episode_reward": "episode reward (sum, undiscounted)",
+    "mean_return": "mean return target (discounted reward)",
+    "clear_rate": "training episodes cleared (share)",
+    "mean_x": "final x of training episodes (pixels)",
+}
+
+
+def literal(text: str) -> str:
+    """Keeps matplotlib from reading a name as mathematics, or hiding it for a leading underscore."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def read_curve(folder: Path, column: str) -> Array:
+    """Rows of (steps, value)."""
+    rows = read_rows(RunFolder(folder).metrics)
+    pairs = ((as_number(row.get("steps"), float), as_number(row.get(column), float)) for row in rows)
+    return np.array([pair for pair in pairs if None not in pair]).reshape(-1, 2)
+
+
+def _bins(curve: Array) -> list[Array]:
+    return np.array_split(curve, int(np.clip(len(curve) // 3, min(len(curve), 20), POINTS)))
+
+
+def _draw_one(axes: Axes, name: str, curve: Array) -> None:
+    bins = _bins(curve)
+    steps, means = np.array([rows.mean(axis=0) for rows in bins]).T
+    (line,) = axes.plot(steps, means, marker="." if len(bins) < 20 else "", label=f"{literal(name)}: mean and range")
+    lows, highs = ([extreme(rows[:, 1]) for rows in bins] for extreme in (np.min, np.max))
+    axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def _draw_seeds(axes: Axes, name: str, curves: Sequence[Array]) -> None:
+    smooth = [np.array([rows.mean(axis=0) for rows in _bins(curve)]).T for curve in curves]
+    steps = np.linspace(min(each[0, 0] for each in smooth), max(each[0, -1] for each in smooth), POINTS)
+    values = np.array([np.interp(steps, *each, right=np.nan) for each in smooth])  # a run that has ended drops out
+    (line,) = axes.plot(steps, np.nanmean(values, 0), label=f"{literal(name)}: mean and range of {len(curves)} seeds")
+    axes.fill_between(steps, np.nanmin(values, 0), np.nanmax(values, 0), color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Path]], column: str) -> None:
+    """One line for each group of runs."""
+    for name, folders in groups.items():
+        curves = [curve for folder in folders if len(curve := read_curve(folder, column))]
+        if len(curves) == 1:
+            _draw_one(axes, name, curves[0])
+        elif curves:
+            _draw_seeds(axes, name, curves)
+    axes.set(xlabel=STEPS_LABEL, ylabel=LABELS[column], xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    finish_axes(axes)
+
+
+def finish_axes(axes: Axes) -> None:
+    axes.grid(alpha=0.3)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="best", fontsize="small")
+
+
+def to_bytes(figure: Figure, kind: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=120)
+    return content.getvalue()
+
+
+def run_plots(folder: Path, title: str) -> dict[str, bytes]:
+    files = {}
+    for name, column in ("reward.pdf", "episode_reward"), ("return.pdf", "mean_return"):
+        figure = Figure((7, 4), layout="constrained")
+        draw_curves(figure.add_subplot(), {title: [folder]}, column)
+        files[name] = to_bytes(figure, "pdf")
+    return files

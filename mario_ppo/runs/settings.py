@@ -1,0 +1,39 @@
+"""Settings for a run as a whole."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from mario_ppo.emulator import Backend
+from mario_ppo.errors import InputError
+from mario_ppo.settings import setting
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    seed: int = setting(0, "Fixes every random number of the run.", 0, 2**63 - 1)
+    total_steps: int = setting(20_000_000, "Stop after this many steps, counted across resumes.", 0, changeable=True)
+    max_seconds: float = setting(0.0, "Stop after this long, counted across resumes; 0 never.", 0, changeable=True)
+    stop_when_solved: bool = setting(True, "Stop once the evaluator's marks are met.", changeable=True)
+    backend: Backend = setting("auto", "The emulator. Both give the same game.", changeable=True)
+    device: str = setting("auto", "Where the learner runs: auto, cpu, cuda, cuda:N or mps.", changeable=True)
+    workers: int | Literal["auto"] = setting(
+        "auto", "Processes that run the game. With 0, everything runs in one process.", 0, 1024, changeable=True
+    )
+    threads: int | Literal["auto"] = setting(
+        "auto",
+        "torch's threads. Another number rounds differently, and so gives other weights.",
+        1,
+        1024,
+        changeable=True,
+    )
+    max_cores: int = setting(0, "Size auto workers and threads for at most this many cores; 0 all.", 0, changeable=True)
+    save_seconds: float = setting(20.0, "Save the latest checkpoint this often.", 0, changeable=True)
+    save_interval: int = setting(200, "Keep a numbered checkpoint each this many updates; 0 never.", 0, changeable=True)
+    keep_checkpoints: int = setting(3, "How many numbered checkpoints stay.", 1, changeable=True)
+    hang_seconds: float = setting(60.0, "Replace a child process that is silent for this long.", 1, changeable=True)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "device", self.device.strip().lower())
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]{1,2})?", self.device):
+            raise InputError(f"there is no device {self.device!r}: give auto, cpu, cuda, cuda:N or mps")

@@ -1,0 +1,106 @@
+"""The parts of a training run: started, kept in step, and shut down."""
+
+import contextlib
+import math
+import time
+
+import numpy as np
+
+from mario_ppo.batch import Json
+from mario_ppo.config import Config
+from mario_ppo.errors import RunError
+from mario_ppo.evaluation.evaluator import Evaluator
+from mario_ppo.interrupts import Interrupts
+from mario_ppo.learning.policy import Policy
+from mario_ppo.learning.ppo import PPO
+from mario_ppo.rollout.collector import Collected, Collector
+from mario_ppo.rollout.pipeline import InTurn, Overlapped, Pipeline
+from mario_ppo.runs.display import Display
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.plotter import Plotter
+from mario_ppo.runs.recorder import Recorder
+from mario_ppo.workers.pool import Pool
+
+_LAST_EVALUATION_SECONDS = 60.0
+
+
+class Session:
+    """Everything that it starts is closed by `stack`."""
+
+    def __init__(
+        self,
+        config: Config,
+        policy: Policy,
+        folder: RunFolder,
+        recorder: Recorder,
+        state: Json,
+        interrupts: Interrupts,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        run, rollout = config.run, config.rollout
+        self.progress = recorder.progress
+        self._config, self._policy, self._recorder, self._interrupts = config, policy, recorder, interrupts
+        assert isinstance(run.workers, int)
+
+        with interrupts.held():  # so that no process is started without being closed
+            pool = stack.enter_context(Pool(config.task, rollout.consoles, run.seed, run.workers, run.hang_seconds))
+            self.plotter = Plotter(folder.path, config.title, run.workers == 0, run.hang_seconds)
+            stack.callback(self.plotter.close)
+            self._evaluator = None
+            if config.evaluation.eval_share:
+                self._evaluator = Evaluator(config.task, config.network, config.evaluation, run, recorder.weights)
+                stack.callback(self._evaluator.close)
+
+        self.ppo = PPO(policy, config.ppo, run.seed)
+        if "learner" in state:
+            self.ppo.load_state(state["learner"])
+        collector = Collector(pool, rollout.rollout_steps, run.seed, self.ppo.device)
+        self.pipeline: Pipeline = (Overlapped if rollout.overlap else InTurn)(collector, policy)
+        stack.callback(self.pipeline.cancel)
+        self.pipeline.start(state.get("rollout"))
+        self._display = Display(f"{config.title} on {self.ppo.device}", run)
+        stack.callback(self._display.close)
+
+    def record(self, collected: Collected, measures: Json) -> None:
+        weights = self._policy.weights()
+        if not all(map(math.isfinite, measures.values())) or not all(np.isfinite(w).all() for w in weights.values()):
+            raise RunError(
+                f"the loss or the weights became NaN in update {self.progress.update + 1}: "
+                "start a new run from the last checkpoint with --init-from and a lower --lr"
+            )
+        state = {"learner": self.ppo.state(), "rollout": self.pipeline.state()}
+        with self._interrupts.held():
+            steps = self._config.rollout.steps_per_update
+            row = self._recorder.record_update(steps, measures | collected.measures, collected.episodes, weights, state)
+        self._display.show(row, collected.episodes)
+        self.plotter.refresh()
+        self._take_evaluation(wait=0)
+        if self._evaluator and self._evaluator.due and not self._stops_as_solved():
+            self._evaluator.submit(self.progress.update, weights)
+
+    def reason_to_stop(self) -> str | None:
+        run = self._config.run
+        out_of_time = run.max_seconds and self._recorder.seconds >= run.max_seconds
+        spent = "out of steps" if self.progress.steps >= run.total_steps else "out of time" if out_of_time else None
+        if spent:
+            self.pipeline.cancel()
+            self._evaluate_last_weights()
+        return "solved" if self._stops_as_solved() else spent
+
+    def _stops_as_solved(self) -> bool:
+        return self.progress.solved and self._config.run.stop_when_solved
+
+    def _evaluate_last_weights(self) -> None:
+        deadline = time.monotonic() + _LAST_EVALUATION_SECONDS
+        self._take_evaluation(_LAST_EVALUATION_SECONDS)
+        unscored = self.progress.evaluated_update < self.progress.update
+        if self._evaluator and not self._evaluator.busy and unscored and not self._stops_as_solved():
+            self._evaluator.submit(self.progress.update, self._recorder.weights)
+            self._take_evaluation(max(deadline - time.monotonic(), 0))
+
+    def _take_evaluation(self, wait: float) -> None:
+        if self._evaluator and (evaluation := self._evaluator.result(wait)):
+            when = {"update": evaluation.version, "steps": evaluation.version * self._config.rollout.steps_per_update}
+            with self._interrupts.held():
+                self._recorder.record_evaluation(when | evaluation.row(), evaluation.rank(), self._evaluator.weights)
+            self._display.evaluation = evaluation.describe()
