@@ -29,11 +29,24 @@ PRESETS: dict[str, Json] = {
     "classic": {
         **{"actions": "simple", "idle_frames": 0, "sticky": 0.0, "stall_steps": 0},
         **{"height": 84, "width": 84, "crop_top": 0, "crop_bottom": 0, "resize": "bilinear", "max_pool": True},
-        **{"stack": 4, "past_actions": 0, "progress": "velocity", "progress_reward": 0.1, "time_penalty": 0.1},
+        **{
+            "colour": "gray",
+            "stack": 4,
+            "past_actions": 0,
+            "progress": "velocity",
+            "progress_reward": 0.1,
+            "time_penalty": 0.1,
+        },
         **{"score_reward": 0.0025, "death_penalty": 6.5, "clear_reward": 5.0, "encoder": "classic", "hidden": 512},
         **{"lr": 1e-4, "gamma": 0.9, "gae_lambda": 1.0, "epochs": 10, "minibatches": 16, "clip_range": 0.2},
         **{"entropy_weight": 0.01, "value_weight": 1.0, "value_loss": "smooth-l1", "max_grad_norm": 0.5},
-        **{"adam_epsilon": 1e-8, "normalize_advantages": False, "lr_floor": 1.0, "entropy_floor": 1.0},
+        **{
+            "optimizer": "adam",
+            "adam_epsilon": 1e-8,
+            "normalize_advantages": False,
+            "lr_floor": 1.0,
+            "entropy_floor": 1.0,
+        },
         **{"consoles": 8, "rollout_steps": 512, "overlap": False, "seed": 123},
     },
 }

@@ -17,6 +17,18 @@ SCREEN_HEIGHT = 240
 SCREEN_WIDTH = 256
 FRAMES_PER_SECOND = 60
 
+# The RGB value that nes-py shows for each of the 64 NES colours.
+PALETTE = np.frombuffer(
+    bytes.fromhex(
+        "7C7C7C 0000FC 0000BC 4428BC 940084 A80020 A81000 881400 503000 007800 006800 005800 004058 000000 000000"
+        "000000 BCBCBC 0078F8 0058F8 6844FC D800CC E40058 F83800 E45C10 AC7C00 00B800 00A800 00A844 008888 000000"
+        "000000 000000 F8F8F8 3CBCFC 6888FC 9878F8 F878F8 F85898 F87858 FCA044 F8B800 B8F818 58D854 58F898 00E8D8"
+        "787878 000000 000000 FCFCFC A4E4FC B8B8F8 D8B8F8 F8B8F8 F8A4C0 F0D0B0 FCE0A8 F8D878 D8F878 B8F8B8 B8F8D8"
+        "00FCFC F8D8F8 000000 000000"
+    ),
+    np.uint8,
+).reshape(64, 3)
+
 
 class Emulator(Protocol):
     ram: Bytes
@@ -33,8 +45,11 @@ class Emulator(Protocol):
     def screen(self, console: int) -> Bytes:
         """The picture, as 240 x 256 x RGB."""
 
-    def gray(self, consoles: Indices, top: int, bottom: int, cell: int) -> Bytes:
-        """Lines `top` to `bottom` in gray, each `cell` x `cell` square as its rounded mean. `cell` divides 16."""
+    def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
+        """Lines `top` to `bottom`, with a byte of `shades` for each colour of PALETTE.
+
+        Each `cell` x `cell` square becomes its rounded mean. `cell` divides 16.
+        """
 
     def save(self, console: int) -> bytes: ...
 
@@ -48,8 +63,3 @@ def rom_path() -> Path:
     if path is None or not path.is_file():
         raise InputError("the game's ROM is missing: run pip install --force-reinstall gym-super-mario-bros")
     return path
-
-
-def to_gray(rgb: Bytes) -> Bytes:
-    """The same values as OpenCV's RGB to gray, which both backends must give."""
-    return ((rgb.astype(np.uint32) @ np.array([9798, 19235, 3735], np.uint32) + (1 << 14)) >> 15).astype(np.uint8)

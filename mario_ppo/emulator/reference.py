@@ -4,11 +4,16 @@ import itertools
 import weakref
 from typing import Any
 
-import cv2
 import numpy as np
 
-from mario_ppo.emulator.interface import RAM_SIZE, SCREEN_WIDTH, Bytes, Indices, rom_path
+from mario_ppo.emulator.interface import PALETTE, RAM_SIZE, SCREEN_WIDTH, Bytes, Indices, rom_path
 from mario_ppo.emulator.legacy import import_nes_py
+
+
+def _packed(rgb: Bytes) -> Indices:
+    """The top six bits of each channel tell the palette's colours apart."""
+    red, green, blue = (rgb[..., channel].astype(np.uint32) >> 2 for channel in range(3))
+    return np.asarray(red << 12 | green << 6 | blue)
 
 
 def _close_all(consoles: dict[int, Any]) -> None:
@@ -47,12 +52,15 @@ class NesPyEmulator:
     def screen(self, console: int) -> Bytes:
         return np.array(self._consoles[console].screen, order="C")
 
-    def gray(self, consoles: Indices, top: int, bottom: int, cell: int) -> Bytes:
+    def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         rows, columns = (bottom - top) // cell, SCREEN_WIDTH // cell
+        table = np.zeros(1 << 18, np.uint8)
+        table[_packed(PALETTE)] = np.frombuffer(shades, np.uint8)
         pictures = np.empty((len(consoles), rows, columns), np.uint8)
         for picture, console in zip(pictures, consoles.tolist(), strict=True):
-            gray = cv2.cvtColor(self.screen(console)[top : top + rows * cell], cv2.COLOR_RGB2GRAY)
-            sums = gray.reshape(rows, cell, columns, cell).sum(1, dtype=np.uint16).sum(2, dtype=np.uint16)
+            full = table.take(_packed(self._consoles[console].screen[top : top + rows * cell]))
+            strips = full.reshape(rows, cell, SCREEN_WIDTH).sum(1, dtype=np.uint16)
+            sums = sum(strips[:, column::cell] for column in range(cell))
             picture[:] = (sums + cell * cell // 2) // (cell * cell)
         return pictures
 

@@ -3,12 +3,33 @@
 import numpy as np
 
 from mario_ppo.batch import Array, Arrays, Spec
-from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
+from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
 from mario_ppo.game.settings import ObservationSettings
 
 
+_SKY, _BLACK = 0x22, 0x0F
+
+
+def _contrast() -> Array:
+    """In gray, bricks and Goombas are nearly as bright as the sky, and vanish in a small picture.
+
+    So both backdrops become 0, and the rest goes by its red, which sets Mario and most enemies off from the hills.
+    """
+    is_backdrop = (PALETTE[:, None] == PALETTE[[_SKY, _BLACK]]).all(axis=2).any(axis=1)
+    return np.where(is_backdrop, 0, 96 + PALETTE[:, 0].astype(int) * 5 // 8)
+
+
+# For each channel of the observation, the value of each NES colour.
+SHADES: dict[str, list[Array]] = {
+    "contrast": [_contrast()],
+    "gray": [(PALETTE @ np.array([9798, 19235, 3735]) + (1 << 14)) >> 15],  # as OpenCV rounds it
+    "rgb": list(PALETTE.T),
+}
+
+
 def observation_spec(settings: ObservationSettings, action_count: int) -> Spec:
-    shapes: dict[str, tuple[int, ...]] = {"frames": (settings.stack, settings.height, settings.width)}
+    channels = settings.stack * len(SHADES[settings.colour])
+    shapes: dict[str, tuple[int, ...]] = {"frames": (channels, settings.height, settings.width)}
     if settings.past_actions:
         shapes["past_actions"] = (settings.past_actions, action_count)  # one-hot, oldest first
     return Spec({name: (shape, "uint8") for name, shape in shapes.items()}, action_count)
@@ -20,6 +41,7 @@ class Camera:
     def __init__(self, emulator: Emulator, settings: ObservationSettings) -> None:
         self._emulator = emulator
         self._settings = settings
+        self._shades = [channel.astype(np.uint8).tobytes() for channel in SHADES[settings.colour]]
         self._lines = settings.crop_top, SCREEN_HEIGHT - settings.crop_bottom
         # Where each output pixel is the mean of a whole square, the emulator draws it directly.
         cell = SCREEN_WIDTH // settings.width
@@ -28,11 +50,14 @@ class Camera:
 
     def look(self, consoles: Indices) -> Bytes:
         """Consoles x channels x height x width."""
-        if self._cell:
-            return self._emulator.gray(consoles, *self._lines, self._cell)[:, None]
-        pictures = np.empty((len(consoles), 1, self._settings.height, self._settings.width), np.uint8)
-        for index, picture in enumerate(pictures):
-            picture[0] = self._resize(self._emulator.gray(consoles[index : index + 1], *self._lines, 1)[0])
+        pictures = np.empty((len(consoles), len(self._shades), self._settings.height, self._settings.width), np.uint8)
+        for channel, shades in enumerate(self._shades):
+            if self._cell:
+                pictures[:, channel] = self._emulator.shaded(consoles, shades, *self._lines, self._cell)
+                continue
+            for index in range(len(consoles)):
+                full = self._emulator.shaded(consoles[index : index + 1], shades, *self._lines, 1)
+                pictures[index, channel] = self._resize(full[0])
         return pictures
 
     def _resize(self, picture: Bytes) -> Array:

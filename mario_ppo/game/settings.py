@@ -32,6 +32,9 @@ class ObservationSettings:
     width: int = setting(64, "Its width.", 8, SCREEN_WIDTH)
     crop_top: int = setting(32, "Lines cut from the top of the screen, where the status bar is.", 0, 112)
     crop_bottom: int = setting(16, "Lines cut from the bottom.", 0, 112)
+    colour: Literal["contrast", "gray", "rgb"] = setting(
+        "contrast", "Gray with the backdrop black, plain gray, or RGB."
+    )
     resize: Literal["area", "bilinear"] = setting("area", "How the picture is made smaller.")
     max_pool: bool = setting(False, "See the brighter of a step's last two frames, against flicker.")
     stack: int = setting(2, "How many steps' pictures the policy sees.", 1, 16)

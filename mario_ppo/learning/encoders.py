@@ -35,8 +35,7 @@ class PatchConvolutions(nn.Module):
         batch, channels, height, width = images.shape
         runs = images[:, :, height % 8 :, : width - width % 8].contiguous().view(torch.int32)  # of four pixels
         runs = runs.view(batch, channels, height // 8, 2, 4, width // 8, 2).permute(0, 2, 5, 3, 6, 1, 4)
-        pixels = runs.reshape(batch, -1).view(torch.uint8).float()
-        pixels.sub_(pixels.mean(1, keepdim=True)).mul_(1 / 32)  # without its mean, day looks like night
+        pixels = runs.reshape(batch, -1).view(torch.uint8).float().mul_(1 / 128)
         features: Tensor = self.first(pixels.view(-1, self.first.in_features)).relu_()
         features = self.second(features.view(-1, self.second.in_features)).relu_()
         return features.view(batch, -1)

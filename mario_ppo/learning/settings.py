@@ -9,16 +9,17 @@ from mario_ppo.settings import setting
 @dataclass(frozen=True)
 class NetworkSettings:
     encoder: str = setting("small", "What reads the picture: small, classic or nature.")
-    hidden: int = setting(256, "The width of the layer that the actor and the critic read.", 1, 8192)
+    hidden: int = setting(128, "The width of the layer that the actor and the critic read.", 1, 8192)
 
 
 @dataclass(frozen=True)
 class PPOSettings:
-    lr: float = setting(1e-3, "The learning rate.", 0, 1)
-    gamma: float = setting(0.95, "The discount on each step's delay of a reward.", 0, 1)
-    gae_lambda: float = setting(0.9, "How far advantages trust rewards over the critic.", 0, 1)
-    epochs: int = setting(2, "Passes over each rollout.", 1, 1000)
-    minibatches: int = setting(8, "The number of minibatches in a pass.", 1)
+    optimizer: Literal["muon", "adam"] = setting("muon", "Muon needs fewer steps here than Adam does.")
+    lr: float = setting(2e-3, "The learning rate.", 0, 1)
+    gamma: float = setting(0.9, "The discount on each step's delay of a reward.", 0, 1)
+    gae_lambda: float = setting(0.95, "How far advantages trust rewards over the critic.", 0, 1)
+    epochs: int = setting(1, "Passes over each rollout.", 1, 1000)
+    minibatches: int = setting(2, "The number of minibatches in a pass.", 1)
     clip_range: float = setting(0.2, "How far an action's probability ratio may move from 1.", 0, 10)
     entropy_weight: float = setting(0.01, "The weight of the entropy bonus.", 0, 100)
     value_weight: float = setting(0.5, "The weight of the value loss.", 0, 100)

@@ -1,0 +1,50 @@
+"""Muon (Jordan et al., 2024): momentum, orthogonalised so that every direction of a layer learns equally fast.
+
+torch's own version works in bfloat16, which most CPUs only emulate.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.9
+_TYPICAL_STEP = 0.3  # a weight's move as a share of the learning rate, near to Adam's, so that one rate serves both
+_QUINTIC = (3.4445, -4.775, 2.0315)  # applied again and again, it takes every singular value to about 1
+_ITERATIONS = 4
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """Newton-Schulz iteration, on the small square Gram matrix so that the long side is multiplied only twice."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    a, b, c = _QUINTIC
+    gram = matrix @ matrix.T
+    size = gram.norm() + 1e-20
+    gram /= size
+    whitening = identity = torch.eye(len(gram), device=gram.device)
+    for iteration in range(_ITERATIONS):
+        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c).add_(identity, alpha=a)
+        whitening = factor @ whitening if iteration else factor
+        if iteration < _ITERATIONS - 1:
+            gram = factor @ gram @ factor
+    return (whitening / size.sqrt()) @ matrix
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, matrices: Iterable[Tensor], weight_decay: float = 0.0) -> None:
+        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for weights in group["params"]:
+                if "momentum" not in (state := self.state[weights]):
+                    state["momentum"] = torch.zeros_like(weights)
+                momentum = state["momentum"].lerp_(weights.grad, 1 - _MOMENTUM)
+                direction = orthogonalised(weights.grad.lerp(momentum, _MOMENTUM).flatten(1))
+                if group["weight_decay"]:
+                    weights.mul_(1 - group["lr"] * group["weight_decay"])
+                size = group["lr"] * _TYPICAL_STEP * max(direction.shape) ** 0.5
+                weights.sub_(direction.reshape(weights.shape), alpha=size)

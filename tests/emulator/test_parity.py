@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from mario_ppo.emulator.interface import PALETTE
+from mario_ppo.game.consoles import Consoles
+from mario_ppo.game.observations import SHADES
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.stages import ALL_STAGES, Stage
+from tests.parity import EXPECTED, ONLY, REPLAYS, compare, random_frames, replay_frames
+
+
+@pytest.mark.parametrize("backend", ["native", "nes-py"])
+@pytest.mark.parametrize("name", EXPECTED)
+def test_replays_end_as_they_do_on_gym_super_mario_bros(name, backend):
+    assert play_replay(read_replay(REPLAYS / f"{name}.json"), backend) == EXPECTED[name]
+
+
+def test_backends_agree_on_every_frame_of_a_replay_with_pipes():
+    assert compare(*replay_frames("1-1")) == 804
+
+
+@pytest.mark.parametrize("stage", ALL_STAGES[::5], ids=str)
+def test_backends_agree_on_every_frame_of_random_play(stage):
+    assert compare(*random_frames(stage, 250)) == 250
+
+
+def test_backends_shade_and_shrink_alike():
+    both = Consoles("native", 1), Consoles("nes-py", 1)
+    for consoles in both:
+        consoles.start(0, Stage(1, 1), idle_frames=3)
+    for channel in (channel for channels in SHADES.values() for channel in channels):
+        for top, bottom, cell in (0, 240, 1), (7, 100, 2), (32, 224, 4), (1, 240, 8), (0, 240, 16):
+            native, reference = (c.emulator.shaded(ONLY, bytes(channel.tolist()), top, bottom, cell) for c in both)
+            assert native.shape == (1, (bottom - top) // cell, 256 // cell)
+            assert np.array_equal(native, reference)
+
+
+def test_nes_py_tells_every_colour_of_the_palette_apart():
+    from mario_ppo.emulator.reference import _packed
+
+    assert len(set(_packed(PALETTE))) == len(np.unique(PALETTE, axis=0))

@@ -1,0 +1,34 @@
+import torch
+
+from mario_ppo.learning.policy import make_policy
+from mario_ppo.learning.ppo import PPO
+from mario_ppo.learning.settings import NetworkSettings, PPOSettings
+from mario_ppo.rollout.collector import Collector
+from mario_ppo.workers.pool import Pool
+
+
+class Learner:
+    """The real policy, collector and update on a task, in this process."""
+
+    def __init__(self, task, network=None, consoles=16, steps=20, seed=0, device="cpu", **settings):
+        self.policy = make_policy(task.spec, NetworkSettings(**{"hidden": 32} | (network or {})), seed).to(device)
+        self.ppo = PPO(self.policy, PPOSettings(**{"minibatches": 4} | settings), seed)
+        self.collector = Collector(Pool(task, consoles, seed, workers=0), steps, seed, torch.device(device))
+        self.collector.load_state(None)
+        self.steps = 0
+
+    def collect(self):
+        return self.collector.collect(self.policy).rollout
+
+    def train(self, updates):
+        """Gives the last rollout and the last measures."""
+        for _ in range(updates):
+            rollout = self.collect()
+            measures = self.ppo.update(rollout, self.steps)
+            self.steps += rollout.rewards.numel()
+        return rollout, {name: float(value) for name, value in measures.items()}
+
+
+def moved(rollout, device):
+    tensors = {name: value.to(device) for name, value in vars(rollout).items() if isinstance(value, torch.Tensor)}
+    return type(rollout)(observations={n: t.to(device) for n, t in rollout.observations.items()}, **tensors)

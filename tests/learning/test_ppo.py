@@ -1,0 +1,130 @@
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mario_ppo.config import PRESETS, Config
+from mario_ppo.learning.advantages import estimate_advantages
+from mario_ppo.learning.distributions import Categorical
+from mario_ppo.learning.encoders import PatchConvolutions
+from mario_ppo.learning.experience import Rollout
+from mario_ppo.learning.losses import clipped_policy_loss
+from mario_ppo.learning.policy import make_policy
+from mario_ppo.learning.ppo import PPO
+from tests.learning.harness import Learner, moved
+from tests.toys import Toy
+
+
+def one_console(rewards, values, next_values, ended):
+    rewards, values, next_values = (
+        torch.tensor(x, dtype=torch.float32)[:, None] for x in (rewards, values, next_values)
+    )
+    return Rollout({}, rewards, rewards, values, rewards, torch.tensor(ended, dtype=torch.bool)[:, None], next_values)
+
+
+def test_advantages_worked_by_hand_across_a_death_and_a_cut():
+    rollout = one_console([1, 2, 3, 4, 5], [2, 4, 1, 2, 6], next_values=[4, 0, 2, 8, 2], ended=[0, 1, 0, 1, 0])
+    # With gamma 0.5 the surprises are 1, -2, 3, 6 and 0, and a quarter of each passes to the step before.
+    assert estimate_advantages(rollout, 0.5, 0.5)[:, 0].tolist() == [0.5, -2, 4.5, 6, 0]
+
+
+@given(st.lists(st.tuples(st.integers(-5, 5), st.integers(-5, 5)), min_size=1, max_size=12))
+def test_with_lambda_one_the_target_is_the_discounted_return_whatever_the_critic_says(steps):
+    rewards, values = zip(*steps, strict=True)
+    rollout = one_console(rewards, values, [*values[1:], 0], [0] * (len(steps) - 1) + [1])
+    target = estimate_advantages(rollout, 0.9, 1.0)[0, 0] + values[0]
+    assert target == pytest.approx(sum(reward * 0.9**delay for delay, reward in enumerate(rewards)), abs=1e-4)
+
+
+def test_the_clipped_loss_worked_by_hand_and_where_it_has_no_gradient():
+    ratios = torch.tensor([1.5, 0.5, 1.5, 0.5, 1.1], requires_grad=True)
+    loss = clipped_policy_loss(ratios, torch.tensor([2.0, 2.0, -1.0, -1.0, 10.0]), 0.2)
+    loss.backward()
+    assert loss.item() == pytest.approx(-(2.4 + 1.0 - 1.5 - 0.8 + 11.0) / 5)
+    assert (ratios.grad * 5).tolist() == pytest.approx([0, -2, 1, 0, -10])
+
+
+def test_the_whole_loss_worked_by_hand():
+    learner = Learner(Toy(), consoles=2, steps=1, minibatches=1, value_weight=0.5, entropy_weight=0.1, lr=0)
+    batch = learner.ppo.with_targets(learner.train(1)[0])
+    with torch.no_grad():
+        for parameter in learner.policy.parameters():
+            parameter.zero_()  # both actions now have probability 0.5, and every value is 0
+    old = {"log_probs": torch.tensor([0.25, 0.5]).log(), "advantages": torch.ones(2), "returns": torch.tensor([1.0, 3])}
+    loss, measures = learner.ppo.loss(batch._replace(**old))
+    clip = learner.ppo.settings.clip_range
+    assert loss.item() == pytest.approx(-(1 + clip + 1) / 2 + 0.5 * 5 - 0.1 * math.log(2))
+    assert measures["clip_fraction"] == 0.5
+    assert measures["kl"].item() == pytest.approx((2 - 1 - math.log(2)) / 2)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_ratio_is_one_on_the_first_minibatch(preset):
+    config = Config().updated(PRESETS[preset])
+    learner = Learner(config.task, vars(config.network), consoles=4, steps=8, epochs=1, minibatches=1, clip_range=1e-4)
+    _, measures = learner.train(3)
+    assert measures["clip_fraction"] == 0
+    assert measures["gradient_norm"] > 0
+
+
+@pytest.mark.parametrize(("truncates", "expected"), [(True, 1 / (1 - 0.8)), (False, (1 + 1.8) / 2)])
+def test_the_value_of_constant_reward_counts_what_follows_a_cut_but_not_an_ending(truncates, expected):
+    rollout, _ = Learner(Toy("constant", length=2, truncates=truncates), gamma=0.8, lr=0.01).train(60)
+    assert rollout.values.mean().item() == pytest.approx(expected, rel=0.05)
+
+
+def test_a_toy_task_is_learned():
+    learner = Learner(Toy("match"), gamma=0.5, lr=0.003)
+    assert learner.collect().rewards.mean() < 0.6
+    assert learner.train(25)[0].rewards.mean() > 0.95
+
+
+def test_the_entropy_bonus_keeps_the_policy_open():
+    low, high = (Learner(Toy(), entropy_weight=weight, lr=0.003).train(20)[1]["entropy"] for weight in (0, 2))
+    assert high > 0.6 > 0.3 > low
+
+
+def test_gradients_are_clipped():
+    learner = Learner(Toy(), max_grad_norm=1e-3)
+    assert learner.train(1)[1]["gradient_norm"] > 0.1
+    assert torch.cat([p.grad.flatten() for p in learner.policy.parameters()]).norm() == pytest.approx(1e-3, rel=1e-3)
+
+
+def test_annealing_falls_in_a_line_to_the_floor_and_stays():
+    learner = Learner(Toy(), lr=0.01, lr_floor=0.2, entropy_weight=1, entropy_floor=0.5, anneal_steps=2 * 320)
+    seen = [(learner.train(1)[1]["lr"], learner.ppo._entropy_weight.item()) for _ in range(4)]
+    assert seen == [pytest.approx(pair) for pair in [(0.01, 1), (0.006, 0.75), (0.002, 0.5), (0.002, 0.5)]]
+
+
+def test_sampling_follows_the_probabilities():
+    distribution = Categorical(torch.tensor([0.1, 0.0, 0.6, 0.3]).log().expand(1000, 4))
+    actions = distribution.sample((torch.arange(1000)[:, None] + 0.5) / 1000)
+    assert actions.bincount().tolist() == [100, 0, 600, 300]
+
+
+def test_patch_layers_are_the_convolutions_that_they_claim_to_be():
+    layers, images = PatchConvolutions(2), torch.randint(256, (3, 2, 16, 24), dtype=torch.uint8)
+    first = layers.first.weight.view(-1, 2, 4, 4)
+    second = layers.second.weight.view(-1, 2, 2, len(first)).permute(0, 3, 1, 2)
+    hidden = torch.conv2d(images / 128, first, layers.first.bias, stride=4).relu()
+    expected = torch.conv2d(hidden, second, layers.second.bias, stride=2).relu()
+    assert torch.allclose(layers(images), expected.permute(0, 2, 3, 1).flatten(1), atol=1e-5)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_an_update_keeps_to_its_device_and_never_waits_for_it(preset):
+    """The meta device holds no numbers, so mixing in a CPU tensor or reading a value back raises."""
+    config = Config().updated(PRESETS[preset] | {"epochs": 1, "minibatches": 2})
+    rollout = moved(Learner(config.task, consoles=2, steps=4).collect(), "meta")
+    policy = make_policy(config.task.spec, config.network, 0).to("meta")
+    measures = PPO(policy, config.ppo, 0).update(rollout, 0)
+    assert {value.device.type for value in measures.values()} == {"meta"}
+    assert all(parameter.grad.is_meta for parameter in policy.parameters())
+
+
+def test_bfloat16_rounds_differently_and_still_learns():
+    (_, exact), (rollout, rounded) = (Learner(Toy(), gamma=0.5, lr=0.003, bfloat16=b).train(25) for b in (False, True))
+    assert rounded["value_loss"] != exact["value_loss"]
+    assert rollout.rewards.mean() > 0.9
