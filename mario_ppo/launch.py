@@ -126,9 +126,8 @@ def _run(
         "device": str(next(policy.parameters()).device),
     }
     verb = f"Resuming at step {recorder.progress.steps:,}" if recorder.progress.steps else "Training"
-    tell(
-        f"{verb} on {config.title} in {folder.path} ({facts['backend']}, {facts['device']}, {config.run.workers} workers)"
-    )
+    using = f"{facts['backend']}, {facts['device']}, {config.run.workers} workers"
+    tell(f"{verb} on {config.title} in {folder.path} ({using})")
 
     with contextlib.ExitStack() as stack:
         session = None

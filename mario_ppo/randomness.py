@@ -20,7 +20,7 @@ def uniform(keys: ArrayLike, counters: ArrayLike) -> NDArray[np.float64]:
     bits = np.asarray(keys, np.uint64) + (np.atleast_1d(counters).astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)).astype(np.float64) * 2.0**-53
+    return np.asarray((bits ^ bits >> np.uint64(31)) >> np.uint64(11), np.float64) * 2.0**-53
 
 
 def draw(*names: int | str) -> float:

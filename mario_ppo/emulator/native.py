@@ -29,7 +29,8 @@ class NativeEmulator:
         _core.advance(self._cartridge, self._memory, _indices(consoles), np.ascontiguousarray(buttons, np.uint8))
 
     def screen(self, console: int) -> Bytes:
-        return PALETTE.take(self.shaded(_indices(console), _COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0], axis=0)
+        colours = self.shaded(_indices(console), _COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]
+        return np.asarray(PALETTE.take(colours, axis=0))
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         pictures = np.empty((len(consoles), (bottom - top) // cell, SCREEN_WIDTH // cell), np.uint8)

@@ -1,7 +1,5 @@
 """Where the game keeps things in RAM, and what they mean."""
 
-from enum import IntEnum
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,13 +27,8 @@ CLOCK = tuple(range(0x07F8, 0x07FB))
 
 VICTORY_MODE = 2  # from the moment the axe is touched
 
-
-class PlayerState(IntEnum):
-    FLAGPOLE = 0x04
-    DEAD = 0x06
-    PLAYING = 0x08  # every lower state but DEAD is a cutscene
-    DYING = 0x0B
-
+# Values of PLAYER_STATE. Every one below PLAYING but DEAD is a cutscene.
+FLAGPOLE, DEAD, PLAYING, DYING = 0x04, 0x06, 0x08, 0x0B
 
 _WATCHED = np.array(
     [
@@ -61,6 +54,10 @@ class Facts:
 
     def __getitem__(self, address: int) -> Numbers:
         return self.watched[..., _COLUMNS[address]]
+
+    def equals(self, address: int, value: int) -> Flags:
+        matches: Flags = self[address] == value
+        return matches
 
     def _decimal(self, digits: tuple[int, ...]) -> Numbers:
         first = _COLUMNS[digits[0]]
@@ -93,18 +90,17 @@ class Facts:
     @property
     def cleared(self) -> Flags:
         # Only the pole sets this state. Climbing, which gym-super-mario-bros goes by, is also true on a vine.
-        return np.logical_or(self[PLAYER_STATE] == PlayerState.FLAGPOLE.value, self[GAME_MODE] == VICTORY_MODE)
+        return self.equals(PLAYER_STATE, FLAGPOLE) | self.equals(GAME_MODE, VICTORY_MODE)
 
     @property
     def dying(self) -> Flags:
-        return np.logical_or(self[PLAYER_STATE] == PlayerState.DYING.value, self[Y_PAGE] > 1)
+        return self.equals(PLAYER_STATE, DYING) | (self[Y_PAGE] > 1)
 
     @property
     def dead(self) -> Flags:
-        return self.dying | np.equal(self[PLAYER_STATE], PlayerState.DEAD.value)
+        return self.dying | self.equals(PLAYER_STATE, DEAD)
 
     @property
     def in_cutscene(self) -> Flags:
-        state = self[PLAYER_STATE]
-        busy = (state < PlayerState.PLAYING.value) & (state != PlayerState.DEAD.value)
-        return np.logical_or(busy, self[GAME_MODE] == VICTORY_MODE)
+        busy = (self[PLAYER_STATE] < PLAYING) & ~self.equals(PLAYER_STATE, DEAD)
+        return busy | self.equals(GAME_MODE, VICTORY_MODE)

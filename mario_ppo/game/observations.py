@@ -6,7 +6,6 @@ from mario_ppo.batch import Array, Arrays, Spec
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
 from mario_ppo.game.settings import ObservationSettings
 
-
 _SKY, _BLACK = 0x22, 0x0F
 
 

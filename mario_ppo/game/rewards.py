@@ -48,7 +48,7 @@ def points(played: Played) -> Array:
 
 
 def failed(played: Played) -> Array:
-    return np.logical_or(played.outcomes == Outcome.DIED.value, played.outcomes == Outcome.LEFT_STAGE.value)
+    return np.asarray((played.outcomes == Outcome.DIED.value) | (played.outcomes == Outcome.LEFT_STAGE.value))
 
 
 def cleared(played: Played) -> Array:

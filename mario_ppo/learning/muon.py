@@ -29,7 +29,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         whitening = factor @ whitening if iteration else factor
         if iteration < _ITERATIONS - 1:
             gram = factor @ gram @ factor
-    return (whitening / size.sqrt()) @ matrix
+    return torch.mm(whitening / size.sqrt(), matrix)
 
 
 class Muon(torch.optim.Optimizer):

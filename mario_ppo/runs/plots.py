@@ -55,7 +55,9 @@ def _draw_one(axes: Axes, name: str, curve: Array) -> None:
 def _draw_seeds(axes: Axes, name: str, curves: Sequence[Array]) -> None:
     smooth = [np.array([rows.mean(axis=0) for rows in _bins(curve)]).T for curve in curves]
     steps = np.linspace(min(each[0, 0] for each in smooth), max(each[0, -1] for each in smooth), POINTS)
-    values = np.array([np.interp(steps, *each, right=np.nan) for each in smooth])  # a run that has ended drops out
+    values = np.array(
+        [np.interp(steps, each[0], each[1], right=np.nan) for each in smooth]
+    )  # a run that has ended drops out
     (line,) = axes.plot(steps, np.nanmean(values, 0), label=f"{literal(name)}: mean and range of {len(curves)} seeds")
     axes.fill_between(steps, np.nanmin(values, 0), np.nanmax(values, 0), color=line.get_color(), alpha=0.2, linewidth=0)
 

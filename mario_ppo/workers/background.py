@@ -1,5 +1,6 @@
 """A helper that works on one request while the learner goes on, and is replaced if it fails."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ from mario_ppo.workers.child import ChildFailed, Failures, start_helper
 
 class Background:
     def __init__(self, role: str, build: Callable[[], object], in_process: bool, hang_seconds: float) -> None:
-        self._start = lambda: start_helper(role, build, in_process, hang_seconds)
+        self._start = functools.partial(start_helper, role, build, in_process, hang_seconds)
         self._helper = self._start()
         self._failures = Failures(role)
         self._request: tuple[Any, ...] = ()

@@ -1,0 +1,111 @@
+"""Stable-Baselines3 on nes-py beside mario-ppo, in one run: python benchmarks/against_sb3.py
+
+Needs the `bench` extra. Both sides play the same game with the same observations, and use the
+network and update settings of configs/nature.toml. Start-up is left out on both.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from mario_ppo.config import Config, chosen_values
+
+SAME_WORK = Path(__file__).parents[1] / "configs" / "nature.toml"
+CONFIG = Config().updated(chosen_values(None, SAME_WORK, {"backend": "nes-py"}))
+UPDATES = 3
+
+
+class OneConsole(gymnasium.Env):
+    def __init__(self):
+        task = CONFIG.task
+        self.observation_space = gymnasium.spaces.Box(0, 255, task.spec.observations["frames"][0], np.uint8)
+        self.action_space = gymnasium.spaces.Discrete(task.spec.actions)
+        self.env = task.make(range(1), 0, task.spec.allocate(1))
+        self.env.load(None, lambda: None)
+
+    def reset(self, *, seed=None, options=None):
+        return self.env.observations["frames"][0].copy(), {}
+
+    def step(self, action):
+        step = self.env.step(np.array([action]))
+        return self.env.observations["frames"][0].copy(), float(step.rewards[0]), bool(step.episodes), False, {}
+
+
+def sb3_rate():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    rollout, ppo = CONFIG.rollout, CONFIG.ppo
+    envs = SubprocVecEnv([OneConsole] * rollout.consoles)
+    batch_size = rollout.steps_per_update // ppo.minibatches
+    model = PPO(
+        "CnnPolicy", envs, n_steps=rollout.rollout_steps, n_epochs=ppo.epochs, batch_size=batch_size, device="cpu"
+    )
+    model.learn(rollout.steps_per_update)
+    started = time.perf_counter()
+    model.learn(UPDATES * rollout.steps_per_update, reset_num_timesteps=False)
+    rate = UPDATES * rollout.steps_per_update / (time.perf_counter() - started)
+    envs.close()
+    return rate
+
+
+def our_result(*flags):
+    command = [sys.executable, "-m", "mario_ppo", "bench", "train", "--json", "--device", "cpu", *map(str, flags)]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["results"][0]
+
+
+def gemm_rate():
+    """Float32 operations a second in a large matrix product, on all cores."""
+    import torch
+
+    matrix, times = torch.randn(2048, 2048), []
+    for _ in range(5):
+        started = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - started)
+    return 2 * 2048**3 / min(times)
+
+
+def update_operations(config):
+    """The floating-point operations that the update spends on one step, as torch counts them."""
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from mario_ppo.learning.policy import make_policy
+    from mario_ppo.learning.ppo import PPO
+    from mario_ppo.rollout.collector import Collector
+    from mario_ppo.workers.pool import Pool
+
+    config = config.updated({"backend": "native"})
+    policy = make_policy(config.task.spec, config.network, 0)
+    collector = Collector(
+        Pool(config.task, config.rollout.consoles, 0, 0), config.rollout.rollout_steps, 0, torch.device("cpu")
+    )
+    collector.load_state(None)
+    rollout = collector.collect(policy).rollout
+    with FlopCounterMode(display=False) as counter:
+        PPO(policy, config.ppo, 0).update(rollout, 0)
+    return counter.get_total_flops() / config.rollout.steps_per_update
+
+
+def main():
+    theirs = sb3_rate()
+    print(f"Stable-Baselines3 on nes-py: {theirs:,.0f} steps/s", flush=True)
+    for name, config, flags in ("same work", CONFIG, ["--config", SAME_WORK]), ("fast", Config(), []):
+        result = our_result(*flags)
+        ours = result["steps_per_second"]
+        operations = update_operations(config) * ours / result["update_share"]
+        print(f"mario-ppo, {name}: {ours:,.0f} steps/s, {ours / theirs:.1f} times; {json.dumps(result)}")
+        print(
+            f"  the update runs at {operations / 1e9:.0f} GFLOP/s; GEMM on all cores at {gemm_rate() / 1e9:.0f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

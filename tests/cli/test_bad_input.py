@@ -1,0 +1,91 @@
+import dataclasses
+import pickle
+import re
+
+import pytest
+import torch
+
+from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.workers.child import Child
+
+
+class RunsCode:
+    def __reduce__(self):
+        return open, ("code was run", "w")
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, finished):
+    latest = finished[0] / "checkpoints" / "latest.safetensors"
+    stored = read_checkpoint(latest)
+    claims = {"hidden": 8192, "height": 240, "width": 256, "encoder": "nature"}
+    contents = {
+        "empty": b"",
+        "cut": latest.read_bytes()[:-9],
+        "text": b"not a checkpoint at all",
+        "pickle": pickle.dumps(RunsCode(), 2),
+        "huge": dataclasses.replace(stored, settings=stored.settings | claims).to_bytes(),
+        "future": dataclasses.replace(stored, settings=stored.settings | {"novelty": 1}).to_bytes(),
+    }
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    torch.save({"conv1.weight": RunsCode()}, tmp_path / "zipped")
+    (tmp_path / "run").symlink_to(finished[0])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Child, "__init__", lambda *_: pytest.fail("a process was started"))
+    return lambda: {p: p.stat().st_mtime_ns for top in (tmp_path, finished[0]) for p in top.rglob("*") if p.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("trian", "did you mean train"),
+        ("train --gama 0.9", "did you mean --gamma"),
+        ("train --lr", "Missing value.*--lr"),
+        ("train 1-1", "did not expect '1-1'"),
+        ("train --world 9", "world cannot be '9'.*1 to 8"),
+        ("train --stage 0", "1 to 4"),
+        ("train --gamma 1.5", "0 to 1"),
+        ("train --lr nan", "finite"),
+        ("train --total-steps -5", "0 or more"),
+        ("train --preset fats", "fast or classic"),
+        ("train --encoder natrue", "did you mean nature"),
+        ("train --encoder nature --height 8", "too small"),
+        ("train --minibatches 1e6", "lower minibatches"),
+        ("train --clear-reward 0 --death-penalty 0", "must outscore"),
+        ("train --consoles 60000 --rollout-steps 1e6", r"needs [\d,.]+ GB.*lower consoles"),
+        ("train --device cuda:99", "no CUDA GPU|no cuda:99"),
+        ("train --device tpu", "no device 'tpu'"),
+        ("train --config nowhere.toml", "cannot read the config file"),
+        ("train --run-dir text/below", "cannot write to"),
+        ("train --run-dir text", "cannot write to"),
+        ("train --run-dir run", "add --resume"),
+        ("train --resume", "needs one run folder"),
+        ("train --resume nowhere", "no run to resume"),
+        ("train --resume run --gamma 0.5", "gamma cannot change"),
+        ("train --resume run --preset classic", "cannot change"),
+        ("train --init-from run", "do not fit"),
+        ("train --init-from empty", "is empty"),
+        ("eval", "add --checkpoint"),
+        ("eval --checkpoint nowhere", "cannot read the checkpoint"),
+        ("eval --checkpoint .", "no checkpoint in"),
+        ("eval --checkpoint empty", "is empty"),
+        ("eval --checkpoint cut", "truncated"),
+        ("eval --checkpoint text", "not a mario-ppo checkpoint"),
+        ("eval --checkpoint pickle", "not a mario-ppo checkpoint"),
+        ("eval --checkpoint zipped", "not a mario-ppo checkpoint"),
+        ("eval --checkpoint huge", "do not fit"),
+        ("eval --checkpoint future", "newer"),
+        ("eval --checkpoint run --world 2", "go together"),
+        ("eval --checkpoint run --video clip.avi", r"\.mp4 or \.gif"),
+        ("replay", "no replay file"),
+        ("replay text", "not JSON"),
+        ("bench", "emulator, workers or train"),
+    ],
+)
+def test_bad_input_gets_one_line_and_touches_nothing(cli, files, command, message):
+    before = files()
+    code, output, errors = cli(*command.split())
+    assert (code, output, errors.count("\n")) == (2, "", 1)
+    assert re.match(f"error: .*({message})", errors)
+    assert files() == before

@@ -1,0 +1,9 @@
+"""Training and the command line in this process, which saves the seconds that importing torch takes."""
+
+from mario_ppo.launch import Request, launch
+from tests.running import SMALL, STEPS_PER_UPDATE
+
+
+def train_here(folder, updates, init_from=None, **values):
+    values = SMALL | {"workers": 0, "total_steps": updates * STEPS_PER_UPDATE} | values
+    return launch(Request(values, folder, resume=True, init_from=init_from))
