@@ -19,26 +19,31 @@ class Scale(nn.Module):
         return images.to(torch.float32, memory_format=torch.channels_last, copy=True).div_(255)
 
 
-class PatchConvolutions(nn.Module):
-    """A 4x4 convolution with stride 4, then a 2x2 one with stride 2.
+class Patches(nn.Conv2d):
+    """A 4x4 convolution with stride 4, straight from bytes, and its ReLU.
 
-    No windows overlap, so once the pixels are in the right order each is a plain linear layer,
-    which a CPU runs about twice as fast.
+    No windows overlap, so once the pixels are in the right order it is one matrix product, which a CPU runs faster.
     """
 
-    def __init__(self, channels: int, first: int = 16, second: int = 32) -> None:
-        super().__init__()
-        self.first = nn.Linear(channels * 4 * 4, first)
-        self.second = nn.Linear(first * 2 * 2, second)
+    def __init__(self, channels_in: int, channels_out: int) -> None:
+        super().__init__(channels_in, channels_out, 4, stride=4)
 
     def forward(self, images: Tensor) -> Tensor:
         batch, channels, height, width = images.shape
-        runs = images[:, :, height % 8 :, : width - width % 8].contiguous().view(torch.int32)  # of four pixels
-        runs = runs.view(batch, channels, height // 8, 2, 4, width // 8, 2).permute(0, 2, 5, 3, 6, 1, 4)
-        pixels = runs.reshape(batch, -1).view(torch.uint8).float().mul_(1 / 128)
-        features: Tensor = self.first(pixels.view(-1, self.first.in_features)).relu_()
-        features = self.second(features.view(-1, self.second.in_features)).relu_()
-        return features.view(batch, -1)
+        if height % 4 or width % 4 or torch.compiler.is_compiling():  # exporters and compilers want it plain
+            return super().forward(images.float() / 128).relu()
+        runs = images.contiguous().view(torch.int32)  # four pixels move as one number
+        runs = runs.view(batch, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3)
+        pixels = runs.reshape(-1).view(torch.uint8).view(-1, channels * 16).float()
+        features = nn.functional.linear(pixels, self.weight.flatten(1) / 128, self.bias).relu_()
+        return features.view(batch, height // 4, width // 4, -1).permute(0, 3, 1, 2)
+
+
+class ChannelsLast(nn.Module):
+    """Orders the features as they already lie in memory, so that flattening them copies nothing."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.permute(0, 2, 3, 1)
 
 
 def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Module]:
@@ -51,7 +56,8 @@ def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Modul
 
 
 def small(shape: Shape, hidden: int) -> nn.Module:
-    return nn.Sequential(*_then_linear(shape, hidden, PatchConvolutions(shape[0])), nn.LayerNorm(hidden), nn.ReLU())
+    layers = Patches(shape[0], 16), nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.ReLU(inplace=True), ChannelsLast()
+    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
 def classic(shape: Shape, hidden: int) -> nn.Module:

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from mario_ppo.config import PRESETS, Config
 from mario_ppo.learning.advantages import estimate_advantages
 from mario_ppo.learning.distributions import Categorical
-from mario_ppo.learning.encoders import PatchConvolutions
+from mario_ppo.learning.encoders import Patches
 from mario_ppo.learning.experience import Rollout
 from mario_ppo.learning.losses import clipped_policy_loss
+from mario_ppo.learning.muon import orthogonalised
 from mario_ppo.learning.policy import make_policy
 from mario_ppo.learning.ppo import PPO
 from tests.learning.harness import Learner, moved
@@ -104,13 +105,18 @@ def test_sampling_follows_the_probabilities():
     assert actions.bincount().tolist() == [100, 0, 600, 300]
 
 
-def test_patch_layers_are_the_convolutions_that_they_claim_to_be():
-    layers, images = PatchConvolutions(2), torch.randint(256, (3, 2, 16, 24), dtype=torch.uint8)
-    first = layers.first.weight.view(-1, 2, 4, 4)
-    second = layers.second.weight.view(-1, 2, 2, len(first)).permute(0, 3, 1, 2)
-    hidden = torch.conv2d(images / 128, first, layers.first.bias, stride=4).relu()
-    expected = torch.conv2d(hidden, second, layers.second.bias, stride=2).relu()
-    assert torch.allclose(layers(images), expected.permute(0, 2, 3, 1).flatten(1), atol=1e-5)
+@pytest.mark.parametrize("size", [(16, 24), (18, 23)])
+def test_patches_are_the_convolution_that_they_claim_to_be(size):
+    layer, images = Patches(2, 5), torch.randint(256, (3, 2, *size), dtype=torch.uint8)
+    assert torch.allclose(layer(images), torch.conv2d(images / 128, layer.weight, layer.bias, stride=4).relu(), atol=1e-5)
+
+
+def test_muon_evens_out_a_gradients_directions():
+    left, right = torch.linalg.qr(torch.randn(40, 6))[0], torch.linalg.qr(torch.randn(6, 6))[0]
+    evened = orthogonalised(left @ torch.diag(torch.tensor([100.0, 50, 20, 10, 5, 2])) @ right)
+    scales = left.T @ evened @ right.T
+    assert torch.allclose(scales, scales.diag().diag(), atol=0.02)
+    assert 0.6 < scales.diag().min() <= scales.diag().max() < 1.25
 
 
 @pytest.mark.parametrize("preset", PRESETS)
