@@ -1,3 +1,27 @@
-"""Teach a PPO agent to play Super Mario Bros."""
+"""Teach a PPO agent to play Super Mario Bros.
+
+The names in `__all__` and the environment in `mario_ppo.gym` are the public API; every other
+module may change. They are imported on first use, since each worker process loads this file.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from mario_ppo.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from mario_ppo.agent import Agent, load
+    from mario_ppo.evaluation.scoring import Score
+    from mario_ppo.launch import train
 
 __version__ = "0.1.0"
+__all__ = ["Agent", "InputError", "RunError", "Score", "load", "train"]
+
+_HOMES = {"Agent": "agent", "load": "agent", "Score": "evaluation.scoring", "train": "launch"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -83,6 +83,8 @@ class Config:
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
 
     def __post_init__(self) -> None:
+        if (self.run.render or self.run.video or self.run.saved_path) and not self.evaluation.eval_share:
+            raise InputError("render, video and saved_path need the evaluator: set eval_share above 0")
         if self.ppo.minibatches > self.rollout.steps_per_update:
             raise InputError(
                 f"{self.ppo.minibatches:,} minibatches cannot be cut from {self.rollout.steps_per_update:,} steps: "

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import errno
 import importlib.metadata
+import logging
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING
 
 from mario_ppo import __version__
 from mario_ppo.batch import Json
-from mario_ppo.config import Config
+from mario_ppo.config import Config, Preset, chosen_values
 from mario_ppo.emulator import resolve_backend
 from mario_ppo.emulator.interface import rom_path
 from mario_ppo.errors import InputError, RunError
+from mario_ppo.evaluation.window import check_window
 from mario_ppo.files import check_writable, write_atomically
 from mario_ppo.interrupts import Interrupted, Interrupts
 from mario_ppo.machine import usable_cores, usable_memory
@@ -41,6 +43,24 @@ class Request:
     """Continue the run in `run_dir` if there is one."""
 
     init_from: Path | None = None
+
+
+def train(
+    run_dir: str | Path | None = None,
+    *,
+    preset: Preset | None = None,
+    config: str | Path | None = None,
+    resume: bool = False,
+    init_from: str | Path | None = None,
+    **settings: bool | int | float | str,
+) -> Json:
+    """Train as `mario-ppo train` does, and give the contents of summary.json.
+
+    With `resume`, the run in `run_dir` is continued if there is one. Workers are spawned, so a
+    script must call this under `if __name__ == "__main__":`.
+    """
+    folder, file, weights = (Path(path) if path else None for path in (run_dir, config, init_from))
+    return launch(Request(chosen_values(preset, file, settings), folder, resume, weights))
 
 
 def launch(request: Request) -> Json:
@@ -72,8 +92,12 @@ def _prepare(request: Request, stack: contextlib.ExitStack) -> tuple[Config, "Po
         config = Config().updated(request.values)
     _check_memory(config)
     rom_path()
+    if config.run.render:
+        check_window()
 
     config, policy = _make_policy(config, stored, request)
+    for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
+        check_writable(Path(shared_folder).expanduser() / "check")
     folder = folder or RunFolder.new(config.title)
     check_writable(folder.latest)
     check_writable(folder.config)
@@ -96,6 +120,10 @@ def _make_policy(config: Config, stored: Checkpoint | None, request: Request) ->
     if (threads := config.run.threads) == "auto":
         cores = usable_cores(config.run.max_cores)
         threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
+    elif threads > usable_cores():
+        logging.getLogger(__name__).warning(
+            "%s threads are more than this machine's cores; --threads auto fits it", threads
+        )
     set_up_torch(int(threads))
     if stored and request.run_dir:
         policy = policy_with(stored.weights, config, request.run_dir)
@@ -138,8 +166,7 @@ def _run(
         except Interrupted:
             recorder.finish("interrupted", facts)
             if session:
-                session.pipeline.cancel()
-                session.plotter.finish(wait=1.5)
+                session.finish(wait=1)
             stack.close()
             resume = command_line("train", "--resume", folder.path)
             tell(f"Stopped and saved at step {recorder.progress.steps:,}. To go on: {resume}")
@@ -150,8 +177,7 @@ def _run(
                 recorder.finish("failed", facts)
             raise
         summary = recorder.finish(ended, facts)
-        session.pipeline.cancel()
-        session.plotter.finish(wait=30)
+        session.finish(wait=60)
         return summary
 
 

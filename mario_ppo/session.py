@@ -10,6 +10,7 @@ from mario_ppo.batch import Json
 from mario_ppo.config import Config
 from mario_ppo.errors import RunError
 from mario_ppo.evaluation.evaluator import Evaluator
+from mario_ppo.evaluation.spectator import Spectator
 from mario_ppo.interrupts import Interrupts
 from mario_ppo.learning.policy import Policy
 from mario_ppo.learning.ppo import PPO
@@ -44,8 +45,10 @@ class Session:
 
         with interrupts.held():  # so that no process is started without being closed
             pool = stack.enter_context(Pool(config.task, rollout.consoles, run.seed, run.workers, run.hang_seconds))
-            self.plotter = Plotter(folder.path, config.title, run.workers == 0, run.hang_seconds)
-            stack.callback(self.plotter.close)
+            self._plotter = Plotter(folder.path, config.title, run.workers == 0, run.hang_seconds)
+            stack.callback(self._plotter.close)
+            self._spectator = Spectator(folder, run)
+            stack.callback(self._spectator.close)
             self._evaluator = None
             if config.evaluation.eval_share:
                 self._evaluator = Evaluator(config.task, config.network, config.evaluation, run, recorder.weights)
@@ -58,6 +61,7 @@ class Session:
         self.pipeline: Pipeline = (Overlapped if rollout.overlap else InTurn)(collector, policy)
         stack.callback(self.pipeline.cancel)
         self.pipeline.start(state.get("rollout"))
+        self.progress.seconds = recorder.seconds  # so that starting up is not charged to the first update's rate
         self._display = Display(f"{config.title} on {self.ppo.device}", run)
         stack.callback(self._display.close)
 
@@ -73,8 +77,9 @@ class Session:
             steps = self._config.rollout.steps_per_update
             row = self._recorder.record_update(steps, measures | collected.measures, collected.episodes, weights, state)
         self._display.show(row, collected.episodes)
-        self.plotter.refresh()
+        self._plotter.refresh()
         self._take_evaluation(wait=0)
+        self._spectator.refresh()
         if self._evaluator and self._evaluator.due and not self._stops_as_solved():
             self._evaluator.submit(self.progress.update, weights)
 
@@ -86,6 +91,12 @@ class Session:
             self.pipeline.cancel()
             self._evaluate_last_weights()
         return "solved" if self._stops_as_solved() else spent
+
+    def finish(self, wait: float) -> None:
+        """Bring the plots and clips up to date, waiting at most this long for each."""
+        self.pipeline.cancel()
+        self._plotter.finish(wait)
+        self._spectator.refresh(wait)
 
     def _stops_as_solved(self) -> bool:
         return self.progress.solved and self._config.run.stop_when_solved
@@ -102,5 +113,9 @@ class Session:
         if self._evaluator and (evaluation := self._evaluator.result(wait)):
             when = {"update": evaluation.version, "steps": evaluation.version * self._config.rollout.steps_per_update}
             with self._interrupts.held():
-                self._recorder.record_evaluation(when | evaluation.row(), evaluation.rank(), self._evaluator.weights)
+                is_best = self._recorder.record_evaluation(
+                    when | evaluation.row(), evaluation.rank(), self._evaluator.weights
+                )
             self._display.evaluation = evaluation.describe()
+            if evaluation.greedy_replay:
+                self._spectator.offer(evaluation.greedy_replay, when["steps"], is_best)

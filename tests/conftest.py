@@ -1,9 +1,33 @@
+import logging
 import os
 
+import pytest
 from hypothesis import settings
+
+from mario_ppo.cli import main
+from tests.running import run, small_run
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process. Gives its exit code, output and errors."""
+
+    def call(*words):
+        code = main(list(map(str, words)))
+        return code, *capsys.readouterr()
+
+    yield call
+    logging.getLogger("mario_ppo").handlers, logging.getLogger("mario_ppo").propagate = [], True
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A real run with an evaluator: its folder, and the finished process."""
+    folder = tmp_path_factory.mktemp("cli") / "マリオ $run; 1"
+    return folder, run(*small_run(folder, 5, eval_share=0.5))

@@ -82,7 +82,7 @@ def test_a_damaged_latest_falls_back_to_the_one_before_and_says_so(tmp_path, unb
 
 def test_latest_is_saved_at_step_zero(tmp_path):
     train_here(tmp_path, 3)
-    assert read_checkpoint(tmp_path / "checkpoints" / "previous.safetensors").progress.get("steps", 0) == 0
+    assert read_checkpoint(tmp_path / "checkpoints" / "previous.safetensors").progress["steps"] == 0
 
 
 def test_the_time_budget_counts_across_resumes(tmp_path, unbroken):

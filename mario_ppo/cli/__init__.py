@@ -15,6 +15,10 @@ COMMANDS = {
     "train": "Teach an agent to play a stage.",
     "eval": "Score a trained agent, or watch it.",
     "replay": "Play a replay file.",
+    "plot": "Draw and compare runs, and show where their episodes end.",
+    "export": "Write a trained policy as ONNX.",
+    "doctor": "Check the installation and this machine.",
+    "completion": "Print a completion script for bash, zsh or fish.",
     "bench": "Measure the speed of the emulators, the workers or training.",
 }
 
@@ -25,7 +29,7 @@ class _Warnings(logging.Handler):
 
 
 def _usage() -> str:
-    lines = [f"  {name:9} {summary}" for name, summary in COMMANDS.items()]
+    lines = [f"  {name:11} {summary}" for name, summary in COMMANDS.items()]
     return "\n".join(
         ["usage: mario-ppo COMMAND [OPTIONS]", "", *lines, "", "mario-ppo COMMAND --help lists its options."]
     )
@@ -49,6 +53,7 @@ def main(words: Sequence[str] | None = None) -> int:
         warnings.simplefilter("ignore")
     logging.getLogger("mario_ppo").handlers = [_Warnings()]
     logging.getLogger("mario_ppo").propagate = False
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its font cache
     try:
         return _dispatch(sys.argv[1:] if words is None else words)
     except (InputError, RunError, OSError) as error:

@@ -1,17 +1,23 @@
 """mario-ppo eval"""
 
+import contextlib
 import dataclasses
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from mario_ppo import original
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
+from mario_ppo.evaluation.window import WindowClosed, check_window, window
 from mario_ppo.files import check_writable
+from mario_ppo.game.actions import ActionSet
 from mario_ppo.machine import usable_cores
 from mario_ppo.settings import setting
 from mario_ppo.terminal import say, tell, text_table
@@ -33,6 +39,11 @@ class Options:
     workers: int | Literal["auto"] = setting("auto", "Processes that run the game.", 0, 1024)
     video: Path | None = setting(None, "Write the first episode to this .mp4 or .gif file.")
     save_replay: Path | None = setting(None, "Write the first episode to this replay file.")
+    render: bool = setting(False, "Show the first episode in a window, at the game's speed.")
+    overlay: bool = setting(False, "Add what the agent sees, its action probabilities and its value to the picture.")
+    saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
+    output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
+    actions: ActionSet | None = setting(None, "Only checked: a checkpoint knows its actions.")
     json: bool = setting(False, "Print the results as JSON.")
 
 
@@ -64,24 +75,47 @@ def _report(scores: Sequence["Score"]) -> str:
 
 
 def _show_episode(agent: "Agent", options: Options, stage: str, mode: Mode) -> None:
+    from mario_ppo.evaluation.overlay import with_overlay
     from mario_ppo.evaluation.video import video_file
-    from mario_ppo.game.replay import play_replay
+    from mario_ppo.game.replay import show_replay
 
     recording = agent._record(stage, mode, options.seed, options.backend)
+
+    def play(outlet: Callable[[Bytes], None]) -> None:
+        def with_panel(screen: Bytes) -> None:
+            outlet(with_overlay(screen, recording.decision_at(next(frames)), recording.action_buttons))
+
+        frames = itertools.count()
+        show_replay(recording.replay, options.backend, [with_panel if options.overlay else outlet])
+
     if options.save_replay:
         recording.replay.write(options.save_replay)
     if options.video:
         with video_file(options.video) as add:
-            play_replay(recording.replay, options.backend, lambda consoles: add(consoles.emulator.screen(0)))
+            play(add)
         tell(f"Wrote {options.video} ({stage}, {mode})")
+    if options.render:
+        with contextlib.suppress(WindowClosed), window(f"mario-ppo: {stage}, {mode}") as show:
+            play(show)
+
+
+def _checked(options: Options) -> Options:
+    if options.saved_path and not options.checkpoint:
+        found = original.find_saved(options.saved_path, options.world or 1, options.stage or 1)
+        options = dataclasses.replace(options, checkpoint=found, world=options.world or 1, stage=options.stage or 1)
+    if (options.world is None) != (options.stage is None):
+        raise InputError("--world and --stage go together: give both, or neither for the stage trained on")
+    if options.overlay and not (options.video or options.render or options.output_path):
+        raise InputError("--overlay adds to a picture: give --video or --render too")
+    if options.render:
+        check_window()
+    return options
 
 
 def main(words: Sequence[str]) -> None:
-    options = parse("eval", Options, words)
+    options = _checked(parse("eval", Options, words, original.FLAGS))
     if not options.checkpoint:
         raise InputError("no checkpoint was given: add --checkpoint FILE_OR_RUN_DIR")
-    if (options.world is None) != (options.stage is None):
-        raise InputError("--world and --stage go together: give both, or neither for the stage trained on")
     backend = resolve_backend(options.backend)
 
     from mario_ppo.agent import Agent
@@ -90,13 +124,19 @@ def main(words: Sequence[str]) -> None:
 
     set_up_torch(threads=1)
     agent = Agent(options.checkpoint)
+    stages = [f"{options.world}-{options.stage}"] if options.world else agent.stages
+    if options.actions not in (None, trained_with := agent._config.game.actions):
+        raise InputError(f"this policy has the {trained_with} actions, not {options.actions}: leave the flag out")
+    if options.output_path and not options.video:
+        options = dataclasses.replace(options, video=options.output_path / f"video_{stages[0].replace('-', '_')}.mp4")
     if options.video:
         check_video_path(options.video)
     if options.save_replay:
         check_writable(options.save_replay)
 
-    stages = [f"{options.world}-{options.stage}"] if options.world else agent.stages
     modes = MODES if options.mode == "all" else (options.mode,)
+    if options.video or options.save_replay or options.render:
+        _show_episode(agent, options, stages[0], modes[0])
     workers = usable_cores() if options.workers == "auto" else options.workers
     if backend == "nes-py" and modes != ("greedy",) and options.episodes > 10:
         tell("Scoring on nes-py takes some minutes.")
@@ -107,5 +147,3 @@ def main(words: Sequence[str]) -> None:
     ]
     results = {"backend": backend, "solved": _solved(scores), "results": list(map(dataclasses.asdict, scores))}
     say(json.dumps(results) if options.json else _report(scores))
-    if options.video or options.save_replay:
-        _show_episode(agent, options, stages[0], modes[0])

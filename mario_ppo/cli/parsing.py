@@ -47,7 +47,8 @@ def _unchecked(field: dataclasses.Field[Any], positional: bool) -> tuple[str, An
         str_from_instance=lambda value: [str(value)],
     )
     marks = (tyro.conf.Positional,) if positional else ()
-    return field.name, Annotated[(object, words, described, *marks)], None
+    kind = Path | None if "PATH" in words.metavar else object  # shells then complete file names
+    return field.name, Annotated[(kind, words, described, *marks)], None
 
 
 def _group(kind: Any) -> Any:

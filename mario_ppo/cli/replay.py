@@ -8,7 +8,7 @@ from pathlib import Path
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
-from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.replay import play_replay, read_replay, show_replay
 from mario_ppo.settings import setting
 from mario_ppo.terminal import say
 
@@ -33,7 +33,7 @@ def main(words: Sequence[str]) -> None:
 
         check_video_path(options.video)
         with video_file(options.video) as add:
-            result = play_replay(replay, options.backend, lambda consoles: add(consoles.emulator.screen(0)))
+            result = show_replay(replay, options.backend, [add])
     else:
         result = play_replay(replay, options.backend)
     sentence = (

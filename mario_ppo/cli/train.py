@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo import original
 from mario_ppo.cli.parsing import parse_groups
 from mario_ppo.config import SECTIONS, Preset, chosen_values
 from mario_ppo.errors import InputError
@@ -39,7 +40,7 @@ def _run_dir(options: Options) -> Path | None:
 
 
 def main(words: Sequence[str]) -> None:
-    given = parse_groups("train", GROUPS, words)
+    given = parse_groups("train", GROUPS, words, original.FLAGS)
     options = Options(**given.pop("train"))
     flags = {name: value for group in given.values() for name, value in group.items()}
     values = chosen_values(options.preset, options.config, flags)

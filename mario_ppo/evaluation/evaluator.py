@@ -25,6 +25,7 @@ class Evaluator:
         build = functools.partial(Examiner, task, network, settings, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
+        self._with_replay = run.render or run.video
         self._pause = settings.eval_pause
         self._paid_off_at = self._rested_at = time.monotonic()
 
@@ -41,7 +42,7 @@ class Evaluator:
         self.weights = weights
         self._shared.publish(version, weights)
         self._rested_at = time.monotonic() + self._pause
-        self._process.submit("evaluate")
+        self._process.submit("evaluate", self._with_replay)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)

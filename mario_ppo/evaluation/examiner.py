@@ -9,10 +9,12 @@ import torch
 
 from mario_ppo import randomness
 from mario_ppo.batch import Episode, Json
+from mario_ppo.evaluation.recording import record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
 from mario_ppo.evaluation.settings import MODES, EvaluationSettings, Mode
 from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.policy import make_policy
 from mario_ppo.learning.settings import NetworkSettings
@@ -26,6 +28,7 @@ class Evaluation:
     scores: list[Score]
     solved: bool
     cpu_seconds: float
+    greedy_replay: Replay | None
 
     def mean(self, mode: Mode, figure: str) -> float:
         return fmean(getattr(score, figure) for score in self.scores if score.mode == mode)
@@ -61,7 +64,7 @@ class Examiner:
         self._marks: dict[Mode, float] = {"sampled": settings.sampled_mark, "sticky": settings.sticky_mark}
         self._charged = 0.0 if own_process else None
 
-    def evaluate(self) -> Evaluation:
+    def evaluate(self, with_replay: bool) -> Evaluation:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
@@ -71,16 +74,18 @@ class Examiner:
 
         for total in (*_ROUNDS, self._settings.eval_episodes):
             for (stage, mode), episodes in played.items():
-                task = scoring_task(self._task, stage, mode, patient=False)
+                task = scoring_task(self._task, stage, mode, self._settings)
                 numbers = range(len(episodes), 1 if mode == "greedy" else total)
                 episodes += play_episodes(self._policy, task, mode, numbers, seed)
             scores = [summarise(str(stage), mode, episodes) for (stage, mode), episodes in played.items()]
             if not (promising := all(map(self._may_reach_mark, scores))):
                 break
 
+        greedy = scoring_task(self._task, stages[0], "greedy", self._settings)
+        replay = record_episode(self._policy, greedy, "greedy", seed).replay if with_replay else None
         now = time.process_time()
         self._charged = None if self._charged is None else now
-        return Evaluation(version, scores, promising, now - started)
+        return Evaluation(version, scores, promising, now - started, replay)
 
     def _may_reach_mark(self, score: Score) -> bool:
         """Within a standard error of the mark while more episodes may follow, and at it in the end."""

@@ -1,5 +1,6 @@
 """One episode, kept so that it can be saved as a replay or watched."""
 
+import bisect
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from mario_ppo.batch import Array
 from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
 from mario_ppo.evaluation.settings import Mode
+from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.learning.policy import Output, Policy
@@ -15,7 +17,9 @@ from mario_ppo.learning.policy import Output, Policy
 @dataclass(frozen=True)
 class Decision:
     frame: int
-    frames_seen: Array
+    view: Array
+    """The newest picture of the stack."""
+
     probabilities: Array
     action: int
     value: float
@@ -25,6 +29,10 @@ class Decision:
 class Recording:
     replay: Replay
     decisions: list[Decision]
+    action_buttons: tuple[int, ...]
+
+    def decision_at(self, frame: int) -> Decision:
+        return self.decisions[max(bisect.bisect(self.decisions, frame, key=lambda each: each.frame) - 1, 0)]
 
 
 def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Recording:
@@ -38,9 +46,10 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
 
     def note(actions: Array, output: Output) -> None:
         probabilities = np.exp(output.distribution.log_probs[0].numpy())
-        seen = env.observations["frames"][0].copy()
+        seen = np.split(env.observations["frames"][0], task.observation.stack)[-1].copy()
         decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))
 
     play_out(env, Player(policy, mode, key, 1), note)
     frame_skip = task.game.frame_skip if mode == "greedy" else 1  # idle and sticky frames fall between steps
-    return Recording(Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip])), decisions)
+    replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]))
+    return Recording(replay, decisions, ACTION_SETS[task.game.actions])

@@ -10,7 +10,7 @@ import torch
 
 from mario_ppo import randomness
 from mario_ppo.batch import Array, Arrays, BatchEnv, Episode, Task
-from mario_ppo.evaluation.settings import IDLE_FRAMES, STICKINESS, Mode
+from mario_ppo.evaluation.settings import IDLE_FRAMES, STICKINESS, EvaluationSettings, Mode
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.policy import Output, Policy
@@ -45,18 +45,18 @@ def summarise(stage: str, mode: Mode, episodes: Sequence[Episode]) -> Score:
     )
 
 
-def scoring_task(task: MarioTask, stage: Stage, mode: Mode, *, patient: bool) -> MarioTask:
-    """A `patient` episode runs until the game ends it. Otherwise a stall fails it, which saves time."""
+def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSettings | None = None) -> MarioTask:
+    """An episode runs until the game ends it. With `limits` a stall fails it sooner, which saves time."""
     game = dataclasses.replace(
         task.game,
         world=stage.world,
         stage=stage.number,
         idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
         sticky=STICKINESS if mode == "sticky" else 0.0,
-        stall_steps=0 if patient else task.game.stall_steps,
-        max_episode_steps=_LONGEST_LIFE // task.game.frame_skip,
+        stall_steps=task.game.stall_steps if limits else 0,
+        max_episode_steps=limits.eval_max_steps if limits else _LONGEST_LIFE // task.game.frame_skip,
     )
-    return dataclasses.replace(task, game=game)
+    return dataclasses.replace(task, game=game, max_repeats=limits.eval_max_repeats if limits else 0)
 
 
 class Player:

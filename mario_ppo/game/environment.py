@@ -25,6 +25,8 @@ class MarioTask:
     observation: ObservationSettings
     reward: RewardSettings
     backend: Backend = "auto"
+    max_repeats: int = 0
+    """Cut an episode short after this many equal actions in a row; 0 never."""
 
     @property
     def spec(self) -> Spec:
@@ -48,10 +50,13 @@ class MarioEnv:
         count = len(slots)
         self.observations = observations
         self.consoles = Consoles(task.backend, count)
+        self.restarts_itself = True
+        """If not, a console stays as its episode ended until `restart`."""
+
         self.on_frame: Callable[[Bytes], None] | None = None
         """Called after each frame with the buttons that were pressed, for whoever records the play."""
 
-        self._task, self._slots, self._seed = task, slots, seed
+        self._task, self._slots, self.seed = task, slots, seed
         self._action_buttons = np.array(ACTION_SETS[task.game.actions], np.uint8)
         self._camera = Camera(self.consoles.emulator, task.observation)
         self._frontier = Frontier(count, task.game.frame_skip)
@@ -86,17 +91,24 @@ class MarioEnv:
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         consoles = np.arange(len(actions)) if active is None else np.flatnonzero(active)
         rewards = np.zeros(len(actions), np.float32)
+        if not len(consoles):
+            return Step(rewards, [])
         rewards[consoles], outcomes = self._play(consoles, actions[consoles])
 
         game = self._task.game
         ended = (outcomes != 0) | (self._steps[consoles] >= game.max_episode_steps)
         if game.stall_steps:
             ended |= self._stalled_steps[consoles] >= game.stall_steps
+        if repeats := self._task.max_repeats:
+            ended |= [self._histories[c].endswith(self._histories[c][-1:] * min(repeats, 10**5)) for c in consoles]
         endings = zip(consoles[ended].tolist(), outcomes[ended].tolist(), strict=True)
         return Step(rewards, [self._finish(console, Outcome(outcome)) for console, outcome in endings])
 
+    def restart(self, console: int) -> None:
+        self._begin(console, self._choose_opening(console, self._openings[console].number + 1))
+
     def _choose_opening(self, console: int, number: int) -> Opening:
-        chance = randomness.draw(self._seed, "idle", self._slots[console], number)
+        chance = randomness.draw(self.seed, "idle", self._slots[console], number)
         return Opening(number, self._task.game.played_stages[0], int(chance * (self._task.game.idle_frames + 1)))
 
     def _begin(self, console: int, opening: Opening) -> None:
@@ -107,7 +119,7 @@ class MarioEnv:
         self._frontier.restart(console, facts)
         restart_stack(self.observations, console, self._camera.look(np.array([console]))[0])
         self._histories[console].clear()
-        self._sticky_keys[console] = randomness.key(self._seed, "sticky", self._slots[console], opening.number)
+        self._sticky_keys[console] = randomness.key(self.seed, "sticky", self._slots[console], opening.number)
         self._held[console] = self._steps[console] = self._stalled_steps[console] = self._episode_rewards[console] = 0
 
     def _finish(self, console: int, outcome: Outcome) -> Episode:
@@ -120,7 +132,8 @@ class MarioEnv:
             {"stage": str(opening.stage), "outcome": str(outcome), "x": int(self._facts.x[console])},
             {name: array[console].copy() for name, array in self.observations.items()} if cut_short else None,
         )
-        self._begin(console, self._choose_opening(console, opening.number + 1))
+        if self.restarts_itself:
+            self.restart(console)
         return episode
 
     def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:

@@ -6,15 +6,15 @@ from mario_ppo.batch import Array, Arrays, Spec
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
 from mario_ppo.game.settings import ObservationSettings
 
-_SKY, _BLACK = 0x22, 0x0F
+_SKY, _WATER, _BLACK = 0x22, 0x12, 0x0F
 
 
 def _contrast() -> Array:
     """In gray, bricks and Goombas are nearly as bright as the sky, and vanish in a small picture.
 
-    So both backdrops become 0, and the rest goes by its red, which sets Mario and most enemies off from the hills.
+    So the backdrops become 0, and the rest goes by its red, which sets Mario and most enemies off from the hills.
     """
-    is_backdrop = (PALETTE[:, None] == PALETTE[[_SKY, _BLACK]]).all(axis=2).any(axis=1)
+    is_backdrop = (PALETTE[:, None] == PALETTE[[_SKY, _WATER, _BLACK]]).all(axis=2).any(axis=1)
     return np.where(is_backdrop, 0, 96 + PALETTE[:, 0].astype(int) * 5 // 8)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from mario_ppo.batch import Json
 from mario_ppo.emulator import Backend
+from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
 from mario_ppo.files import read_text, write_atomically
 from mario_ppo.game.consoles import Consoles, Outcome
@@ -87,3 +88,14 @@ def play_replay(replay: Replay, backend: Backend, on_frame: Callable[[Consoles],
         "ram_crc32": zlib.crc32(consoles.emulator.ram[0].tobytes()),
         "screen_crc32": zlib.crc32(consoles.emulator.screen(0).tobytes()),
     }
+
+
+def show_replay(replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]]) -> Json:
+    """Play it, handing every frame's picture to each outlet."""
+
+    def show(consoles: Consoles) -> None:
+        screen = consoles.emulator.screen(0)
+        for outlet in outlets:
+            outlet(screen)
+
+    return play_replay(replay, backend, show)

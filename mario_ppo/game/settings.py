@@ -49,8 +49,8 @@ class RewardSettings:
     progress_reward: float = setting(0.01, "Reward for each pixel of progress.", 0, 1000)
     time_penalty: float = setting(0.0, "Penalty for each tick of the game's clock.", 0, 1000)
     score_reward: float = setting(0.0, "Reward for each point of score.", 0, 1000)
-    death_penalty: float = setting(2.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)
-    clear_reward: float = setting(2.0, "Reward for reaching the flag or the axe.", 0, 1000)
+    death_penalty: float = setting(1.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)
+    clear_reward: float = setting(3.0, "Reward for reaching the flag or the axe.", 0, 1000)
 
     def __post_init__(self) -> None:
         if self.clear_reward == self.death_penalty == 0:

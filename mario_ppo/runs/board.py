@@ -1,5 +1,7 @@
 """TensorBoard events. They mirror the CSVs, and are written anew from them when a run resumes."""
 
+import heapq
+import itertools
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -18,15 +20,12 @@ _SUFFIX = ".mario-ppo"
 
 class Board:
     def __init__(self, folder: Path, earlier_rows: Mapping[str, Iterable[Row]]) -> None:
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         self._path = folder / f"events.out.tfevents.{time.time_ns()}{_SUFFIX}"
         with replacing(self._path) as partial, partial.open("wb") as file:
-            RecordWriter(file).write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
-            in_order = sorted(
-                ((int(str(row["steps"])), group, row) for group, rows in earlier_rows.items() for row in rows),
-                key=lambda entry: entry[0],
-            )
-            for _, group, row in in_order:
+            _write_header(file)
+            labelled = (zip(itertools.repeat(group), rows) for group, rows in earlier_rows.items())
+            for group, row in heapq.merge(*labelled, key=lambda entry: int(str(entry[1]["steps"]))):
                 _write(file, group, row)
             for old in folder.glob(f"events.out.tfevents.*{_SUFFIX}"):
                 old.unlink()
@@ -43,3 +42,17 @@ def _write(file: BinaryIO, group: str, row: Row) -> None:
         if name != "steps" and number is not None:
             event.summary.value.add(tag=f"{group}/{name}", simple_value=number)
     RecordWriter(file).write(event.SerializeToString())
+
+
+def _write_header(file: BinaryIO) -> None:
+    RecordWriter(file).write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+
+
+def write_clip(folder: Path, steps: int, gif: bytes) -> None:
+    """In a folder of its own, since TensorBoard follows only the newest file of each."""
+    event = Event(wall_time=time.time(), step=steps)
+    event.summary.value.add(tag="best/greedy").image.encoded_image_string = gif
+    (folder / "clips").mkdir(exist_ok=True)
+    with replacing(folder / "clips" / f"events.out.tfevents.{time.time_ns()}") as partial, partial.open("wb") as file:
+        _write_header(file)
+        RecordWriter(file).write(event.SerializeToString())

@@ -3,11 +3,18 @@
 import itertools
 import logging
 import time
+import zlib
 from pathlib import Path
 
+from mario_ppo.batch import Json
 from mario_ppo.errors import InputError
 from mario_ppo.files import PARTIAL_PREFIX, check_writable, write_atomically
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
+
+
+def saved_name(world: int, stage: int) -> str:
+    """How the name of a stage's policy starts in a --saved_path folder."""
+    return f"ppo_super_mario_bros_{world}_{stage}"
 
 
 class RunFolder:
@@ -19,6 +26,7 @@ class RunFolder:
         self.episodes = path / "episodes.csv"
         self.summary = path / "summary.json"
         self.tensorboard = path / "tensorboard"
+        self.videos = path / "videos"
         self.checkpoints = path / "checkpoints"
         self.latest = self.checkpoints / "latest.safetensors"
         self.previous = self.checkpoints / "previous.safetensors"
@@ -38,6 +46,20 @@ class RunFolder:
             except FileExistsError:
                 continue
         return cls(path)
+
+    def extra_board(self, log_path: str) -> list[Path]:
+        return [Path(log_path).expanduser() / self._unique_name] if log_path else []
+
+    def extra_best(self, saved_path: str, settings: Json) -> list[Path]:
+        if not saved_path:
+            return []
+        name = f"{saved_name(settings['world'], settings['stage'])}_{self._unique_name}.safetensors"
+        return [Path(saved_path).expanduser() / name]
+
+    @property
+    def _unique_name(self) -> str:
+        """For folders that runs share, where none may overwrite another's files."""
+        return f"{self.path.resolve().name}_{zlib.crc32(bytes(self.path.resolve())):08x}"
 
     def numbered(self) -> list[Path]:
         return sorted(self.checkpoints.glob("update-[0-9]*.safetensors"))
@@ -65,6 +87,8 @@ class RunFolder:
 
     def read_latest(self) -> Checkpoint:
         checkpoint = self._first_whole(self.resumable())
+        if checkpoint.training is None and checkpoint.progress.get("update"):
+            raise InputError(f"the checkpoint in {self.path} holds only weights: start from it with --init-from")
         self._last_good = checkpoint.to_bytes()
         return checkpoint
 

@@ -1,22 +1,18 @@
 """Figures from a run's tables."""
 
 import io
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
-logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its font cache on import
-
-from matplotlib.axes import Axes  # noqa: E402
-from matplotlib.figure import Figure  # noqa: E402
-from matplotlib.ticker import EngFormatter  # noqa: E402
-
-from mario_ppo.batch import Array  # noqa: E402
-from mario_ppo.runs.folder import RunFolder  # noqa: E402
-from mario_ppo.runs.table import read_rows  # noqa: E402
-from mario_ppo.settings import as_number  # noqa: E402
+from mario_ppo.batch import Array
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.table import read_rows
+from mario_ppo.settings import as_number
 
 POINTS = 150  # however long the run, so that a curve stays legible
 STEPS_LABEL = "steps (agent decisions)"

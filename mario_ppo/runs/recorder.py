@@ -14,7 +14,7 @@ from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkp
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.settings import RunSettings
-from mario_ppo.runs.table import Table, read_rows
+from mario_ppo.runs.table import Table
 
 
 @dataclass
@@ -33,13 +33,13 @@ class Recorder:
     def __init__(self, folder: RunFolder, settings: RunSettings, start: Checkpoint, clock: Clock) -> None:
         self.progress = Progress(**start.progress)
         self._folder, self._settings, self._clock = folder, settings, clock
-        self._last_good = start
+        self._last_good = dataclasses.replace(start, progress=vars(self.progress))
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
         self._best_rank = self._stored_best_rank()
 
         folder.remove_partial_files()
         if not folder.resumable():
-            folder.write_latest(start)  # before any other file, so that a folder in use can always resume
+            folder.write_latest(self._last_good)  # first of all, so that a folder in use can always resume
         unwritten = (start.training or {}).get("unwritten_rows", {})
 
         def table(name: str, columns: Sequence[str], update: int) -> Table:
@@ -50,9 +50,10 @@ class Recorder:
             "evaluations": table("evaluations", metrics.EVALUATIONS, self.progress.evaluated_update),
             "episodes": table("episodes", metrics.EPISODES, self.progress.update),
         }
-        self._board = Board(
-            folder.tensorboard, {"train": read_rows(folder.metrics), "eval": read_rows(folder.evaluations)}
-        )
+        self._boards = [
+            Board(place, {"train": self._tables["metrics"].rows(), "eval": self._tables["evaluations"].rows()})
+            for place in (folder.tensorboard, *folder.extra_board(settings.log_path))
+        ]
 
     @property
     def seconds(self) -> float:
@@ -93,7 +94,8 @@ class Recorder:
             when = {name: row[name] for name in ("update", "steps", "seconds")}
             about = self._last_good.about | {"score": row, "rank": list(rank)}
             best = Checkpoint(self._last_good.settings, weights, when, about)
-            write_atomically(self._folder.best, best.to_bytes(), sync=True)
+            for path in (self._folder.best, *self._folder.extra_best(self._settings.saved_path, best.settings)):
+                write_atomically(path, best.to_bytes(), sync=True)
             self._best_rank = list(rank)
 
         progress.evaluated_update = row["update"]
@@ -119,7 +121,8 @@ class Recorder:
     def _flush(self, group: str, row: Json) -> None:
         for table in self._tables.values():
             table.flush()
-        self._board.add(group, row)
+        for board in self._boards:
+            board.add(group, row)
 
     def _checkpoint(self) -> Checkpoint:
         for table in self._tables.values():

@@ -5,6 +5,7 @@ import errno
 import io
 import itertools
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -48,19 +49,28 @@ class Table:
     def __init__(self, path: Path, columns: Sequence[str], update: int, unwritten: Sequence[dict[str, str]]) -> None:
         self.path, self.columns = path, list(columns)
         self.unwritten = list(unwritten)
-        self._resumed_at: int | None = update
+        self._rewind_to: int | None = update  # set while the file may hold rows that must go
         self._warned = False
         self.flush()
 
     def append(self, rows: Iterable[Json]) -> None:
         self.unwritten += [{column: cell(row.get(column)) for column in self.columns} for row in rows]
 
+    def rows(self) -> Iterator[dict[str, str]]:
+        """Every row, written or not, without those of updates that will be made again."""
+        last = math.inf if self._rewind_to is None else self._rewind_to
+        if self.unwritten:
+            last = min(last, int(self.unwritten[0]["update"]) - 1)
+        yield from (row for row in read_rows(self.path) if int(row["update"]) <= last)
+        yield from self.unwritten
+
     def flush(self) -> None:
         try:
-            if self._resumed_at is not None:
-                self._rewrite(self._resumed_at)
+            if self._rewind_to is not None:
+                self._rewrite()
             elif self.unwritten:
                 with self.path.open("a", encoding="utf-8", newline="") as file:
+                    self._rewind_to = int(self.unwritten[0]["update"]) - 1  # a full disk could tear a row
                     csv.DictWriter(file, self.columns).writerows(self.unwritten)
         except OSError as error:
             if error.errno not in _HELD_OPEN:
@@ -69,17 +79,14 @@ class Table:
                 logging.getLogger(__name__).warning("%s is held by another program; its rows wait", self.path)
             self._warned = True
         else:
-            self.unwritten, self._resumed_at, self._warned = [], None, False
+            self.unwritten, self._rewind_to, self._warned = [], None, False
 
     def sync(self) -> None:
         sync_to_disk(self.path)
 
-    def _rewrite(self, update: int) -> None:
-        """Drop what came after the checkpoint, since those updates will be made again."""
-        last = min([update, *(int(row["update"]) - 1 for row in self.unwritten[:1])])
+    def _rewrite(self) -> None:
+        self.columns += [name for name in next(read_rows(self.path), {}) if name not in self.columns]
         with replacing(self.path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            self.columns += [name for name in next(read_rows(self.path), {}) if name not in self.columns]
             writer = csv.DictWriter(file, self.columns)
             writer.writeheader()
-            writer.writerows(row for row in read_rows(self.path) if int(row["update"]) <= last)
-            writer.writerows(self.unwritten)
+            writer.writerows(self.rows())

@@ -180,6 +180,7 @@ def _serve(build: Callable[[], object], pipe: Connection, beats: ctypes.c_uint64
     for number in _STOP_SIGNALS:  # terminals and schedulers signal the whole group; the parent decides
         signal.signal(number, signal.SIG_IGN)
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)  # libraries' notices; a child's failures reach the user through its parent
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         served = build()

@@ -105,7 +105,9 @@ def test_bench_train_splits_the_time(cli):
 
 @pytest.mark.parametrize("words", [["--help"], ["train", "--help"], ["eval", "--help"], ["train", "--world", "9"]])
 def test_help_and_mistakes_need_no_torch(words):
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "mario_ppo", *words], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "mario_ppo", *words], capture_output=True, text=True
+    )
     assert "mario_ppo.cli" in done.stderr
     assert "| torch" not in " ".join(done.stderr.split())
     assert (done.returncode, "usage" in done.stdout) == ((0, True) if "--help" in words else (2, False))

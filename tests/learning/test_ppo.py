@@ -108,7 +108,9 @@ def test_sampling_follows_the_probabilities():
 @pytest.mark.parametrize("size", [(16, 24), (18, 23)])
 def test_patches_are_the_convolution_that_they_claim_to_be(size):
     layer, images = Patches(2, 5), torch.randint(256, (3, 2, *size), dtype=torch.uint8)
-    assert torch.allclose(layer(images), torch.conv2d(images / 128, layer.weight, layer.bias, stride=4).relu(), atol=1e-5)
+    assert torch.allclose(
+        layer(images), torch.conv2d(images / 128, layer.weight, layer.bias, stride=4).relu(), atol=1e-5
+    )
 
 
 def test_muon_evens_out_a_gradients_directions():

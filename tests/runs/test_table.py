@@ -31,3 +31,18 @@ def test_a_column_added_since_the_run_began_is_blank_in_old_rows(tmp_path):
     (tmp_path / "t.csv").write_text("update,old\n1,5\n")
     Table(tmp_path / "t.csv", COLUMNS, 1, [])
     assert list(read_rows(tmp_path / "t.csv")) == [{"update": "1", "value": "", "old": "5"}]
+
+
+def test_a_row_torn_by_a_full_disk_is_written_whole_once_there_is_room(tmp_path):
+    resource = pytest.importorskip("resource")
+    table = Table(tmp_path / "t.csv", COLUMNS, 0, [])
+    table.append([{"update": 1, "value": 123456}])
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (table.path.stat().st_size + 4, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            table.flush()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    table.flush()
+    assert table.path.read_text() == "update,value\n1,123456\n"

@@ -1,0 +1,29 @@
+"""mario-ppo export"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mario_ppo.cli.parsing import parse
+from mario_ppo.errors import InputError
+from mario_ppo.settings import setting
+from mario_ppo.terminal import say
+
+
+@dataclass(frozen=True)
+class Options:
+    checkpoint: Path | None = setting(None, "A checkpoint, or a run folder for its best one.")
+    out: Path = setting(Path("policy.onnx"), "The .onnx file to write.")
+
+
+def main(words: Sequence[str]) -> None:
+    options = parse("export", Options, words)
+    if not options.checkpoint:
+        raise InputError("no checkpoint was given: add --checkpoint FILE_OR_RUN_DIR")
+    if options.out.suffix.lower() != ".onnx":
+        raise InputError(f"export writes ONNX, not {options.out}: end the name in .onnx")
+
+    from mario_ppo.agent import load
+
+    load(options.checkpoint).export(options.out)
+    say(f"Wrote {options.out}")

@@ -1,0 +1,58 @@
+"""A window that shows frames at the game's speed."""
+
+import contextlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+from mario_ppo.emulator.interface import FRAMES_PER_SECOND, Bytes
+from mario_ppo.errors import InputError
+
+_INSTEAD = "use --video to write a file instead"
+
+
+class WindowClosed(Exception):
+    """The user closed it."""
+
+
+def has_display() -> bool:
+    names = "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"
+    return sys.platform in ("win32", "darwin") or any(os.environ.get(name) for name in names)
+
+
+def check_window() -> None:
+    if not has_display():
+        raise InputError(f"--render needs a display, and there is none: {_INSTEAD}")
+    if not importlib.util.find_spec("pygame"):
+        raise InputError(f"--render needs the render extra: run pip install pygame-ce, or {_INSTEAD}")
+
+
+@contextlib.contextmanager
+def window(title: str) -> Iterator[Callable[[Bytes], None]]:
+    """Gives a function that shows one RGB frame, or raises WindowClosed."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+    import pygame
+
+    with contextlib.suppress(pygame.error):
+        pygame.display.init()
+    if not pygame.display.get_init() or pygame.display.get_driver() == "offscreen":
+        raise InputError(f"the display cannot be opened: check DISPLAY, or {_INSTEAD}")
+    pygame.display.set_caption(title)
+    clock = pygame.time.Clock()
+
+    def show(frame: Bytes) -> None:
+        for event in pygame.event.get():
+            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
+                raise WindowClosed
+        size = frame.shape[1] * 480 // frame.shape[0], 480
+        surface = pygame.display.get_surface() or pygame.display.set_mode(size)
+        pygame.transform.scale(pygame.surfarray.make_surface(frame.swapaxes(0, 1)).convert(), size, surface)
+        pygame.display.flip()
+        clock.tick(FRAMES_PER_SECOND)
+
+    try:
+        yield show
+    finally:
+        pygame.display.quit()

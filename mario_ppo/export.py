@@ -1,0 +1,77 @@
+"""A policy as ONNX, with all that a reader needs to feed it in the model's metadata."""
+
+import contextlib
+import dataclasses
+import importlib.util
+import io
+import json
+import logging
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from mario_ppo import __version__
+from mario_ppo.config import Config
+from mario_ppo.emulator.interface import PALETTE
+from mario_ppo.errors import InputError
+from mario_ppo.files import check_writable, write_atomically
+from mario_ppo.game.actions import ACTION_SETS, button_names
+from mario_ppo.game.observations import SHADES
+from mario_ppo.learning.policy import Policy
+
+_PREPROCESSING = (
+    "After each step of frame_skip frames, replace each RGB colour of the 240x256 screen by its entry in shades, "
+    "cut crop_top and crop_bottom lines, and resize to height x width (area: the rounded mean of each square; "
+    "bilinear: as OpenCV does). With max_pool, take the larger of the results for the step's last two frames. "
+    "frames is uint8: the last `stack` pictures, oldest first; an episode starts with its first picture repeated. "
+    "past_actions, if present, is uint8: a one-hot row for each of the last actions, oldest first, zero at first. "
+    "The outputs are log-probabilities in the order of `actions`, and the critic's value."
+)
+
+
+class _Plain(nn.Module):
+    def __init__(self, policy: Policy, names: list[str]) -> None:
+        super().__init__()
+        self.policy, self.names = policy, names
+
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
+        output = self.policy(dict(zip(self.names, inputs, strict=True)))
+        return output.distribution.log_probs, output.values
+
+
+def _metadata(config: Config) -> dict[str, str]:
+    shades = SHADES[config.observation.colour]
+    described = {
+        "stages": [str(stage) for stage in config.game.played_stages],
+        "frame_skip": config.game.frame_skip,
+        "observation": dataclasses.asdict(config.observation),
+        "shades": {rgb.tobytes().hex(): [int(channel[i]) for channel in shades] for i, rgb in enumerate(PALETTE)},
+        "actions": [{"name": button_names(byte), "buttons": byte} for byte in ACTION_SETS[config.game.actions]],
+    }
+    as_json = {name: json.dumps(value) for name, value in described.items()}
+    return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING} | as_json
+
+
+def export_onnx(policy: Policy, config: Config, path: Path) -> None:
+    if not importlib.util.find_spec("onnxscript"):
+        raise InputError("export needs the onnx extra: run pip install onnx onnxscript")
+    check_writable(path)
+    examples = {name: torch.from_numpy(array) for name, array in config.task.spec.allocate(2).items()}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with contextlib.redirect_stdout(io.StringIO()):
+        program = torch.onnx.export(
+            _Plain(policy, list(examples)).eval(),
+            (list(examples.values()),),
+            input_names=list(examples),
+            output_names=["log_probabilities", "value"],
+            dynamic_shapes=([{0: "batch"}] * len(examples),),
+            dynamo=True,
+        )
+    assert program
+    model = program.model_proto
+    for node in model.graph.node:
+        node.ClearField("metadata_props")  # stack traces, with the paths of this machine
+    for key, value in _metadata(config).items():
+        model.metadata_props.add(key=key, value=value)
+    write_atomically(path, model.SerializeToString())

@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+import pytest
+
+import mario_ppo
+from tests.running import SMALL
+
+
+def test_the_public_names():
+    assert mario_ppo.__all__ == ["Agent", "InputError", "RunError", "Score", "load", "train"]
+    assert all(hasattr(mario_ppo, name) for name in mario_ppo.__all__)
+
+
+def test_importing_the_package_or_the_game_imports_no_torch():
+    script = "import sys, mario_ppo.gym, mario_ppo.workers.pool; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_train_load_and_score(tmp_path):
+    summary = mario_ppo.train(str(tmp_path), **SMALL | {"workers": 0, "stage": 3, "total_steps": 64})
+    score = mario_ppo.load(summary["run_dir"]).score("sticky", episodes=2)
+    assert (summary["steps"], score.stage, score.mode, score.episodes, score.clear_rate) == (64, "1-3", "sticky", 2, 0)
+    with pytest.raises(mario_ppo.InputError, match="did you mean gamma"):
+        mario_ppo.train(tmp_path / "other", gama=0.5)
+    with pytest.raises(mario_ppo.InputError, match="greedy, sampled, sticky"):
+        mario_ppo.load(tmp_path).score("best")
