@@ -56,7 +56,10 @@ def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Modul
 
 
 def small(shape: Shape, hidden: int) -> nn.Module:
-    layers = Patches(shape[0], 16), nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.ReLU(inplace=True), ChannelsLast()
+    layers: list[nn.Module] = [Patches(shape[0], 16)]
+    for channels in 16, 32:
+        layers += [nn.Conv2d(channels, 2 * channels, 3, stride=2, padding=1), nn.ReLU(inplace=True)]
+    layers.append(ChannelsLast())
     return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
