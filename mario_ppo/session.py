@@ -22,7 +22,7 @@ from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.workers.pool import Pool
 
-_LAST_EVALUATION_SECONDS = 60.0
+_LAST_EVALUATION_SECONDS = 60.0  # the longest that it may overrun the budget
 
 
 class Session:
@@ -80,14 +80,11 @@ class Session:
         self._plotter.refresh()
         self._take_evaluation(wait=0)
         self._spectator.refresh()
-        if self._evaluator and self._evaluator.due and not self._stops_as_solved():
+        if self._evaluator and self._evaluator.due and not self._stops_as_solved() and not self._spent():
             self._evaluator.submit(self.progress.update, weights)
 
     def reason_to_stop(self) -> str | None:
-        run = self._config.run
-        out_of_time = run.max_seconds and self._recorder.seconds >= run.max_seconds
-        spent = "out of steps" if self.progress.steps >= run.total_steps else "out of time" if out_of_time else None
-        if spent:
+        if spent := self._spent():
             self.pipeline.cancel()
             self._evaluate_last_weights()
         return "solved" if self._stops_as_solved() else spent
@@ -98,6 +95,12 @@ class Session:
         self._plotter.finish(wait)
         self._spectator.refresh(wait)
 
+    def _spent(self) -> str | None:
+        run = self._config.run
+        if self.progress.steps >= run.total_steps:
+            return "out of steps"
+        return "out of time" if run.max_seconds and self._recorder.seconds >= run.max_seconds else None
+
     def _stops_as_solved(self) -> bool:
         return self.progress.solved and self._config.run.stop_when_solved
 
@@ -106,7 +109,7 @@ class Session:
         self._take_evaluation(_LAST_EVALUATION_SECONDS)
         unscored = self.progress.evaluated_update < self.progress.update
         if self._evaluator and not self._evaluator.busy and unscored and not self._stops_as_solved():
-            self._evaluator.submit(self.progress.update, self._recorder.weights)
+            self._evaluator.submit(self.progress.update, self._recorder.weights, every_mode=True)
             self._take_evaluation(max(deadline - time.monotonic(), 0))
 
     def _take_evaluation(self, wait: float) -> None:

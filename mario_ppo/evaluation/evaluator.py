@@ -31,18 +31,18 @@ class Evaluator:
 
     @property
     def due(self) -> bool:
-        """Time left unused is saved up, so that the long last evaluation need not be waited for."""
+        """Its share is an average over the run: time left unused is saved up for the long evaluations."""
         return not self._process.busy and time.monotonic() >= max(self._paid_off_at, self._rested_at)
 
     @property
     def busy(self) -> bool:
         return self._process.busy
 
-    def submit(self, version: int, weights: Arrays) -> None:
+    def submit(self, version: int, weights: Arrays, every_mode: bool = False) -> None:
         self.weights = weights
         self._shared.publish(version, weights)
         self._rested_at = time.monotonic() + self._pause
-        self._process.submit("evaluate", self._with_replay)
+        self._process.submit("evaluate", every_mode, self._with_replay)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)

@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import dataclass
-from statistics import fmean
 
 import torch
 
@@ -11,15 +10,14 @@ from mario_ppo import randomness
 from mario_ppo.batch import Episode, Json
 from mario_ppo.evaluation.recording import record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
-from mario_ppo.evaluation.settings import MODES, EvaluationSettings, Mode
+from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, EvaluationSettings, Mode
 from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
-from mario_ppo.game.stages import Stage
 from mario_ppo.learning.policy import make_policy
 from mario_ppo.learning.settings import NetworkSettings
 
-_ROUNDS = (8, 40, 100)  # episodes played so far, after each round but the last
+_GLANCE = 8  # episodes
 
 
 @dataclass(frozen=True)
@@ -30,21 +28,20 @@ class Evaluation:
     cpu_seconds: float
     greedy_replay: Replay | None
 
-    def mean(self, mode: Mode, figure: str) -> float:
-        return fmean(getattr(score, figure) for score in self.scores if score.mode == mode)
-
     def row(self) -> Json:
         figures = "episodes", "clear_rate", "mean_x", "mean_return"
-        means = {f"{mode}_{figure}": self.mean(mode, figure) for mode in MODES for figure in figures}
-        return {"solved": self.solved, "cpu_seconds": self.cpu_seconds} | means
+        found = {f"{score.mode}_{figure}": getattr(score, figure) for score in self.scores for figure in figures}
+        return {"solved": self.solved, "cpu_seconds": self.cpu_seconds} | found
 
     def rank(self) -> list[float]:
-        """Higher is better. Each rate is charged two extra failures, so a few lucky episodes count for less."""
-        cautious = fmean(score.clear_rate * score.episodes / (score.episodes + 2) for score in self.scores)
-        return [float(self.solved), cautious, self.mean("sampled", "mean_return")]
+        """Higher is better. A rate is charged two extra failures, so a few lucky episodes count for less."""
+        cautious = {score.mode: score.clear_rate * score.episodes / (score.episodes + 2) for score in self.scores}
+        return [float(self.solved), cautious["greedy"] + cautious.get("sampled", 0), self.scores[0].mean_return]
 
     def describe(self) -> str:
-        return ", ".join(f"{mode} {self.mean(mode, 'clear_rate'):.0%}" for mode in MODES)
+        greedy, *others = self.scores
+        first = "greedy clears" if greedy.clear_rate else f"greedy ends at x={greedy.mean_x:.0f}"
+        return ", ".join([first, *(f"{score.mode} {score.clear_rate:.0%}" for score in others)])
 
 
 class Examiner:
@@ -61,34 +58,36 @@ class Examiner:
             torch.set_num_threads(1)
         self._task, self._settings, self._seed, self._weights = task, settings, seed, weights
         self._policy = make_policy(task.spec, network, seed)
-        self._marks: dict[Mode, float] = {"sampled": settings.sampled_mark, "sticky": settings.sticky_mark}
+        self._marks: dict[Mode, float] = {"greedy": 1, "sampled": settings.sampled_mark, "sticky": settings.sticky_mark}
+        # For each mode, the episodes played after each round. The first round that falls short is the last.
+        self._rounds: dict[Mode, list[int]] = {
+            "greedy": [1],
+            "sampled": [_GLANCE, 24, 56, SOLVED_EPISODES, settings.eval_episodes],
+            "sticky": [24, SOLVED_EPISODES],
+        }
         self._charged = 0.0 if own_process else None
 
-    def evaluate(self, with_replay: bool) -> Evaluation:
+    def evaluate(self, every_mode: bool, with_replay: bool) -> Evaluation:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
-        seed = randomness.key(self._seed, "selection", version)
-        stages = self._task.game.played_stages
-        played: dict[tuple[Stage, Mode], list[Episode]] = {(stage, mode): [] for stage in stages for mode in MODES}
+        seed, stage = randomness.key(self._seed, "selection", version), self._task.game.played_stages[0]
+        tasks = {mode: scoring_task(self._task, stage, mode, self._settings) for mode in MODES}
+        played: dict[Mode, list[Episode]] = {mode: [] for mode in MODES}
 
-        for total in (*_ROUNDS, self._settings.eval_episodes):
-            for (stage, mode), episodes in played.items():
-                task = scoring_task(self._task, stage, mode, self._settings)
-                numbers = range(len(episodes), 1 if mode == "greedy" else total)
-                episodes += play_episodes(self._policy, task, mode, numbers, seed)
-            scores = [summarise(str(stage), mode, episodes) for (stage, mode), episodes in played.items()]
-            if not (promising := all(map(self._may_reach_mark, scores))):
-                break
+        def play_up_to(mode: Mode, total: int) -> Score:
+            played[mode] += play_episodes(self._policy, tasks[mode], mode, range(len(played[mode]), total), seed)
+            return summarise(str(stage), mode, played[mode])
 
-        greedy = scoring_task(self._task, stages[0], "greedy", self._settings)
-        replay = record_episode(self._policy, greedy, "greedy", seed).replay if with_replay else None
+        solved = all(self._may_reach_mark(play_up_to(mode, total)) for mode in MODES for total in self._rounds[mode])
+        scores = [play_up_to(mode, 0 if played[mode] else _GLANCE) for mode in MODES if played[mode] or every_mode]
+        replay = record_episode(self._policy, tasks["greedy"], "greedy", seed).replay if with_replay else None
+
         now = time.process_time()
         self._charged = None if self._charged is None else now
-        return Evaluation(version, scores, promising, now - started, replay)
+        return Evaluation(version, scores, solved, now - started, replay)
 
     def _may_reach_mark(self, score: Score) -> bool:
-        """Within a standard error of the mark while more episodes may follow, and at it in the end."""
-        mark = self._marks.get(score.mode, 1.0)
-        slack = math.sqrt(mark * (1 - mark) / score.episodes) if score.episodes < self._settings.eval_episodes else 0
-        return score.clear_rate >= mark - slack - 1e-9
+        """Within a standard error of the mark while more rounds follow, and at it in the end."""
+        mark, is_last = self._marks[score.mode], score.episodes == self._rounds[score.mode][-1]
+        return score.clear_rate >= mark - (0 if is_last else math.sqrt(mark * (1 - mark) / score.episodes)) - 1e-9

@@ -20,9 +20,9 @@ class EvaluationSettings:
     eval_share: float = setting(
         0.09, "The share of the machine that the evaluator may use; 0 for no evaluator.", 0, 1, changeable=True
     )
-    eval_pause: float = setting(8.0, "The fewest seconds between two evaluations.", 0, changeable=True)
+    eval_pause: float = setting(4.0, "The fewest seconds between two evaluations.", 0, changeable=True)
     eval_episodes: int = setting(
-        200, "Episodes in each mode before a run counts as solved.", SOLVED_EPISODES, 100_000, changeable=True
+        200, "Sampled episodes before a run counts as solved.", SOLVED_EPISODES, 100_000, changeable=True
     )
     sampled_mark: float = setting(0.95, "The sampled clear rate at which it does.", 0.9, 1, changeable=True)
     sticky_mark: float = setting(0.6, "The sticky clear rate at which it does.", 0.5, 1, changeable=True)
