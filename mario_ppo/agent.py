@@ -14,6 +14,7 @@ from mario_ppo.evaluation.recording import Recording, record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
 from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, Mode
 from mario_ppo.export import export_onnx
+from mario_ppo.files import is_folder
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import parse_stage
 from mario_ppo.learning.policy import Policy, make_policy
@@ -23,7 +24,7 @@ from mario_ppo.runs.folder import RunFolder
 
 
 def find_checkpoint(path: Path) -> Checkpoint:
-    if path.is_dir():
+    if is_folder(path):
         return RunFolder(path).read_best()
     return read_original(path) if is_torch_file(path) else read_checkpoint(path)
 

@@ -92,7 +92,7 @@ def _memory_samples() -> Iterator[list[int]]:
 def bench_train(values: Mapping[str, object], seconds: float) -> Json:
     """A real run in a temporary folder. The first fifth of its updates are warm-up."""
     with tempfile.TemporaryDirectory() as folder, _memory_samples() as memory:
-        summary = launch(Request({"max_seconds": seconds, "stop_when_solved": False, **values}, Path(folder)))
+        summary = launch(Request({**values, "max_seconds": seconds, "stop_when_solved": False}, Path(folder)))
         rows = list(read_rows(RunFolder(Path(folder)).metrics))
         evaluating = sum(float(row["cpu_seconds"]) for row in read_rows(RunFolder(Path(folder)).evaluations))
     rows = rows[(len(rows) + 3) // 5 :]

@@ -143,14 +143,25 @@ def checked_values(values: Mapping[str, object]) -> Json:
     return {name: checked(SETTINGS[name][1], value) for name, value in values.items()}
 
 
-def chosen_values(preset: str | None, file: Path | None, flags: Mapping[str, object]) -> Json:
-    """What the user asked for: a preset, then a file over it, then flags over both."""
+def choices(preset: str | None, file: Path | None, flags: Mapping[str, object]) -> tuple[Json, Json]:
+    """The preset's values, and the user's own: a file's, with the flags over them."""
     from_file = read_config(file) if file else {}
     name = plain_name(str(preset or from_file.get("preset", "fast")))
     from_file.pop("preset", None)
     if name not in PRESETS:
         raise InputError(f"there is no preset {name!r}: {suggest(name, PRESETS, 'use ' + ' or '.join(PRESETS))}")
-    return PRESETS[name] | from_file | checked_values(flags)
+    return PRESETS[name], from_file | checked_values(flags)
+
+
+def chosen_values(preset: str | None, file: Path | None, flags: Mapping[str, object]) -> Json:
+    from_preset, own = choices(preset, file, flags)
+    return from_preset | own
+
+
+def inherited_values(settings: Json) -> Json:
+    """What a new run takes over with another's weights: the stage, and all that shapes the network."""
+    shaping = [name for name, (section, _) in SETTINGS.items() if section in ("observation", "network")]
+    return {name: settings[name] for name in ("world", "stage", "actions", "frame_skip", *shaping) if name in settings}
 
 
 def read_config(path: Path) -> Json:

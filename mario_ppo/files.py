@@ -3,6 +3,8 @@
 import codecs
 import contextlib
 import os
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +12,22 @@ from mario_ppo.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
 MAX_TEXT_BYTES = 16 * 2**20
+
+
+def is_folder(path: Path) -> bool:
+    """Unlike Path.is_dir, never raises: whatever is wrong shows, with a remedy, when the path is used."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def expanded(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InputError(f"cannot expand {str(path)!r}, as there is no such user: write ~/ for your home") from None
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
@@ -41,12 +59,12 @@ def read_text(path: Path, what: str) -> str:
 
 def check_writable(path: Path) -> None:
     """Fail now, and not after the work is done, if a file cannot be written at `path`."""
-    if path.is_dir():
+    if is_folder(path):
         raise InputError(f"{path} is a folder: give the path of a file")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _partial(path).touch()
-        _partial(path).unlink()
+        _partial(path).unlink(missing_ok=True)  # a run started beside this one may have been first
     except OSError as error:
         raise InputError(f"cannot write to {path.parent} ({error.strerror}): choose another folder") from None
 
@@ -55,12 +73,22 @@ def _partial(path: Path) -> Path:
     return path.with_name(PARTIAL_PREFIX + path.name)
 
 
+def _replace(source: Path, target: Path) -> None:
+    for _ in range(20 if sys.platform == "win32" else 0):  # there a reader or a virus scanner blocks it for a moment
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(0.05)
+    source.replace(target)
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which takes the place of `path` only if the block finishes."""
     try:
         yield _partial(path)
-        _partial(path).replace(path)
+        _replace(_partial(path), path)
     finally:
         with contextlib.suppress(OSError):
             _partial(path).unlink()

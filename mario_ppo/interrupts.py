@@ -36,19 +36,20 @@ class Interrupts:
             yield
         finally:
             self._holding = False
-        self.check()  # also for one that Python swallowed in a finaliser
+        self.release()
 
     def hold_from_now(self) -> None:
         self._holding = True
 
-    def check(self) -> None:
-        if self._received:
+    def release(self) -> None:
+        self._holding = False
+        if self._received:  # also one that Python swallowed in a finaliser
             raise Interrupted(self._received)
 
     def _handle(self, number: int, _: object) -> None:
         if self._received is None:
             self._received = number
             if not self._holding:
-                self.check()
+                self.release()
         elif number == signal.SIGINT:
             os._exit(128 + number)  # files are replaced whole, and children follow their parent

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mario_ppo import __version__
-from mario_ppo.batch import Json
-from mario_ppo.config import Config, Preset, chosen_values
+from mario_ppo.batch import Arrays, Json
+from mario_ppo.config import Config, Preset, choices, inherited_values
 from mario_ppo.emulator import resolve_backend
 from mario_ppo.emulator.interface import rom_path
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.evaluation.window import check_window
-from mario_ppo.files import check_writable, write_atomically
+from mario_ppo.files import check_writable, expanded, is_folder, write_atomically
 from mario_ppo.interrupts import Interrupted, Interrupts
 from mario_ppo.machine import usable_cores, usable_memory
 from mario_ppo.runs.checkpoint import Checkpoint
@@ -36,13 +36,14 @@ _CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
 @dataclass(frozen=True)
 class Request:
     values: Mapping[str, object]
-    """The settings that the user chose. The rest are the defaults or, on resuming, the stored ones."""
+    """The settings that the user chose. Under them lie those of `init_from`, the preset, and the stored or default ones."""
 
     run_dir: Path | None = None
     resume: bool = False
     """Continue the run in `run_dir` if there is one."""
 
     init_from: Path | None = None
+    preset: Mapping[str, object] = dataclasses.field(default_factory=dict)
 
 
 def train(
@@ -60,7 +61,8 @@ def train(
     script must call this under `if __name__ == "__main__":`.
     """
     folder, file, weights = (Path(path) if path else None for path in (run_dir, config, init_from))
-    return launch(Request(chosen_values(preset, file, settings), folder, resume, weights))
+    from_preset, own = choices(preset, file, settings)
+    return launch(Request(own, folder, resume, weights, from_preset))
 
 
 def launch(request: Request) -> Json:
@@ -68,36 +70,35 @@ def launch(request: Request) -> Json:
     with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
         clock = Clock()
         stack.callback(clock.stop)
-        config, policy, folder, start = _prepare(request, stack)
+        folder = None
         try:
+            config, policy, folder, start = _prepare(request, stack)
             return _run(config, policy, folder, start, clock, interrupts)
         except (OSError, MemoryError, RuntimeError) as error:
-            if cause := _known_cause(error):
-                raise RunError(f"{cause}, then run {command_line('train', '--resume', folder.path)}") from error
-            raise
+            if not (cause := _known_cause(error)):
+                raise
+            again = command_line("train", "--resume", folder.path) if folder else "this again"
+            raise RunError(f"{cause}, then run {again}") from error
 
 
 def _prepare(request: Request, stack: contextlib.ExitStack) -> tuple[Config, "Policy", RunFolder, Checkpoint]:
     folder, stored = RunFolder(request.run_dir) if request.run_dir else None, None
-    existed = folder is not None and folder.path.is_dir()
+    existed = folder is not None and is_folder(folder.path)
     if folder and existed:
         stack.enter_context(locked(folder.path))
         if request.resume and folder.resumable():
             stored = folder.read_latest()
         else:
             folder.check_unused()
-    if folder and stored:
-        config = Config.stored(stored.settings, folder.latest).resumed(request.values)
-    else:
-        config = Config().updated(request.values)
-    _check_memory(config)
+    config, weights = _resolve(request, stored)
+    _check_memory(config, usable_memory(), "this machine")
     rom_path()
     if config.run.render:
         check_window()
 
-    config, policy = _make_policy(config, stored, request)
+    config, policy = _make_policy(config, weights, request.run_dir if stored else request.init_from)
     for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
-        check_writable(Path(shared_folder).expanduser() / "check")
+        check_writable(expanded(shared_folder) / "check")
     folder = folder or RunFolder.new(config.title)
     check_writable(folder.latest)
     check_writable(folder.config)
@@ -106,29 +107,45 @@ def _prepare(request: Request, stack: contextlib.ExitStack) -> tuple[Config, "Po
         folder.check_unused()
 
     start = stored or Checkpoint({}, policy.weights(), {})
+    values = config.values()
+    if any(values[mark] > start.settings.get(mark, 0) for mark in ("sampled_mark", "sticky_mark", "eval_episodes")):
+        start.progress.pop("solved", None)  # it has yet to meet the higher marks
     about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
-    return config, policy, folder, dataclasses.replace(start, settings=config.values(), about=about)
+    return config, policy, folder, dataclasses.replace(start, settings=values, about=about)
 
 
-def _make_policy(config: Config, stored: Checkpoint | None, request: Request) -> tuple[Config, "Policy"]:
+def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Arrays | None]:
+    """The run's settings, and its weights unless it starts from nothing."""
+    source, inherited = stored, {}
+    if request.init_from and not stored:
+        from mario_ppo.agent import find_checkpoint
+
+        source = find_checkpoint(request.init_from)
+    if source and request.init_from:
+        inherited = inherited_values(source.settings)
+    values = {**request.preset, **inherited, **request.values}
+    if stored and request.run_dir:
+        return Config.stored(stored.settings, request.run_dir).resumed(values), stored.weights
+    return Config().updated(values), source.weights if source else None
+
+
+def _make_policy(config: Config, weights: Arrays | None, source: Path | None) -> tuple[Config, "Policy"]:
     # Imported only now, so that a mistake in the input is reported before torch has taken its seconds.
-    from mario_ppo.agent import find_checkpoint, policy_with
-    from mario_ppo.learning.device import resolve_device, set_up_torch
+    from mario_ppo.agent import policy_with
+    from mario_ppo.learning.device import device_memory, resolve_device, set_up_torch
     from mario_ppo.learning.policy import make_policy
 
     device = resolve_device(config.run.device)
+    if memory := device_memory(device):
+        _check_memory(config, memory, "the GPU")
     if (threads := config.run.threads) == "auto":
         cores = usable_cores(config.run.max_cores)
         threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
     elif threads > usable_cores():
-        logging.getLogger(__name__).warning(
-            "%s threads are more than this machine's cores; --threads auto fits it", threads
-        )
+        logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)
     set_up_torch(int(threads))
-    if stored and request.run_dir:
-        policy = policy_with(stored.weights, config, request.run_dir)
-    elif request.init_from:
-        policy = policy_with(find_checkpoint(request.init_from).weights, config, request.init_from)
+    if weights is not None and source:
+        policy = policy_with(weights, config, source)
     else:
         policy = make_policy(config.task.spec, config.network, config.run.seed)
     return config.updated({"threads": threads}), policy.to(device)
@@ -177,18 +194,19 @@ def _run(
                 recorder.finish("failed", facts)
             raise
         summary = recorder.finish(ended, facts)
+        interrupts.release()
         session.finish(wait=60)
         return summary
 
 
-def _check_memory(config: Config) -> None:
+def _check_memory(config: Config, have: int, place: str) -> None:
     rollout = config.rollout
     step_bytes = config.task.spec.observation_bytes + 64
     need = rollout.steps_per_update * step_bytes * (2 if rollout.overlap else 1)
     need += rollout.consoles * (_CONSOLE_BYTES[resolve_backend(config.run.backend)] + 2 * step_bytes)
-    if need > (have := usable_memory()):
+    if need > have:
         raise InputError(
-            f"the rollout needs {need / 1e9:,.1f} GB and this machine has {have / 1e9:,.1f} GB: "
+            f"the rollout needs {need / 1e9:,.1f} GB and {place} has {have / 1e9:,.1f} GB: "
             "lower consoles or rollout_steps"
         )
 
@@ -196,9 +214,11 @@ def _check_memory(config: Config) -> None:
 def _known_cause(error: Exception) -> str | None:
     if isinstance(error, OSError):
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        return "the disk is full, but the last checkpoint is whole: free some space" if full else f"{error}: mend that"
+        return "the disk is full, but nothing saved is lost: free some space" if full else f"{error}: mend that"
     if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
-        return "out of memory, but the last checkpoint is whole: free some, or choose another --device"
+        return "out of memory, but nothing saved is lost: free some, or choose another --device"
+    if type(error).__name__ in ("InductorError", "BackendCompilerFailed"):
+        return "torch.compile failed, perhaps for lack of a C++ compiler or Triton: install it or add --no-compile"
     return None
 
 

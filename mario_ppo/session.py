@@ -40,6 +40,7 @@ class Session:
     ) -> None:
         run, rollout = config.run, config.rollout
         self.progress = recorder.progress
+        self._submitted_at = 0.0
         self._config, self._policy, self._recorder, self._interrupts = config, policy, recorder, interrupts
         assert isinstance(run.workers, int)
 
@@ -81,7 +82,7 @@ class Session:
         self._take_evaluation(wait=0)
         self._spectator.refresh()
         if self._evaluator and self._evaluator.due and not self._stops_as_solved() and not self._spent():
-            self._evaluator.submit(self.progress.update, weights)
+            self._submit(self._evaluator, every_mode=False)
 
     def reason_to_stop(self) -> str | None:
         if spent := self._spent():
@@ -109,16 +110,23 @@ class Session:
         self._take_evaluation(_LAST_EVALUATION_SECONDS)
         unscored = self.progress.evaluated_update < self.progress.update
         if self._evaluator and not self._evaluator.busy and unscored and not self._stops_as_solved():
-            self._evaluator.submit(self.progress.update, self._recorder.weights, every_mode=True)
+            self._submit(self._evaluator, every_mode=True)
             self._take_evaluation(max(deadline - time.monotonic(), 0))
+
+    def _submit(self, evaluator: Evaluator, every_mode: bool) -> None:
+        self._submitted_at = self._recorder.seconds
+        evaluator.submit(self.progress.update, self._recorder.weights, every_mode)
 
     def _take_evaluation(self, wait: float) -> None:
         if self._evaluator and (evaluation := self._evaluator.result(wait)):
             when = {"update": evaluation.version, "steps": evaluation.version * self._config.rollout.steps_per_update}
+            row, weights = when | evaluation.row(), self._evaluator.weights
+            # The bounds hold if the wall clock was set, or the machine slept, meanwhile.
+            greedy_age = min(
+                max(time.time() - evaluation.greedy_ended_at, 0), self._recorder.seconds - self._submitted_at
+            )
             with self._interrupts.held():
-                is_best = self._recorder.record_evaluation(
-                    when | evaluation.row(), evaluation.rank(), self._evaluator.weights
-                )
+                is_best = self._recorder.record_evaluation(row, evaluation.rank(), weights, greedy_age)
             self._display.evaluation = evaluation.describe()
             if evaluation.greedy_replay:
                 self._spectator.offer(evaluation.greedy_replay, when["steps"], is_best)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from mario_ppo.errors import InputError
+from mario_ppo.files import expanded
 
 T = TypeVar("T")
 
@@ -80,7 +81,7 @@ def _convert(value: object, kind: Any, rules: Rules) -> Any:
             return None
         return None if rules.high is not None and number > rules.high else number
     if kind is Path:
-        return Path(value).expanduser() if isinstance(value, str | Path) and str(value) else None
+        return expanded(value) if isinstance(value, str | Path) and str(value) else None
     if typing.get_origin(kind) is tuple:
         items = value if isinstance(value, list | tuple) else [value]
         converted = tuple(_convert(item, typing.get_args(kind)[0], rules) for item in items)

@@ -3,8 +3,10 @@
 import contextlib
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import TextIO
 
 
@@ -30,10 +32,9 @@ def tell(text: str) -> None:
 
 def command_line(*words: object) -> str:
     """A command that the user can paste, whatever its paths contain."""
-    texts = [
-        "mario-ppo",
-        *(f".{os.sep}{w}" if isinstance(w, os.PathLike) and str(w)[0] == "-" else str(w) for w in words),
-    ]
+    # Under scripts/run the command is not on the PATH.
+    program = sys.argv[0] if Path(sys.argv[0]).stem == "mario-ppo" and not shutil.which("mario-ppo") else "mario-ppo"
+    texts = [program, *(f".{os.sep}{w}" if isinstance(w, Path) and str(w)[0] == "-" else str(w) for w in words)]
     return subprocess.list2cmdline(texts) if sys.platform == "win32" else shlex.join(texts)
 
 

@@ -25,3 +25,5 @@ def test_train_load_and_score(tmp_path):
         mario_ppo.train(tmp_path / "other", gama=0.5)
     with pytest.raises(mario_ppo.InputError, match="greedy, sampled, sticky"):
         mario_ppo.load(tmp_path).score("best")
+    with pytest.raises(mario_ppo.InputError, match="no backend 'nespy'"):
+        mario_ppo.load(tmp_path).score(backend="nespy")

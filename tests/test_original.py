@@ -67,3 +67,12 @@ def test_an_old_command_line_keeps_its_meaning(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("mario_ppo.evaluation.scoring._LONGEST_LIFE", 40)
     assert json.loads(cli("eval", *old.split(), "--mode", "greedy", "--json")[1])["results"][0]["stage"] == "2-3"
     assert Path("output/video_2_3.mp4").stat().st_size > 1000
+
+
+def test_init_from_takes_the_stage_and_the_actions_too(tmp_path):
+    weights = save_like_the_original(tmp_path / "ppo_super_mario_bros_4_4", 12)
+    for _ in "start", "resume":
+        mario_ppo.train(tmp_path / "run", preset="classic", init_from=weights, resume=True, total_steps=0, workers=0)
+    assert (
+        read_config(tmp_path / "run" / "config.toml").items() >= {"world": 4, "stage": 4, "actions": "complex"}.items()
+    )

@@ -8,7 +8,7 @@ from mario_ppo.batch import Json
 from mario_ppo.cli.parsing import parse
 from mario_ppo.config import SETTINGS, Config, read_config
 from mario_ppo.errors import InputError
-from mario_ppo.files import check_writable, write_atomically
+from mario_ppo.files import check_writable, exists, write_atomically
 from mario_ppo.settings import rules_of, setting
 from mario_ppo.terminal import say
 
@@ -24,7 +24,7 @@ class Options:
 def _settings_that_matter(folder: Path) -> Json:
     from mario_ppo.runs.folder import RunFolder
 
-    if not RunFolder(folder).metrics.is_file():
+    if not exists(RunFolder(folder).metrics):
         raise InputError(f"there is no metrics.csv in {folder}: give the folder of a run")
     values = Config().updated(read_config(RunFolder(folder).config)).values()
     return {n: value for n, value in values.items() if n != "seed" and not rules_of(SETTINGS[n][1]).changeable}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mario_ppo import original
 from mario_ppo.cli.parsing import parse_groups
-from mario_ppo.config import SECTIONS, Preset, chosen_values
+from mario_ppo.config import SECTIONS, Preset, choices
 from mario_ppo.errors import InputError
 from mario_ppo.settings import setting
 from mario_ppo.terminal import command_line, say
@@ -20,7 +20,7 @@ class Options:
     resume: tuple[Path, ...] | None = setting(
         None, "Continue the run in this folder. With no folder: continue --run-dir if it has a run, else start it."
     )
-    init_from: Path | None = setting(None, "Start a new run from the weights in this checkpoint or run folder.")
+    init_from: Path | None = setting(None, "Start a new run from the policy in this checkpoint or run folder.")
 
 
 GROUPS = {"train": Options} | SECTIONS
@@ -43,11 +43,11 @@ def main(words: Sequence[str]) -> None:
     given = parse_groups("train", GROUPS, words, original.FLAGS)
     options = Options(**given.pop("train"))
     flags = {name: value for group in given.values() for name, value in group.items()}
-    values = chosen_values(options.preset, options.config, flags)
+    preset, values = choices(options.preset, options.config, flags)
 
     from mario_ppo.launch import Request, launch
 
-    summary = launch(Request(values, _run_dir(options), options.resume is not None, options.init_from))
+    summary = launch(Request(values, _run_dir(options), options.resume is not None, options.init_from, preset))
     folder, spent = Path(summary["run_dir"]), f"{summary['steps']:,} steps and {summary['seconds']:,.0f} seconds"
     if summary["ended"] == "solved":
         say(f"Solved after {spent}.")

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import logging
-from typing import Literal
+from typing import Literal, get_args
 
 from mario_ppo.emulator.interface import Emulator
 from mario_ppo.errors import InputError
@@ -23,6 +23,8 @@ def native_is_built() -> bool:
 
 @functools.cache  # so that the notice is given once
 def resolve_backend(backend: Backend) -> Backend:
+    if backend not in get_args(Backend):
+        raise InputError(f"there is no backend {backend!r}: give auto, native or nes-py")
     if backend == "nes-py":
         return backend
     if native_is_built():

@@ -38,7 +38,7 @@ class Evaluator:
     def busy(self) -> bool:
         return self._process.busy
 
-    def submit(self, version: int, weights: Arrays, every_mode: bool = False) -> None:
+    def submit(self, version: int, weights: Arrays, every_mode: bool) -> None:
         self.weights = weights
         self._shared.publish(version, weights)
         self._rested_at = time.monotonic() + self._pause

@@ -26,6 +26,9 @@ class Evaluation:
     scores: list[Score]
     solved: bool
     cpu_seconds: float
+    greedy_ended_at: float
+    """By the wall clock, since the rounds that follow a greedy clear may take long."""
+
     greedy_replay: Replay | None
 
     def row(self) -> Json:
@@ -62,7 +65,14 @@ class Examiner:
         # For each mode, the episodes played after each round. The first round that falls short is the last.
         self._rounds: dict[Mode, list[int]] = {
             "greedy": [1],
-            "sampled": [_GLANCE, 24, 56, SOLVED_EPISODES, settings.eval_episodes],
+            "sampled": [
+                _GLANCE,
+                24,
+                56,
+                SOLVED_EPISODES,
+                (SOLVED_EPISODES + settings.eval_episodes) // 2,
+                settings.eval_episodes,
+            ],
             "sticky": [24, SOLVED_EPISODES],
         }
         self._charged = 0.0 if own_process else None
@@ -79,13 +89,15 @@ class Examiner:
             played[mode] += play_episodes(self._policy, tasks[mode], mode, range(len(played[mode]), total), seed)
             return summarise(str(stage), mode, played[mode])
 
+        play_up_to("greedy", 1)
+        greedy_ended_at = time.time()
         solved = all(self._may_reach_mark(play_up_to(mode, total)) for mode in MODES for total in self._rounds[mode])
         scores = [play_up_to(mode, 0 if played[mode] else _GLANCE) for mode in MODES if played[mode] or every_mode]
         replay = record_episode(self._policy, tasks["greedy"], "greedy", seed).replay if with_replay else None
 
         now = time.process_time()
         self._charged = None if self._charged is None else now
-        return Evaluation(version, scores, solved, now - started, replay)
+        return Evaluation(version, scores, solved, now - started, greedy_ended_at, replay)
 
     def _may_reach_mark(self, score: Score) -> bool:
         """Within a standard error of the mark while more rounds follow, and at it in the end."""

@@ -23,9 +23,15 @@ def resolve_device(name: str) -> torch.device:
     return device
 
 
+def device_memory(device: torch.device) -> int | None:
+    """Bytes, for a device that has memory of its own."""
+    return torch.cuda.mem_get_info(device.index)[1] if device.type == "cuda" else None
+
+
 def set_up_torch(threads: int) -> None:
     torch.set_num_threads(threads)
     torch.backends.cudnn.allow_tf32 = False  # float32 means the same on every device
+    torch.backends.cudnn.deterministic = True
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped afresh, and its page faults cost as much as its arithmetic.
         libc = ctypes.CDLL(None)

@@ -30,7 +30,9 @@ class Patches(nn.Conv2d):
 
     def forward(self, images: Tensor) -> Tensor:
         batch, channels, height, width = images.shape
-        if height % 4 or width % 4 or torch.compiler.is_compiling():  # exporters and compilers want it plain
+        # Not is_compiling(), which is true in every thread while one compiles.
+        traced = torch.compiler.is_dynamo_compiling() or torch.compiler.is_exporting()
+        if height % 4 or width % 4 or traced:
             return super().forward(images.float() / 128).relu()
         runs = images.contiguous().view(torch.int32)  # four pixels move as one number
         runs = runs.view(batch, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3)

@@ -13,6 +13,8 @@ from mario_ppo.learning.settings import NetworkSettings
 
 Observations = dict[str, Tensor]
 
+_VECTOR_GAIN = 4.0  # or a few numbers would be drowned by the many features of a picture
+
 
 class Output(NamedTuple):
     distribution: Categorical
@@ -39,7 +41,7 @@ class Trunk(nn.Module):
 
     def forward(self, observations: Observations) -> Tensor:
         parts = [encoder(observations[name]) for name, encoder in zip(self.image_names, self.encoders, strict=True)]
-        parts += [observations[name].flatten(1).float() for name in self.vector_names]
+        parts += [_VECTOR_GAIN * observations[name].flatten(1).float() for name in self.vector_names]
         features: Tensor = self.join(torch.cat(parts, dim=1))
         return features
 

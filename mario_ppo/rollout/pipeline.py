@@ -71,3 +71,5 @@ class Overlapped:
     def _begin(self) -> None:
         self._origin = self._collector.state() | {"actor": self._actor.weights()}
         self._pending = self._thread.submit(self._collector.collect, self._actor)
+        if next(self._actor.parameters()).device.type == "mps":  # which two threads cannot use at once
+            self._pending.result()

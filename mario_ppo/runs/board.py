@@ -1,5 +1,6 @@
 """TensorBoard events. They mirror the CSVs, and are written anew from them when a run resumes."""
 
+import contextlib
 import heapq
 import itertools
 import time
@@ -28,7 +29,8 @@ class Board:
             for group, row in heapq.merge(*labelled, key=lambda entry: int(str(entry[1]["steps"]))):
                 _write(file, group, row)
             for old in folder.glob(f"events.out.tfevents.*{_SUFFIX}"):
-                old.unlink()
+                with contextlib.suppress(PermissionError):  # on Windows, TensorBoard may hold it
+                    old.unlink()
 
     def add(self, group: str, row: Row) -> None:
         with self._path.open("ab") as file:

@@ -57,7 +57,10 @@ def _take_arrays(tree: Any, path: str, arrays: Arrays) -> Any:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    content = read_bytes(path, "checkpoint", MAX_BYTES)
+    try:
+        content = read_bytes(path, "checkpoint", MAX_BYTES)
+    except InputError as error:
+        raise DamagedCheckpoint(error) from None
     remedy = "copy it again, or use another checkpoint of the run"
     if not content:
         raise DamagedCheckpoint(f"{path} is empty: {remedy}")

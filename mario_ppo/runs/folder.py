@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mario_ppo.batch import Json
 from mario_ppo.errors import InputError
-from mario_ppo.files import PARTIAL_PREFIX, check_writable, write_atomically
+from mario_ppo.files import PARTIAL_PREFIX, check_writable, exists, expanded, write_atomically
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
 
 
@@ -48,13 +48,13 @@ class RunFolder:
         return cls(path)
 
     def extra_board(self, log_path: str) -> list[Path]:
-        return [Path(log_path).expanduser() / self._unique_name] if log_path else []
+        return [expanded(log_path) / self._unique_name] if log_path else []
 
     def extra_best(self, saved_path: str, settings: Json) -> list[Path]:
         if not saved_path:
             return []
         name = f"{saved_name(settings['world'], settings['stage'])}_{self._unique_name}.safetensors"
-        return [Path(saved_path).expanduser() / name]
+        return [expanded(saved_path) / name]
 
     @property
     def _unique_name(self) -> str:
@@ -62,17 +62,17 @@ class RunFolder:
         return f"{self.path.resolve().name}_{zlib.crc32(bytes(self.path.resolve())):08x}"
 
     def numbered(self) -> list[Path]:
-        return sorted(self.checkpoints.glob("update-[0-9]*.safetensors"))
+        return sorted(self.checkpoints.glob("update-[0-9]*.safetensors")) if exists(self.checkpoints) else []
 
     def resumable(self) -> list[Path]:
         """Newest first."""
-        return [path for path in (self.latest, self.previous, *reversed(self.numbered())) if path.exists()]
+        return [path for path in (self.latest, self.previous, *reversed(self.numbered())) if exists(path)]
 
     def check_unused(self) -> None:
         ours = self.config, self.metrics, self.evaluations, self.episodes, self.summary, self.tensorboard, self.best
         taken = [
             *self.resumable(),
-            *(p for p in (*ours, self.path / "reward.pdf", self.path / "return.pdf") if p.exists()),
+            *(p for p in (*ours, self.path / "reward.pdf", self.path / "return.pdf") if exists(p)),
         ]
         if taken:
             remedy = (
@@ -93,7 +93,7 @@ class RunFolder:
         return checkpoint
 
     def read_best(self) -> Checkpoint:
-        return self._first_whole([self.best] * self.best.exists() + self.resumable())
+        return self._first_whole([self.best] * exists(self.best) + self.resumable())
 
     def write_latest(self, checkpoint: Checkpoint) -> None:
         # Written from memory, not renamed: `latest` always exists, and a damaged one never becomes `previous`.

@@ -85,8 +85,8 @@ class Recorder:
             self.save()
         return row
 
-    def record_evaluation(self, row: Json, rank: Sequence[float], weights: Arrays) -> bool:
-        """Gives whether these weights are the new best."""
+    def record_evaluation(self, row: Json, rank: Sequence[float], weights: Arrays, greedy_age: float = 0) -> bool:
+        """`greedy_age` is the seconds since the greedy episode ended. Gives whether these weights are the new best."""
         progress = self.progress
         row = row | {"seconds": self.seconds}
         is_best = self._best_rank is None or list(rank) > self._best_rank
@@ -101,7 +101,7 @@ class Recorder:
         progress.evaluated_update = row["update"]
         progress.solved |= row["solved"]
         if row.get("greedy_clear_rate") == 1 and progress.first_greedy_clear_seconds is None:
-            progress.first_greedy_clear_seconds = row["seconds"]
+            progress.first_greedy_clear_seconds = row["seconds"] - greedy_age
         self._tables["evaluations"].append([row])
         self._flush("eval", row)
         return is_best

@@ -1,0 +1,69 @@
+import pytest
+
+from mario_ppo.batch import Episode
+from mario_ppo.config import Config
+from mario_ppo.evaluation import examiner
+from mario_ppo.evaluation.scoring import scoring_task
+from mario_ppo.evaluation.weights import SharedWeights
+from mario_ppo.game.stages import Stage
+from mario_ppo.learning.policy import make_policy
+from tests.helpers import train_here
+
+CONFIG = Config()
+
+
+def failing(monkeypatch, failures):
+    """Replaces play with episodes that clear, except those numbered in `failures`."""
+
+    def play(policy, task, mode, numbers, seed):
+        outcomes = ("died" if number in failures.get(mode, ()) else "cleared" for number in numbers)
+        return [Episode(0, 1, 1.0, {"outcome": outcome, "x": 1}) for outcome in outcomes]
+
+    monkeypatch.setattr(examiner, "play_episodes", play)
+
+
+def evaluate(every_mode=False):
+    weights = SharedWeights(make_policy(CONFIG.task.spec, CONFIG.network, 0).weights())
+    judge = examiner.Examiner(CONFIG.task, CONFIG.network, CONFIG.evaluation, 0, weights, own_process=False)
+    return judge.evaluate(every_mode, with_replay=False)
+
+
+@pytest.mark.parametrize(
+    ("failures", "solved", "played"),
+    [
+        ({"sampled": range(190, 200), "sticky": range(60, 100)}, True, [1, 200, 100]),
+        ({"sampled": range(189, 200)}, False, [1, 200]),
+        ({"sticky": range(59, 100)}, False, [1, 200, 100]),
+        ({"sampled": [0, 1]}, False, [1, 8]),
+        ({"greedy": [0]}, False, [1]),
+    ],
+)
+def test_solved_takes_every_mark_and_a_hopeless_policy_costs_little(monkeypatch, failures, solved, played):
+    failing(monkeypatch, failures)
+    evaluation = evaluate()
+    assert (evaluation.solved, [score.episodes for score in evaluation.scores]) == (solved, played)
+
+
+def test_the_last_evaluation_of_a_run_plays_every_mode():
+    evaluation = evaluate(every_mode=True)
+    assert [(score.mode, score.episodes) for score in evaluation.scores] == [
+        ("greedy", 1),
+        ("sampled", 8),
+        ("sticky", 8),
+    ]
+    assert not evaluation.solved
+
+
+def test_a_run_stops_when_solved_unless_told_not_to_or_the_marks_rise(monkeypatch, tmp_path):
+    failing(monkeypatch, {"sampled": range(195, 200)})
+    first = train_here(tmp_path, 50, eval_share=1)
+    assert (first["ended"], first["update"], first["first_greedy_clear_seconds"] > 0) == ("solved", 2, True)
+    assert train_here(tmp_path, 50, eval_share=1)["update"] == 2
+    assert train_here(tmp_path, 4, eval_share=1, stop_when_solved=False)["ended"] == "out of steps"
+    assert not train_here(tmp_path, 6, eval_share=1, stop_when_solved=True, sampled_mark=0.99)["solved"]
+
+
+@pytest.mark.parametrize(("mode", "idle", "sticky"), [("greedy", 0, 0), ("sampled", 30, 0), ("sticky", 30, 0.25)])
+def test_the_modes_do_not_depend_on_how_the_policy_was_trained(mode, idle, sticky):
+    game = scoring_task(Config().updated({"idle_frames": 5, "sticky": 0.9}).task, Stage(2, 3), mode).game
+    assert (game.idle_frames, game.sticky, game.stall_steps, game.world, game.stage) == (idle, sticky, 0, 2, 3)
