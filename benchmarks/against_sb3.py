@@ -14,6 +14,9 @@ import gymnasium
 import numpy as np
 
 from mario_ppo.config import Config, chosen_values
+from mario_ppo.emulator.legacy import import_nes_py
+
+import_nes_py()  # silently, before Stable-Baselines3 sets off gym's notice
 
 SAME_WORK = Path(__file__).parents[1] / "configs" / "nature.toml"
 CONFIG = Config().updated(chosen_values(None, SAME_WORK, {"backend": "nes-py"}))
@@ -89,7 +92,7 @@ def update_operations(config):
     collector.load_state(None)
     rollout = collector.collect(policy).rollout
     with FlopCounterMode(display=False) as counter:
-        PPO(policy, config.ppo, 0).update(rollout, 0)
+        PPO(policy, config.ppo, config.rollout.consoles, 0).update(rollout, 0)
     return counter.get_total_flops() / config.rollout.steps_per_update
 
 

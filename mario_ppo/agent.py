@@ -6,21 +6,25 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from mario_ppo import randomness
 from mario_ppo.batch import Arrays
 from mario_ppo.config import Config
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.recording import Recording, record_episode
+from mario_ppo.evaluation.assistance import HeadStart, head_start
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
 from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, Mode
 from mario_ppo.export import export_onnx
 from mario_ppo.files import is_folder
 from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.stages import parse_stage
+from mario_ppo.game.stages import Stage, parse_stage
 from mario_ppo.learning.policy import Policy, make_policy
 from mario_ppo.original import is_torch_file, read_original
 from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
 from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.settings import RunSettings
+
+_TRAINING_STARTS = 64  # that an assisting policy is asked to play
 
 
 def find_checkpoint(path: Path) -> Checkpoint:
@@ -30,8 +34,9 @@ def find_checkpoint(path: Path) -> Checkpoint:
 
 
 def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
+    spec = config.task.spec
     with torch.device("meta"):  # so that the sizes that a file claims cost nothing until they are checked
-        needed = {name: tuple(t.shape) for name, t in Policy(config.task.spec, config.network).state_dict().items()}
+        needed = {name: tuple(t.shape) for name, t in Policy(spec, config.network).state_dict().items()}
     found = {name: np.shape(array) for name, array in weights.items()}
     if found != needed:
         name = next(name for name in needed | found if needed.get(name) != found.get(name))
@@ -39,7 +44,7 @@ def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
             f"the weights in {path} do not fit this network ({name} is {found.get(name)}, not {needed.get(name)}): "
             "use the actions, observation and network settings that they were trained with"
         )
-    policy = make_policy(config.task.spec, config.network, seed=0)
+    policy = make_policy(spec, config.network, seed=0)
     policy.load_weights(weights)
     return policy
 
@@ -47,18 +52,21 @@ def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
 class Agent:
     """A trained policy. Get one from `load`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, env: str | None = None) -> None:
         checkpoint = find_checkpoint(path)
-        self._config = Config.stored(checkpoint.settings, path)
+        self._path, self._config = path, Config.stored(checkpoint.settings, path, env)
+        if env and env != self._config.other_game.env:
+            raise InputError(f"{path} was trained on {self._config.title}, not {env}: leave out --env")
         self._policy = policy_with(checkpoint.weights, self._config, path)
         self._knows_stage = "stage" in checkpoint.settings
 
     @property
     def stages(self) -> list[str]:
-        """The stages that it was trained on."""
+        """The stages that it was trained on, or the ID of its other game."""
         if not self._knows_stage:
             raise InputError("the checkpoint's file name does not say its stage: give --world and --stage")
-        return [str(stage) for stage in self._config.game.played_stages]
+        env = self._config.other_game.env
+        return [env] if env else [str(stage) for stage in self._config.game.played_stages]
 
     def score(
         self,
@@ -69,28 +77,53 @@ class Agent:
         seed: int = 0,
         backend: Backend = "auto",
         workers: int = 0,
+        frozen_picture: bool = False,
     ) -> Score:
-        """Play from the start of the stage, with one life. `greedy` plays one episode, since all are the same."""
+        """Play from the start of the stage, with one life. In Mario `greedy` plays once, as all its episodes agree."""
         if mode not in MODES or episodes < 1:
             raise InputError(f"cannot play {episodes} episodes in mode {mode!r}: give 1 or more, in {', '.join(MODES)}")
+        if env := self._config.other_game.env:
+            if mode == "sticky" or frozen_picture or stage not in (None, env):
+                raise InputError(f"{env} has no stages, sticky mode or frozen picture: play it greedy or sampled")
+            played = play_episodes(self._policy, self._config.other_task, mode, range(episodes), seed, workers)
+            return summarise(env, mode, played)
         stage = str(parse_stage(stage or self.stages[0]))
-        numbers = range(1 if mode == "greedy" else episodes)
-        return summarise(
-            stage, mode, play_episodes(self._policy, self._task(stage, mode, backend), mode, numbers, seed, workers)
-        )
+        task = dataclasses.replace(self._task(stage, mode, backend), frozen_picture=frozen_picture)
+        played = play_episodes(self._policy, task, mode, range(1 if mode == "greedy" else episodes), seed, workers)
+        return dataclasses.replace(summarise(stage, mode, played), helped_by_ram=self._looks_at_ram)
 
     def export(self, path: str | Path) -> None:
         """Write the policy as ONNX. Needs the `onnx` extra."""
         export_onnx(self._policy, self._config, Path(path))
 
-    def _record(self, stage: str, mode: Mode, seed: int, backend: Backend) -> Recording:
-        return record_episode(self._policy, self._task(stage, mode, backend), mode, seed)
+    @property
+    def _looks_at_ram(self) -> bool:
+        return self._config.observation.view == "retina-mario"
 
     def _task(self, stage: str, mode: Mode, backend: Backend) -> MarioTask:
-        task = dataclasses.replace(self._config.task, backend=resolve_backend(backend))
+        if self._config.other_game.env:
+            raise InputError(f"{self._path} plays {self._config.title}, and this is only for Mario: use a Mario policy")
+        task = dataclasses.replace(self._config.mario, backend=resolve_backend(backend))
         return scoring_task(task, parse_stage(stage), mode)
 
+    def _head_starts(
+        self, stage: str, mode: Mode, until_x: int, count: int, seed: int, backend: Backend
+    ) -> list[HeadStart]:
+        task = self._task(stage, mode, backend)
+        return [head_start(self._policy, task, mode, until_x, seed, "assist", mode, number) for number in range(count)]
 
-def load(checkpoint: str | Path) -> Agent:
-    """From a checkpoint, a run folder (its best policy), or a checkpoint of the original trainer."""
-    return Agent(Path(checkpoint))
+    def _training_starts(self, stage: Stage, until_x: int, run: RunSettings) -> list[bytes]:
+        seed = randomness.key(run.seed, "training")
+        starts = self._head_starts(str(stage), "sampled", until_x, _TRAINING_STARTS, seed, run.backend)
+        if not (arrived := [start.buttons for start in starts if start.buttons is not None]):
+            furthest = max(start.played.details["x"] for start in starts)
+            raise InputError(f"{self._path} gets no further than x={furthest} in {stage}: lower --assist-until-x")
+        return arrived
+
+
+def load(checkpoint: str | Path, *, env: str | None = None) -> Agent:
+    """From a checkpoint, a run folder (its best policy), or a checkpoint of the original trainer.
+
+    One that was trained on `MODULE:ID` loads only if `env` says the same, since importing a module runs its code.
+    """
+    return Agent(Path(checkpoint), env)

@@ -21,9 +21,18 @@ class Spec:
     """How many there are to choose from or, if continuous, how many numbers make one."""
 
     continuous: bool = False
+    resumes_episodes: bool = True
+    """Whether loading a state returns to the middle of an episode. If not, it starts the next."""
+
+    one_per_process: bool = False
 
     def allocate(self, count: int) -> Arrays:
         return {name: np.zeros((count, *shape), dtype) for name, (shape, dtype) in self.observations.items()}
+
+    @property
+    def noise_size(self) -> int:
+        """The random numbers that it takes to sample an action."""
+        return self.actions if self.continuous else 1
 
     @property
     def observation_bytes(self) -> int:
@@ -58,9 +67,14 @@ class BatchEnv(Protocol):
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         """Play one action in every slot, or in the active ones."""
 
+    def direct(self, orders: Json) -> None:
+        """Take the learner's orders on how episodes start from now on."""
+
     def states(self) -> list[Json]: ...
 
     def screen(self, index: int) -> NDArray[np.uint8]: ...
+
+    def close(self) -> None: ...
 
 
 class Task(Protocol):

@@ -12,9 +12,11 @@ import numpy as np
 import psutil
 
 from mario_ppo.batch import Json
-from mario_ppo.config import PRESETS, Config
+from mario_ppo.config import Config
 from mario_ppo.emulator import native_is_built
-from mario_ppo.launch import Request, launch
+from mario_ppo.launch import launch
+from mario_ppo.preparation import Request
+from mario_ppo.presets import PRESETS
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.table import read_rows
 from mario_ppo.workers.pool import Pool
@@ -41,7 +43,9 @@ def _random_play_rates(pools: list[Pool], seconds: float) -> list[float]:
 
 
 def bench_emulator(seconds: float) -> list[Json]:
-    cases = [(backend, preset) for backend in ["native"] * native_is_built() + ["nes-py"] for preset in PRESETS]
+    cases = [
+        (backend, preset) for backend in ["native"] * native_is_built() + ["nes-py"] for preset in ("fast", "classic")
+    ]
     configs = [Config().updated(PRESETS[preset] | {"backend": backend}) for backend, preset in cases]
     counts = [1 if config.run.backend == "nes-py" else config.rollout.consoles for config in configs]
     pools = [Pool(config.task, count, seed=0, workers=0) for config, count in zip(configs, counts, strict=True)]
@@ -92,7 +96,11 @@ def _memory_samples() -> Iterator[list[int]]:
 def bench_train(values: Mapping[str, object], seconds: float) -> Json:
     """A real run in a temporary folder. The first fifth of its updates are warm-up."""
     with tempfile.TemporaryDirectory() as folder, _memory_samples() as memory:
-        summary = launch(Request({**values, "max_seconds": seconds, "stop_when_solved": False}, Path(folder)))
+        summary = launch(
+            Request({"guide": "off", **values, "max_seconds": seconds, "stop_when_solved": False}, Path(folder))
+        )
+        if "steps" not in summary:  # rank 0 measures for all
+            return {}
         rows = list(read_rows(RunFolder(Path(folder)).metrics))
         evaluating = sum(float(row["cpu_seconds"]) for row in read_rows(RunFolder(Path(folder)).evaluations))
     rows = rows[(len(rows) + 3) // 5 :]

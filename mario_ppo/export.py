@@ -18,6 +18,7 @@ from mario_ppo.errors import InputError
 from mario_ppo.files import check_writable, write_atomically
 from mario_ppo.game.actions import ACTION_SETS, button_names
 from mario_ppo.game.observations import SHADES
+from mario_ppo.learning.distributions import Categorical
 from mario_ppo.learning.policy import Policy
 
 _PREPROCESSING = (
@@ -26,7 +27,13 @@ _PREPROCESSING = (
     "bilinear: as OpenCV does). With max_pool, take the larger of the results for the step's last two frames. "
     "frames is uint8: the last `stack` pictures, oldest first; an episode starts with its first picture repeated. "
     "past_actions, if present, is uint8: a one-hot row for each of the last actions, oldest first, zero at first. "
-    "The outputs are log-probabilities in the order of `actions`, and the critic's value."
+    "The outputs are log-probabilities in the order of `actions`, and the critic's value. "
+    "memory, if present, is zero at first and then the last step's next_memory."
+)
+_OTHER_PREPROCESSING = (
+    "A uint8 picture is cropped, made gray unless colour is rgb, resized and stacked, channels first and oldest first. "
+    "Anything else is flattened as Gymnasium does, to float32. A continuous action is the mean, in which -1 and 1 "
+    "stand for the bounds. memory, if present, is zero at first and then the last step's next_memory."
 )
 
 
@@ -35,12 +42,21 @@ class _Plain(nn.Module):
         super().__init__()
         self.policy, self.names = policy, names
 
-    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
-        output = self.policy(dict(zip(self.names, inputs, strict=True)))
-        return output.distribution.log_probs, output.values
+    def forward(self, inputs: list[Tensor]) -> list[Tensor]:
+        observations = dict(zip(self.names, inputs, strict=False))
+        output = self.policy.forward(observations, inputs[-1] if self.policy.settings.lstm else None)
+        distribution = output.distribution
+        choice = distribution.log_probs if isinstance(distribution, Categorical) else distribution.means
+        return [choice, output.values] + ([] if output.memory is None else [output.memory])
 
 
 def _metadata(config: Config) -> dict[str, str]:
+    if config.other_game.env:
+        settings = {"observation": dataclasses.asdict(config.observation), "frame_skip": config.game.frame_skip}
+        about = {"mario_ppo": __version__, "env": config.other_game.env, "preprocessing": _OTHER_PREPROCESSING}
+        return about | {name: json.dumps(value) for name, value in settings.items()}
+    if config.observation.view != "plain":
+        raise InputError("a retina view cannot be described in ONNX metadata: export a policy with the plain view")
     shades = SHADES[config.observation.colour]
     described = {
         "stages": [str(stage) for stage in config.game.played_stages],
@@ -58,20 +74,23 @@ def export_onnx(policy: Policy, config: Config, path: Path) -> None:
         raise InputError("export needs the onnx extra: run pip install onnx onnxscript")
     check_writable(path)
     examples = {name: torch.from_numpy(array) for name, array in config.task.spec.allocate(2).items()}
+    metadata, memory = _metadata(config), policy.blank_memory(2)
+    inputs = examples | ({} if memory is None else {"memory": memory})
+    outputs = ["action" if policy.spec.continuous else "log_probabilities", "value"]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with contextlib.redirect_stdout(io.StringIO()):
         program = torch.onnx.export(
             _Plain(policy, list(examples)).eval(),
-            (list(examples.values()),),
-            input_names=list(examples),
-            output_names=["log_probabilities", "value"],
-            dynamic_shapes=([{0: "batch"}] * len(examples),),
+            (list(inputs.values()),),
+            input_names=list(inputs),
+            output_names=outputs + ["next_memory"] * (memory is not None),
+            dynamic_shapes=([{0: "batch"}] * len(inputs),),
             dynamo=True,
         )
     assert program
     model = program.model_proto
     for node in model.graph.node:
         node.ClearField("metadata_props")  # stack traces, with the paths of this machine
-    for key, value in _metadata(config).items():
+    for key, value in metadata.items():
         model.metadata_props.add(key=key, value=value)
     write_atomically(path, model.SerializeToString())

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -28,6 +29,11 @@ def expanded(path: str | Path) -> Path:
         return Path(path).expanduser()
     except RuntimeError:
         raise InputError(f"cannot expand {str(path)!r}, as there is no such user: write ~/ for your home") from None
+
+
+def file_name(text: str) -> str:
+    """Safe on every system and in every shell."""
+    return re.sub(r"[^\w.=-]+", "_", text)[:100]
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:

@@ -29,7 +29,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         self, num_envs: int = 1, render_mode: str | None = None, preset: str = "fast", **settings: Any
     ) -> None:
         # Most libraries want a bare image, so past actions are seen only on request.
-        task = Config().updated(chosen_values(preset, None, {"past_actions": 0} | settings)).task
+        task = Config().updated(chosen_values(preset, None, {"past_actions": 0} | settings)).mario
         self._game = task.make(range(num_envs), 0, task.spec.allocate(num_envs))
         self._game.restarts_itself = False
         self._ended = np.zeros(num_envs, bool)

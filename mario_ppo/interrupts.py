@@ -17,6 +17,12 @@ class Interrupts:
     def __init__(self) -> None:
         self._received: int | None = None
         self._holding = False
+        self.deferred = False
+        """If so, nothing is raised: ranks must agree on where they stop, so their loop asks for `received`."""
+
+    @property
+    def received(self) -> int | None:
+        return self._received
 
     @contextlib.contextmanager
     def caught(self) -> Iterator["Interrupts"]:
@@ -43,7 +49,7 @@ class Interrupts:
 
     def release(self) -> None:
         self._holding = False
-        if self._received:  # also one that Python swallowed in a finaliser
+        if self._received and not self.deferred:  # also one that Python swallowed in a finaliser
             raise Interrupted(self._received)
 
     def _handle(self, number: int, _: object) -> None:

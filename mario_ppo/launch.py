@@ -1,49 +1,29 @@
-"""A run from start to end: input is checked before any process starts, and every ending saves the run."""
+"""A run from start to end. Every ending saves it."""
 
 import contextlib
-import dataclasses
 import errno
-import importlib.metadata
-import logging
-import platform
-from collections.abc import Mapping
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mario_ppo import __version__
-from mario_ppo.batch import Arrays, Json
-from mario_ppo.config import Config, Preset, choices, inherited_values
+from mario_ppo.batch import Json
+from mario_ppo.config import Config, choices
 from mario_ppo.emulator import resolve_backend
-from mario_ppo.emulator.interface import rom_path
 from mario_ppo.errors import InputError, RunError
-from mario_ppo.evaluation.window import check_window
-from mario_ppo.files import check_writable, expanded, is_folder, write_atomically
+from mario_ppo.files import write_atomically
 from mario_ppo.interrupts import Interrupted, Interrupts
-from mario_ppo.machine import usable_cores, usable_memory
+from mario_ppo.machine import usable_cores
+from mario_ppo.preparation import Request, policy_on_device, prepare
+from mario_ppo.presets import Preset
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
-from mario_ppo.runs.lock import locked
+from mario_ppo.team import ALONE, Team
 from mario_ppo.terminal import command_line, tell
 
 if TYPE_CHECKING:
     from mario_ppo.learning.policy import Policy
-
-_CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
-
-
-@dataclass(frozen=True)
-class Request:
-    values: Mapping[str, object]
-    """The settings that the user chose. Under them lie those of `init_from`, the preset, and the stored or default ones."""
-
-    run_dir: Path | None = None
-    resume: bool = False
-    """Continue the run in `run_dir` if there is one."""
-
-    init_from: Path | None = None
-    preset: Mapping[str, object] = dataclasses.field(default_factory=dict)
 
 
 def train(
@@ -53,7 +33,7 @@ def train(
     config: str | Path | None = None,
     resume: bool = False,
     init_from: str | Path | None = None,
-    **settings: bool | int | float | str,
+    **settings: bool | int | float | str | Sequence[str],
 ) -> Json:
     """Train as `mario-ppo train` does, and give the contents of summary.json.
 
@@ -66,14 +46,22 @@ def train(
 
 
 def launch(request: Request) -> Json:
-    """Train, and give the summary. An interrupt is raised again once the run is saved."""
+    """Train, and give the summary; on ranks other than 0, only `ended`. An interrupt is raised again after saving."""
     with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
         clock = Clock()
         stack.callback(clock.stop)
         folder = None
         try:
-            config, policy, folder, start = _prepare(request, stack)
-            return _run(config, policy, folder, start, clock, interrupts)
+            team = _join_team(stack)
+            if team.rank:
+                return _follow(team, interrupts, stack)
+            try:
+                policy, folder, start = prepare(request, team.size, stack)
+            except InputError as error:
+                team.gather(error)
+                raise
+            team.gather(start)
+            return _lead(policy, folder, start, clock, team, interrupts)
         except (OSError, MemoryError, RuntimeError) as error:
             if not (cause := _known_cause(error)):
                 raise
@@ -81,103 +69,61 @@ def launch(request: Request) -> Json:
             raise RunError(f"{cause}, then run {again}") from error
 
 
-def _prepare(request: Request, stack: contextlib.ExitStack) -> tuple[Config, "Policy", RunFolder, Checkpoint]:
-    folder, stored = RunFolder(request.run_dir) if request.run_dir else None, None
-    existed = folder is not None and is_folder(folder.path)
-    if folder and existed:
-        stack.enter_context(locked(folder.path))
-        if request.resume and folder.resumable():
-            stored = folder.read_latest()
-        else:
-            folder.check_unused()
-    config, weights = _resolve(request, stored)
-    _check_memory(config, usable_memory(), "this machine")
-    rom_path()
-    if config.run.render:
-        check_window()
+def _join_team(stack: contextlib.ExitStack) -> Team:
+    if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return ALONE
+    from mario_ppo.distributed import Ranks
 
-    config, policy = _make_policy(config, weights, request.run_dir if stored else request.init_from)
-    for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
-        check_writable(expanded(shared_folder) / "check")
-    folder = folder or RunFolder.new(config.title)
-    check_writable(folder.latest)
-    check_writable(folder.config)
-    if not existed:
-        stack.enter_context(locked(folder.path))
-        folder.check_unused()
-
-    start = stored or Checkpoint({}, policy.weights(), {})
-    values = config.values()
-    if any(values[mark] > start.settings.get(mark, 0) for mark in ("sampled_mark", "sticky_mark", "eval_episodes")):
-        start.progress.pop("solved", None)  # it has yet to meet the higher marks
-    about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
-    return config, policy, folder, dataclasses.replace(start, settings=values, about=about)
+    return stack.enter_context(contextlib.closing(Ranks()))
 
 
-def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Arrays | None]:
-    """The run's settings, and its weights unless it starts from nothing."""
-    source, inherited = stored, {}
-    if request.init_from and not stored:
-        from mario_ppo.agent import find_checkpoint
-
-        source = find_checkpoint(request.init_from)
-    if source and request.init_from:
-        inherited = inherited_values(source.settings)
-    values = {**request.preset, **inherited, **request.values}
-    if stored and request.run_dir:
-        return Config.stored(stored.settings, request.run_dir).resumed(values), stored.weights
-    return Config().updated(values), source.weights if source else None
+def _fitted_to_machine(config: Config) -> Config:
+    """These stay "auto" on disk, so that the run fits whichever machine resumes it."""
+    consoles = config.rollout.consoles
+    workers = consoles if config.task.spec.one_per_process else min(usable_cores(config.run.max_cores), consoles)
+    backend = {} if config.other_game.env else {"backend": resolve_backend(config.run.backend)}
+    return config.updated(backend | ({"workers": workers} if config.run.workers == "auto" else {}))
 
 
-def _make_policy(config: Config, weights: Arrays | None, source: Path | None) -> tuple[Config, "Policy"]:
-    # Imported only now, so that a mistake in the input is reported before torch has taken its seconds.
-    from mario_ppo.agent import policy_with
-    from mario_ppo.learning.device import device_memory, resolve_device, set_up_torch
-    from mario_ppo.learning.policy import make_policy
+def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> Json:
+    """A rank that learns, and leaves the run folder to rank 0."""
+    from mario_ppo.session import Session
+    from mario_ppo.training import train_until_done
 
-    device = resolve_device(config.run.device)
-    if memory := device_memory(device):
-        _check_memory(config, memory, "the GPU")
-    if (threads := config.run.threads) == "auto":
-        cores = usable_cores(config.run.max_cores)
-        threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
-    elif threads > usable_cores():
-        logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)
-    set_up_torch(int(threads))
-    if weights is not None and source:
-        policy = policy_with(weights, config, source)
-    else:
-        policy = make_policy(config.task.spec, config.network, config.run.seed)
-    return config.updated({"threads": threads}), policy.to(device)
+    start: Checkpoint | InputError | None = team.gather(None)[0]
+    if not isinstance(start, Checkpoint):
+        raise InputError(start)
+    interrupts.deferred = True
+    config, policy = policy_on_device(Config().updated(start.settings), start.weights, Path("rank 0"))
+    session = Session(_fitted_to_machine(config), policy, start, None, team, interrupts, stack)
+    return {"ended": train_until_done(session)}
 
 
-def _run(
-    config: Config, policy: "Policy", folder: RunFolder, start: Checkpoint, clock: Clock, interrupts: Interrupts
+def _lead(
+    policy: "Policy", folder: RunFolder, start: Checkpoint, clock: Clock, team: Team, interrupts: Interrupts
 ) -> Json:
     from mario_ppo.runs.recorder import Recorder
     from mario_ppo.session import Session
     from mario_ppo.training import train_until_done
 
+    config = Config().updated(start.settings)
     with interrupts.held():
-        recorder = Recorder(folder, config.run, start, clock)
+        recorder = Recorder(folder, config.run, start, clock, many_stages=len(config.game.played_stages) > 1)
         write_atomically(folder.config, config.to_toml().encode())
-    # These two stay "auto" on disk, so that the run fits whichever machine resumes it.
-    workers = min(usable_cores(config.run.max_cores), config.rollout.consoles)
-    here = {"backend": resolve_backend(config.run.backend)}
-    config = config.updated(here | ({"workers": workers} if config.run.workers == "auto" else {}))
-    facts = {
-        "run_dir": str(folder.path),
-        "backend": config.run.backend,
-        "device": str(next(policy.parameters()).device),
-    }
+    interrupts.deferred = team.size > 1
+    config = _fitted_to_machine(config)
+    backend = "gymnasium" if config.other_game.env else config.run.backend
+    facts = {"run_dir": str(folder.path), "backend": backend, "device": str(policy.device), "ranks": team.size}
     verb = f"Resuming at step {recorder.progress.steps:,}" if recorder.progress.steps else "Training"
-    using = f"{facts['backend']}, {facts['device']}, {config.run.workers} workers"
+    using = f"{backend}, {policy.device}, {config.run.workers} workers" + f" on each of {team.size} ranks" * (
+        team.size > 1
+    )
     tell(f"{verb} on {config.title} in {folder.path} ({using})")
 
     with contextlib.ExitStack() as stack:
         session = None
         try:
-            session = Session(config, policy, folder, recorder, start.training or {}, interrupts, stack)
+            session = Session(config, policy, start, recorder, team, interrupts, stack)
             ended = train_until_done(session)
             interrupts.hold_from_now()
         except Interrupted:
@@ -185,7 +131,7 @@ def _run(
             if session:
                 session.finish(wait=1)
             stack.close()
-            resume = command_line("train", "--resume", folder.path)
+            resume = command_line("train", "--resume", folder.path) if team.size == 1 else "the same, with --resume"
             tell(f"Stopped and saved at step {recorder.progress.steps:,}. To go on: {resume}")
             raise
         except Exception:
@@ -199,18 +145,6 @@ def _run(
         return summary
 
 
-def _check_memory(config: Config, have: int, place: str) -> None:
-    rollout = config.rollout
-    step_bytes = config.task.spec.observation_bytes + 64
-    need = rollout.steps_per_update * step_bytes * (2 if rollout.overlap else 1)
-    need += rollout.consoles * (_CONSOLE_BYTES[resolve_backend(config.run.backend)] + 2 * step_bytes)
-    if need > have:
-        raise InputError(
-            f"the rollout needs {need / 1e9:,.1f} GB and {place} has {have / 1e9:,.1f} GB: "
-            "lower consoles or rollout_steps"
-        )
-
-
 def _known_cause(error: Exception) -> str | None:
     if isinstance(error, OSError):
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -220,12 +154,3 @@ def _known_cause(error: Exception) -> str | None:
     if type(error).__name__ in ("InductorError", "BackendCompilerFailed"):
         return "torch.compile failed, perhaps for lack of a C++ compiler or Triton: install it or add --no-compile"
     return None
-
-
-def versions() -> dict[str, str]:
-    packages = "torch", "numpy", "nes-py", "gym-super-mario-bros"
-    found = {"mario-ppo": __version__, "python": platform.python_version()}
-    for package in packages:
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            found[package] = importlib.metadata.version(package)
-    return found

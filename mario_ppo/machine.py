@@ -1,11 +1,15 @@
 """What this machine really offers: a container or a job scheduler may allow less than the hardware has."""
 
+import contextlib
 import math
 import os
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+
+from mario_ppo import __version__
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -35,8 +39,9 @@ def core_quota(root: Path = CGROUPS) -> float:
 
 
 def usable_cores(cap: int = 0) -> int:
+    """The ranks that torchrun starts on one machine share them."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(min(allowed, core_quota(), cap or math.inf)))
+    return max(1, int(min(allowed, core_quota(), cap or math.inf)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
 
 def usable_memory(root: Path = CGROUPS) -> int:
@@ -45,3 +50,22 @@ def usable_memory(root: Path = CGROUPS) -> int:
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdigit()]
     return min(limits)
+
+
+def set_process_title(role: str) -> None:
+    """What `top` shows, in its 15 characters."""
+    os.environ.setdefault("SPT_NOENV", "1")  # or the title overwrites the environment that other programs can read
+    import setproctitle
+
+    setproctitle.setproctitle(f"mario {role}")
+
+
+def versions() -> dict[str, str]:
+    import importlib.metadata
+
+    packages = "torch", "numpy", "nes-py", "gym-super-mario-bros"
+    found = {"mario-ppo": __version__, "python": platform.python_version()}
+    for package in packages:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[package] = importlib.metadata.version(package)
+    return found

@@ -5,9 +5,10 @@ import zipfile
 from pathlib import Path
 
 from mario_ppo.batch import Arrays
-from mario_ppo.config import PRESETS, Config
+from mario_ppo.config import Config
 from mario_ppo.errors import InputError
 from mario_ppo.game.actions import ACTION_SETS
+from mario_ppo.presets import PRESETS
 from mario_ppo.runs.checkpoint import MAX_BYTES, Checkpoint
 from mario_ppo.runs.folder import saved_name
 

@@ -90,6 +90,8 @@ def _convert(value: object, kind: Any, rules: Rules) -> Any:
 
 
 def describe(kind: Any, rules: Rules) -> str:
+    if typing.get_origin(kind) is tuple:
+        return "a list"
     if kind not in (int, float):
         return kind if isinstance(kind, str) else {bool: "true or false", Path: "a path"}.get(kind, "text")
     noun = "a whole number" if kind is int else "a finite number"

@@ -1,6 +1,7 @@
 """Training and the command line in this process, which saves the seconds that importing torch takes."""
 
-from mario_ppo.launch import Request, launch
+from mario_ppo.launch import launch
+from mario_ppo.preparation import Request
 from tests.running import SMALL, STEPS_PER_UPDATE
 
 

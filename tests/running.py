@@ -34,9 +34,9 @@ def run(*words, **options):
 
 
 @contextlib.contextmanager
-def started(*words, **options):
+def started(*words, command=COMMAND, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    with psutil.Popen([*COMMAND, *map(str, words)], **pipes | options) as process:
+    with psutil.Popen([*command, *map(str, words)], **pipes | options) as process:
         try:
             yield process
         finally:

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_ppo.config import PRESETS, SECTIONS, SETTINGS, Config, chosen_values, read_config
+from mario_ppo.config import SECTIONS, SETTINGS, Config, chosen_values, read_config
 from mario_ppo.errors import InputError
+from mario_ppo.presets import PRESETS
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "configs").glob("*.toml"))
 

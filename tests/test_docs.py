@@ -1,14 +1,18 @@
 """The docs are checked against the code. `python -m tests.test_docs` rewrites the table of settings."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from mario_ppo import original
-from mario_ppo.config import PRESETS, SECTIONS, SETTINGS
+from mario_ppo.config import SECTIONS, SETTINGS
+from mario_ppo.presets import PRESETS
 from mario_ppo.runs import metrics
+from mario_ppo.runs.checkpoint import read_checkpoint
 from mario_ppo.settings import alternatives, describe, rules_of
+from tests.running import rows, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,6 +24,8 @@ def page(name):
 
 
 def shown(value):
+    if value == ():
+        return ""
     return str(value).lower() if isinstance(value, bool) else f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -43,6 +49,9 @@ def settings_tables():
                 shown(classic) * (classic != field.default),
             )
             lines.append(f"| {' | '.join((*cells, takes, rules.help))} |")
+    for preset in "a2c", "general":
+        values = ", ".join(f"`{name}` {shown(value)}" for name, value in PRESETS[preset].items())
+        lines += ["", f"## The `{preset}` preset", "", f"As `fast`, but for {values}."]
     return "\n".join(lines) + "\n"
 
 
@@ -53,7 +62,7 @@ def test_the_settings_page_matches_the_code():
 def test_every_column_is_explained():
     columns = {
         re.sub("^(greedy|sampled|sticky)_", "MODE_", c)
-        for c in metrics.METRICS + metrics.EVALUATIONS + metrics.EPISODES
+        for c in metrics.METRICS + metrics.EVALUATIONS + metrics.EPISODES + metrics.STAGE_SCORES
     }
     assert [column for column in columns if f"`{column}`" not in page("metrics.md")] == []
 
@@ -77,6 +86,25 @@ def test_the_stable_baselines3_example_trains():
     exec(example, names)
     assert names["model"].num_timesteps >= 1024
     assert names["model"].ep_info_buffer
+
+
+def test_the_additions_on_the_extending_page_train(tmp_path):
+    shutil.copytree(ROOT / "mario_ppo", tmp_path / "mario_ppo")
+    patches = re.findall(r"`(mario_ppo/\S+)`:\n\n```diff\n(.*?)```", page("extending.md"), re.S)
+    for name, patch in patches:
+        lines, path = patch.splitlines(), tmp_path / name
+        before, after = ("".join(line[1:] + "\n" for line in lines if line[:1] != other) for other in "+-")
+        assert path.read_text().count(before) == 1, patch
+        path.write_text(path.read_text().replace(before, after))
+    (command,) = re.findall(r"^mario-ppo (train .*)", page("extending.md"), re.M)
+    done = run(*command.split(), "--progress-reward", 0, "--death-penalty", 0, "--eval-share", 0, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    folder = tmp_path / "runs" / "extended"
+    logged = rows(folder / "metrics.csv")
+    assert float(logged[-1]["feature_size_loss"]) < float(logged[0]["feature_size_loss"])
+    assert float(logged[-1]["reward_total"]) > 0
+    weights = read_checkpoint(folder / "checkpoints" / "latest.safetensors").weights
+    assert weights["trunk.encoders.0.1.weight"].shape == (8, 2, 8, 8)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,15 @@ def unbroken(tmp_path_factory):
 def helpers(process):
     """In the order that they start: the workers, the plotter, the evaluator."""
     children = sorted(alive(process.children()), key=lambda child: (child.create_time(), child.pid))
-    return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+    return [child for child in children if child.name().startswith("mario ")]
+
+
+def test_process_titles_name_each_role(tmp_path):
+    with started(*small_run(tmp_path, 10**6, eval_share=0.5)) as process:
+        wait_until(lambda: rows(tmp_path / "eval.csv"))
+        names = [each.name() for each in (process, *helpers(process))]
+    assert names[0].startswith("mario learner")
+    assert names[1:] == ["mario worker 1", "mario worker 2", "mario plotter", "mario evaluator"]
 
 
 def updates_in(folder):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import mario_ppo
-from mario_ppo.config import read_config
+from mario_ppo.config import checked_values, read_config
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.runs.checkpoint import read_checkpoint, sha256
 from tests.running import rows, summary
@@ -42,7 +42,7 @@ def test_a_run_folder_resumes_where_it_stood(stored):
 
 def test_a_config_holds_the_runs_settings(stored):
     latest = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors")
-    assert read_config(stored / "run" / "config.toml").items() >= latest.settings.items()
+    assert read_config(stored / "run" / "config.toml").items() >= checked_values(latest.settings).items()
 
 
 def test_a_replay_plays_as_it_did(stored):

@@ -43,6 +43,9 @@ class ToyEnv:
         self.time = states[0]["time"] if states else 0
         self.show()
 
+    def close(self):
+        pass
+
     def states(self):
         return [{"time": self.time, "has_torch": "torch" in sys.modules, "pid": os.getpid()} for _ in self.slots]
 

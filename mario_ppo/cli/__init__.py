@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mario_ppo import __version__
 from mario_ppo.errors import InputError, RunError, suggest
@@ -15,6 +15,8 @@ COMMANDS = {
     "train": "Teach an agent to play a stage.",
     "eval": "Score a trained agent, or watch it.",
     "replay": "Play a replay file.",
+    "search": "Find a route through a stage, and write it as a replay file.",
+    "campaign": "Train many runs: stages, seeds and sweeps, here or on Ray.",
     "plot": "Draw and compare runs, and show where their episodes end.",
     "export": "Write a trained policy as ONNX.",
     "doctor": "Check the installation and this machine.",
@@ -46,6 +48,11 @@ def _dispatch(words: Sequence[str]) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    return run_command(_dispatch, sys.argv[1:] if words is None else words)
+
+
+def run_command(command: Callable[[Sequence[str]], int | None], words: Sequence[str]) -> int:
+    """Gives the exit code, with any failure put in one line."""
     # Idle threads of these libraries would spin on cores that the other processes need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GOMP_SPINCOUNT", "20000")
@@ -55,7 +62,7 @@ def main(words: Sequence[str] | None = None) -> int:
     logging.getLogger("mario_ppo").propagate = False
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its font cache
     try:
-        return _dispatch(sys.argv[1:] if words is None else words)
+        return command(words) or 0
     except (InputError, RunError, OSError) as error:
         tell("error: " + " ".join(str(error).splitlines()))
         return 2 if isinstance(error, InputError) else 1

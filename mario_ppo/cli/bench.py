@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from mario_ppo.cli.parsing import parse_groups
-from mario_ppo.config import SECTIONS, Preset, chosen_values
+from mario_ppo.config import SECTIONS, chosen_values
 from mario_ppo.errors import InputError
+from mario_ppo.presets import Preset
 from mario_ppo.settings import flag, setting
 from mario_ppo.terminal import say, text_table
 
@@ -44,6 +45,8 @@ def main(words: Sequence[str]) -> None:
 
     if options.what == "train":
         results = [benchmarks.bench_train(values, options.seconds or 45)]
+        if not results[0]:
+            return
         table = "\n".join(f"{name.replace('_', ' '):18}{_shown(value)}" for name, value in results[0].items())
     else:
         measure = benchmarks.bench_emulator if options.what == "emulator" else benchmarks.bench_workers

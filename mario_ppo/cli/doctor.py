@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, native_is_built
-from mario_ppo.machine import usable_cores, usable_memory
+from mario_ppo.machine import usable_cores, usable_memory, versions
 from mario_ppo.terminal import say
 
 Finding = tuple[str, str]  # what was found, and what to do about it if anything
@@ -20,8 +20,6 @@ class Options:
 
 
 def _versions() -> Finding:
-    from mario_ppo.launch import versions
-
     return ", ".join(f"{name} {version}" for name, version in versions().items()), ""
 
 

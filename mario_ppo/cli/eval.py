@@ -1,149 +1,127 @@
 """mario-ppo eval"""
 
-import contextlib
 import dataclasses
-import itertools
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from mario_ppo import original
+from mario_ppo.cli.eval_options import Options, checked
 from mario_ppo.cli.parsing import parse
-from mario_ppo.emulator import Backend, resolve_backend
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator import resolve_backend
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
-from mario_ppo.evaluation.window import WindowClosed, check_window, window
+from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
 from mario_ppo.files import check_writable
-from mario_ppo.game.actions import ActionSet
 from mario_ppo.machine import usable_cores
-from mario_ppo.settings import setting
 from mario_ppo.terminal import say, tell, text_table
 
 if TYPE_CHECKING:
     from mario_ppo.agent import Agent
     from mario_ppo.evaluation.scoring import Score
 
-
-@dataclass(frozen=True)
-class Options:
-    checkpoint: Path | None = setting(None, "A checkpoint, or a run folder for its best one.")
-    world: int | None = setting(None, "With --stage, play another stage than the one trained on.", 1, 8)
-    stage: int | None = setting(None, "The stage of that world.", 1, 4)
-    mode: Mode | Literal["all"] = setting("all", "How actions are chosen and disturbed.")
-    episodes: int = setting(SOLVED_EPISODES, "Episodes in the sampled and sticky modes.", 1, 1_000_000)
-    seed: int = setting(0, "Which episodes. None of them was used in training.", 0)
-    backend: Backend = setting("auto", "The emulator.")
-    workers: int | Literal["auto"] = setting("auto", "Processes that run the game.", 0, 1024)
-    video: Path | None = setting(None, "Write the first episode to this .mp4 or .gif file.")
-    save_replay: Path | None = setting(None, "Write the first episode to this replay file.")
-    render: bool = setting(False, "Show the first episode in a window, at the game's speed.")
-    overlay: bool = setting(False, "Add what the agent sees, its action probabilities and its value to the picture.")
-    saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
-    output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
-    actions: ActionSet | None = setting(None, "Only checked: a checkpoint knows its actions.")
-    json: bool = setting(False, "Print the results as JSON.")
+_COLUMNS = {
+    "stage": "{0.stage}",
+    "mode": "{0.mode}",
+    "episodes": "{0.episodes}",
+    "cleared": "{0.clear_rate:.0%}",
+    "mean x": "{0.mean_x:.0f}",
+    "mean steps": "{0.mean_steps:.0f}",
+    "mean return": "{0.mean_return:.2f}",
+}
 
 
-def _solved(scores: Sequence["Score"]) -> bool | None:
-    """None if too little was played to tell."""
-    judged = [score for score in scores if score.mode in SOLVED_RATES and score.episodes >= SOLVED_EPISODES]
-    if {score.mode for score in judged} != set(SOLVED_RATES):
-        return None
-    return all(score.clear_rate >= SOLVED_RATES[score.mode] for score in judged)
+def _table(scores: Sequence["Score"], without: Sequence[str] = ()) -> str:
+    columns = {name: form for name, form in _COLUMNS.items() if name not in without}
+    return text_table(list(columns), [[form.format(score) for form in columns.values()] for score in scores])
 
 
-def _report(scores: Sequence["Score"]) -> str:
-    header = ["stage", "mode", "episodes", "cleared", "mean x", "mean steps", "mean return"]
-    rows = [
-        [
-            s.stage,
-            s.mode,
-            str(s.episodes),
-            f"{s.clear_rate:.0%}",
-            f"{s.mean_x:.0f}",
-            f"{s.mean_steps:.0f}",
-            f"{s.mean_return:.2f}",
-        ]
-        for s in scores
-    ]
+def _verdict(scores: Sequence["Score"], solved: bool | None) -> str:
+    if scores[0].helped_by_ram:
+        return "\nThese scores had help from RAM, and never count as solved."
     rule = " and ".join(f"{rate:.0%} {mode}" for mode, rate in SOLVED_RATES.items())
-    verdict = {None: "", True: f"\nSolved: at least {rule}.", False: f"\nNot solved: that takes {rule}."}
-    return text_table(header, rows) + verdict[_solved(scores)]
+    return {None: "", True: f"\nSolved: at least {rule}.", False: f"\nNot solved: that takes {rule}."}[solved]
 
 
-def _show_episode(agent: "Agent", options: Options, stage: str, mode: Mode) -> None:
-    from mario_ppo.evaluation.overlay import with_overlay
-    from mario_ppo.evaluation.video import video_file
-    from mario_ppo.game.replay import show_replay
+def _score(agent: "Agent", assistant: "Agent | None", options: Options, stage: str, mode: Mode) -> "Score":
+    from mario_ppo.evaluation.assistance import play_on
+    from mario_ppo.evaluation.scoring import summarise
 
-    recording = agent._record(stage, mode, options.seed, options.backend)
-
-    def play(outlet: Callable[[Bytes], None]) -> None:
-        def with_panel(screen: Bytes) -> None:
-            outlet(with_overlay(screen, recording.decision_at(next(frames)), recording.action_buttons))
-
-        frames = itertools.count()
-        show_replay(recording.replay, options.backend, [with_panel if options.overlay else outlet])
-
-    if options.save_replay:
-        recording.replay.write(options.save_replay)
-    if options.video:
-        with video_file(options.video) as add:
-            play(add)
-        tell(f"Wrote {options.video} ({stage}, {mode})")
-    if options.render:
-        with contextlib.suppress(WindowClosed), window(f"mario-ppo: {stage}, {mode}") as show:
-            play(show)
+    seed, backend = options.seed, options.backend
+    if assistant and options.assist_until_x:
+        count = 1 if mode == "greedy" else options.episodes
+        starts = assistant._head_starts(stage, mode, options.assist_until_x, count, seed, backend)
+        episodes = play_on(agent._policy, agent._task(stage, mode, backend), mode, starts, seed)
+        return dataclasses.replace(summarise(stage, mode, episodes), helped_by_ram=True)  # x decides the handover
+    workers = usable_cores() if options.workers == "auto" else options.workers
+    return agent.score(
+        mode,
+        stage=stage,
+        episodes=options.episodes,
+        seed=seed,
+        backend=backend,
+        workers=workers,
+        frozen_picture=options.frozen_picture,
+    )
 
 
-def _checked(options: Options) -> Options:
-    if options.saved_path and not options.checkpoint:
-        found = original.find_saved(options.saved_path, options.world or 1, options.stage or 1)
-        options = dataclasses.replace(options, checkpoint=found, world=options.world or 1, stage=options.stage or 1)
-    if (options.world is None) != (options.stage is None):
-        raise InputError("--world and --stage go together: give both, or neither for the stage trained on")
-    if options.overlay and not (options.video or options.render or options.output_path):
-        raise InputError("--overlay adds to a picture: give --video or --render too")
-    if options.render:
-        check_window()
-    return options
+def _eval_mario(agent: "Agent", options: Options) -> tuple[list["Score"], bool | None, str]:
+    from mario_ppo.agent import Agent
+    from mario_ppo.cli.eval_viewing import show_mario
+    from mario_ppo.evaluation.scoring import is_solved
+    from mario_ppo.evaluation.video import check_video_path
+
+    stages = [f"{options.world}-{options.stage}"] if options.world else agent.stages
+    if options.actions not in (None, trained_with := agent._config.game.actions):
+        raise InputError(f"this policy has the {trained_with} actions, not {options.actions}: leave the flag out")
+    if options.output_path and not options.video:
+        check_video_path(video := options.output_path / f"video_{stages[0].replace('-', '_')}.mp4")
+        options = dataclasses.replace(options, video=video)
+    assistant, modes = (
+        Agent(options.assist) if options.assist else None,
+        MODES if options.mode == "all" else (options.mode,),
+    )
+    if (trained := agent._config.guidance).assist and not assistant:
+        tell(f"This policy trained from x={trained.assist_until_x} on. To play the pair, add --assist.")
+    if options.video or options.save_replay or options.render:
+        show_mario(agent, assistant, options, stages[0], modes[0])
+    if resolve_backend(options.backend) == "nes-py" and modes != ("greedy",) and options.episodes > 10:
+        tell("Scoring on nes-py takes some minutes.")
+    scores = [_score(agent, assistant, options, stage, mode) for stage in stages for mode in modes]
+    solved = is_solved(scores)
+    return scores, solved, _table(scores) + _verdict(scores, solved)
+
+
+def _eval_other_game(agent: "Agent", options: Options) -> tuple[list["Score"], bool | None, str]:
+    from mario_ppo.cli.eval_viewing import show_other_game
+
+    options.refuse("world actions save_replay overlay frozen_picture assist output_path", "is only for Mario")
+    modes = MODES[:2] if options.mode == "all" else (options.mode,)
+    show_other_game(agent, options, modes[0])
+    scores = [_score(agent, None, options, agent.stages[0], mode) for mode in modes]
+    return scores, None, _table(scores, without=["cleared", "mean x"])
 
 
 def main(words: Sequence[str]) -> None:
-    options = _checked(parse("eval", Options, words, original.FLAGS))
+    options = checked(parse("eval", Options, words, original.FLAGS))
     if not options.checkpoint:
         raise InputError("no checkpoint was given: add --checkpoint FILE_OR_RUN_DIR")
     backend = resolve_backend(options.backend)
 
     from mario_ppo.agent import Agent
+    from mario_ppo.cli import eval_full_game
     from mario_ppo.evaluation.video import check_video_path
     from mario_ppo.learning.device import set_up_torch
 
     set_up_torch(threads=1)
-    agent = Agent(options.checkpoint)
-    stages = [f"{options.world}-{options.stage}"] if options.world else agent.stages
-    if options.actions not in (None, trained_with := agent._config.game.actions):
-        raise InputError(f"this policy has the {trained_with} actions, not {options.actions}: leave the flag out")
-    if options.output_path and not options.video:
-        options = dataclasses.replace(options, video=options.output_path / f"video_{stages[0].replace('-', '_')}.mp4")
     if options.video:
         check_video_path(options.video)
     if options.save_replay:
         check_writable(options.save_replay)
-
-    modes = MODES if options.mode == "all" else (options.mode,)
-    if options.video or options.save_replay or options.render:
-        _show_episode(agent, options, stages[0], modes[0])
-    workers = usable_cores() if options.workers == "auto" else options.workers
-    if backend == "nes-py" and modes != ("greedy",) and options.episodes > 10:
-        tell("Scoring on nes-py takes some minutes.")
-    scores = [
-        agent.score(mode, stage=stage, episodes=options.episodes, seed=options.seed, backend=backend, workers=workers)
-        for stage in stages
-        for mode in modes
-    ]
-    results = {"backend": backend, "solved": _solved(scores), "results": list(map(dataclasses.asdict, scores))}
-    say(json.dumps(results) if options.json else _report(scores))
+    if options.full_game:
+        eval_full_game.run(options, options.checkpoint, backend)
+        return
+    agent = Agent(options.checkpoint, options.env)
+    is_mario = not agent._config.other_game.env
+    scores, solved, report = (_eval_mario if is_mario else _eval_other_game)(agent, options)
+    results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": list(map(vars, scores))}
+    say(json.dumps(results) if options.json else report)

@@ -13,6 +13,7 @@ from mario_ppo.terminal import say
 @dataclass(frozen=True)
 class Options:
     checkpoint: Path | None = setting(None, "A checkpoint, or a run folder for its best one.")
+    env: str | None = setting(None, "For a policy trained on MODULE:ID, the same again, to allow the import.")
     out: Path = setting(Path("policy.onnx"), "The .onnx file to write.")
 
 
@@ -25,5 +26,5 @@ def main(words: Sequence[str]) -> None:
 
     from mario_ppo.agent import load
 
-    load(options.checkpoint).export(options.out)
+    load(options.checkpoint, env=options.env).export(options.out)
     say(f"Wrote {options.out}")

@@ -68,6 +68,22 @@ def _spelt_plainly(word: str, aliases: Mapping[str, str]) -> str:
     return flag(aliases.get(name, name)) + equals + value
 
 
+def _with_repeats_joined(words: Sequence[str], lists: Sequence[str]) -> list[str]:
+    """`--sweep A --sweep B` becomes `--sweep A B`."""
+    rest: list[str] = []
+    joined: dict[str, list[str]] = {}
+    target = rest
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in lists:
+            target = joined.setdefault(name, [name])
+            target += [value] if equals else []
+        else:
+            target = rest if word.startswith("--") else target
+            target.append(word)
+    return [*rest, *(word for group in joined.values() for word in group)]
+
+
 def parse_groups(
     command: str, groups: Mapping[str, Any], words: Sequence[str], aliases: Mapping[str, str] | None = None
 ) -> dict[str, Json]:
@@ -87,7 +103,7 @@ def parse_groups(
                 interface(groups),
                 prog=f"mario-ppo {command}",
                 description=COMMANDS[command],
-                args=words,
+                args=_with_repeats_joined(words, [flag(n) for n, field in fields.items() if _takes_many(field)]),
                 return_unknown_args=True,
                 config=(tyro.conf.OmitArgPrefixes,),
             )

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo import original
+from mario_ppo.batch import Json
 from mario_ppo.cli.parsing import parse_groups
-from mario_ppo.config import SECTIONS, Preset, choices
+from mario_ppo.config import SECTIONS, choices
 from mario_ppo.errors import InputError
+from mario_ppo.machine import set_process_title
+from mario_ppo.presets import Preset
 from mario_ppo.settings import setting
 from mario_ppo.terminal import command_line, say
 
 
 @dataclass(frozen=True)
 class Options:
-    preset: Preset | None = setting(None, "The settings to start from: fast, the default, or the classic recipe.")
+    preset: Preset | None = setting(None, "The settings to start from: fast by default, and general with --env.")
     config: Path | None = setting(None, "A TOML file of settings. It overrides the preset, and flags override it.")
     run_dir: Path | None = setting(None, "The run folder. By default a new one under runs/.")
     resume: tuple[Path, ...] | None = setting(
@@ -45,14 +48,25 @@ def main(words: Sequence[str]) -> None:
     flags = {name: value for group in given.values() for name, value in group.items()}
     preset, values = choices(options.preset, options.config, flags)
 
-    from mario_ppo.launch import Request, launch
+    from mario_ppo.launch import launch
+    from mario_ppo.preparation import Request
 
+    set_process_title(f"learner: {command_line('train', *words)}")
     summary = launch(Request(values, _run_dir(options), options.resume is not None, options.init_from, preset))
+    if "steps" in summary:  # rank 0 speaks for all
+        _conclude(summary, ["--env", env] if ":" in (env := values.get("env", "")) else [])
+
+
+def _conclude(summary: Json, trust: Sequence[str]) -> None:
     folder, spent = Path(summary["run_dir"]), f"{summary['steps']:,} steps and {summary['seconds']:,.0f} seconds"
+    spent += ", with the guide" * summary["guide_used"]
     if summary["ended"] == "solved":
         say(f"Solved after {spent}.")
+    elif summary["ended"] == "met the marks with help":
+        say(f"Met the marks after {spent}. That took help from RAM, so it does not count as solved.")
     else:
         say(f"{summary['ended'].capitalize()} after {spent}, {'solved' if summary['solved'] else 'not solved'}.")
         budget = "--total-steps" if summary["ended"] == "out of steps" else "--max-seconds"
-        say(f"To go on, raise {budget}: {command_line('train', '--resume', folder, budget, 'N')}")
-    say(f"Next: {command_line('eval', '--checkpoint', folder, '--video', folder / 'play.mp4')}")
+        say(f"To go on, raise {budget}: {command_line('train', '--resume', folder, *trust, budget, 'N')}")
+    video = [] if summary["backend"] == "gymnasium" else ["--video", folder / "play.mp4"]
+    say(f"Next: {command_line('eval', '--checkpoint', folder, *trust, *video)}")

@@ -4,28 +4,28 @@ import functools
 import time
 
 from mario_ppo.batch import Arrays
-from mario_ppo.evaluation.examiner import Evaluation, Examiner
+from mario_ppo.evaluation.examiner import Evaluation, Exam, Examiner
 from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.evaluation.weights import SharedWeights
-from mario_ppo.game.environment import MarioTask
 from mario_ppo.learning.settings import NetworkSettings
 from mario_ppo.machine import usable_cores
+from mario_ppo.runs.checkpoint import in_half_precision
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.workers.background import Background
 
 
 class Evaluator:
     def __init__(
-        self, task: MarioTask, network: NetworkSettings, settings: EvaluationSettings, run: RunSettings, like: Arrays
+        self, exam: Exam, network: NetworkSettings, settings: EvaluationSettings, run: RunSettings, like: Arrays
     ) -> None:
         self.weights = like
         """Those that were last handed over."""
 
         self._shared = SharedWeights(like)
-        build = functools.partial(Examiner, task, network, settings, run.seed, self._shared, run.workers != 0)
+        build = functools.partial(Examiner, exam, network, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
-        self._with_replay = run.render or run.video
+        self._halves = settings.eval_half
         self._pause = settings.eval_pause
         self._paid_off_at = self._rested_at = time.monotonic()
 
@@ -39,10 +39,10 @@ class Evaluator:
         return self._process.busy
 
     def submit(self, version: int, weights: Arrays, every_mode: bool) -> None:
-        self.weights = weights
-        self._shared.publish(version, weights)
+        self.weights = in_half_precision(weights) if self._halves else weights
+        self._shared.publish(version, self.weights)
         self._rested_at = time.monotonic() + self._pause
-        self._process.submit("evaluate", every_mode, self._with_replay)
+        self._process.submit("evaluate", every_mode)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)

@@ -1,105 +1,160 @@
 """The evaluator's side: scores the shared weights, spending little on a policy that is far from the marks."""
 
+import dataclasses
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 import torch
 
 from mario_ppo import randomness
-from mario_ppo.batch import Episode, Json
+from mario_ppo.batch import Episode, Json, Task
 from mario_ppo.evaluation.recording import record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
 from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, EvaluationSettings, Mode
 from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
-from mario_ppo.learning.policy import make_policy
+from mario_ppo.game.stages import Stage
+from mario_ppo.learning.policy import Policy, make_policy
 from mario_ppo.learning.settings import NetworkSettings
+
+if TYPE_CHECKING:
+    from mario_ppo.other_games.environment import OtherTask
 
 _GLANCE = 8  # episodes
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    version: int
     scores: list[Score]
-    solved: bool
-    cpu_seconds: float
-    greedy_ended_at: float
+    """One for each mode that was played, over all stages."""
+
+    met_marks: bool
+    rank: list[float]
+    """Higher is better."""
+
+    description: str
+    stage_scores: list[Score] = field(default_factory=list)
+    greedy_ended_at: float = 0.0
     """By the wall clock, since the rounds that follow a greedy clear may take long."""
 
-    greedy_replay: Replay | None
+    greedy_replay: Replay | None = None
+    version: int = 0
+    cpu_seconds: float = 0.0
 
     def row(self) -> Json:
         figures = "episodes", "clear_rate", "mean_x", "mean_return"
         found = {f"{score.mode}_{figure}": getattr(score, figure) for score in self.scores for figure in figures}
-        return {"solved": self.solved, "cpu_seconds": self.cpu_seconds} | found
+        return {"cpu_seconds": self.cpu_seconds} | found
 
-    def rank(self) -> list[float]:
-        """Higher is better. A rate is charged two extra failures, so a few lucky episodes count for less."""
-        cautious = {score.mode: score.clear_rate * score.episodes / (score.episodes + 2) for score in self.scores}
-        return [float(self.solved), cautious["greedy"] + cautious.get("sampled", 0), self.scores[0].mean_return]
 
-    def describe(self) -> str:
-        greedy, *others = self.scores
-        first = "greedy clears" if greedy.clear_rate else f"greedy ends at x={greedy.mean_x:.0f}"
-        return ", ".join([first, *(f"{score.mode} {score.clear_rate:.0%}" for score in others)])
+class Exam(Protocol):
+    @property
+    def task(self) -> Task: ...
+
+    def sit(self, policy: Policy, seed: int, every_mode: bool) -> Evaluation: ...
+
+
+@dataclass(frozen=True)
+class MarioExam:
+    task: MarioTask
+    settings: EvaluationSettings
+    with_replay: bool = False
+
+    def sit(self, policy: Policy, seed: int, every_mode: bool) -> Evaluation:
+        stages = self.task.game.played_stages
+        played: dict[Mode, dict[Stage, list[Episode]]] = {mode: {stage: [] for stage in stages} for mode in MODES}
+
+        def play_up_to(total: int, mode: Mode, stage: Stage) -> Score:
+            episodes, task = played[mode][stage], scoring_task(self.task, stage, mode, self.settings)
+            episodes += play_episodes(policy, task, mode, range(len(episodes), total), seed)
+            return summarise(str(stage), mode, episodes)
+
+        greedy = [play_up_to(1, "greedy", stage) for stage in stages]
+        greedy_ended_at = time.time()
+        rounds = ((total, mode, stage) for mode in MODES for total in self._rounds(mode) for stage in stages)
+        met_marks = all(self._may_reach_mark(play_up_to(*each)) for each in rounds)
+        by_stage = [
+            play_up_to(0 if episodes else _GLANCE, mode, stage)
+            for mode in MODES
+            for stage, episodes in played[mode].items()
+            if episodes or every_mode
+        ]
+        pooled = {mode: [episode for episodes in played[mode].values() for episode in episodes] for mode in MODES}
+        scores = [summarise("all", mode, episodes) for mode, episodes in pooled.items() if episodes]
+        replay = None
+        if self.with_replay:
+            replay = record_episode(
+                policy, scoring_task(self.task, stages[0], "greedy", self.settings), "greedy", seed
+            ).replay
+        rank = [float(met_marks), *_standing(scores)]
+        return Evaluation(scores, met_marks, rank, _describe(greedy, scores[1:]), by_stage, greedy_ended_at, replay)
+
+    def _rounds(self, mode: Mode) -> list[int]:
+        """The episodes played after each round. The first round that falls short is the last."""
+        most = self.settings.eval_episodes
+        sampled = [_GLANCE, 24, 56, SOLVED_EPISODES, (SOLVED_EPISODES + most) // 2, most]
+        return {"greedy": [1], "sampled": sampled, "sticky": [24, SOLVED_EPISODES]}[mode]
+
+    def _may_reach_mark(self, score: Score) -> bool:
+        """Within a standard error of the mark while more rounds follow, and at it in the end."""
+        mark = {"greedy": 1, "sampled": self.settings.sampled_mark, "sticky": self.settings.sticky_mark}[score.mode]
+        is_last = score.episodes == self._rounds(score.mode)[-1]
+        return score.clear_rate >= mark - (0 if is_last else math.sqrt(mark * (1 - mark) / score.episodes)) - 1e-9
+
+
+def _standing(scores: list[Score]) -> list[float]:
+    """A rate is charged two extra failures, so a few lucky episodes count for less."""
+    cautious = {score.mode: score.clear_rate * score.episodes / (score.episodes + 2) for score in scores}
+    return [scores[0].clear_rate, cautious.get("sampled", 0), scores[0].mean_return]
+
+
+def _describe(greedy: list[Score], others: list[Score]) -> str:
+    if len(greedy) > 1:
+        first = f"greedy clears {sum(score.clear_rate for score in greedy):.0f} of {len(greedy)} stages"
+    else:
+        first = "greedy clears" if greedy[0].clear_rate else f"greedy ends at x={greedy[0].mean_x:.0f}"
+    return ", ".join([first, *(f"{score.mode} {score.clear_rate:.0%}" for score in others)])
+
+
+@dataclass(frozen=True)
+class ReturnExam:
+    """For other games, which go by their mean return."""
+
+    task: "OtherTask"
+    settings: EvaluationSettings
+
+    def sit(self, policy: Policy, seed: int, every_mode: bool) -> Evaluation:
+        task, target = (
+            dataclasses.replace(self.task, max_episode_steps=self.settings.eval_max_steps),
+            self.task.target_return,
+        )
+        episodes: list[Episode] = []
+        for total in _GLANCE, self.settings.eval_episodes:
+            episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed)
+            score = summarise(task.game.env, "greedy", episodes)
+            if not (met_mark := target is not None and score.mean_return >= target):
+                break
+        return Evaluation([score], met_mark, [met_mark, score.mean_return], f"greedy return {score.mean_return:.1f}")
 
 
 class Examiner:
     def __init__(
-        self,
-        task: MarioTask,
-        network: NetworkSettings,
-        settings: EvaluationSettings,
-        seed: int,
-        weights: SharedWeights,
-        own_process: bool,
+        self, exam: Exam, network: NetworkSettings, seed: int, weights: SharedWeights, own_process: bool
     ) -> None:
         if own_process:
             torch.set_num_threads(1)
-        self._task, self._settings, self._seed, self._weights = task, settings, seed, weights
-        self._policy = make_policy(task.spec, network, seed)
-        self._marks: dict[Mode, float] = {"greedy": 1, "sampled": settings.sampled_mark, "sticky": settings.sticky_mark}
-        # For each mode, the episodes played after each round. The first round that falls short is the last.
-        self._rounds: dict[Mode, list[int]] = {
-            "greedy": [1],
-            "sampled": [
-                _GLANCE,
-                24,
-                56,
-                SOLVED_EPISODES,
-                (SOLVED_EPISODES + settings.eval_episodes) // 2,
-                settings.eval_episodes,
-            ],
-            "sticky": [24, SOLVED_EPISODES],
-        }
+        self._exam, self._seed, self._weights = exam, seed, weights
+        self._policy = make_policy(exam.task.spec, network, seed)
         self._charged = 0.0 if own_process else None
 
-    def evaluate(self, every_mode: bool, with_replay: bool) -> Evaluation:
+    def evaluate(self, every_mode: bool) -> Evaluation:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
-        seed, stage = randomness.key(self._seed, "selection", version), self._task.game.played_stages[0]
-        tasks = {mode: scoring_task(self._task, stage, mode, self._settings) for mode in MODES}
-        played: dict[Mode, list[Episode]] = {mode: [] for mode in MODES}
-
-        def play_up_to(mode: Mode, total: int) -> Score:
-            played[mode] += play_episodes(self._policy, tasks[mode], mode, range(len(played[mode]), total), seed)
-            return summarise(str(stage), mode, played[mode])
-
-        play_up_to("greedy", 1)
-        greedy_ended_at = time.time()
-        solved = all(self._may_reach_mark(play_up_to(mode, total)) for mode in MODES for total in self._rounds[mode])
-        scores = [play_up_to(mode, 0 if played[mode] else _GLANCE) for mode in MODES if played[mode] or every_mode]
-        replay = record_episode(self._policy, tasks["greedy"], "greedy", seed).replay if with_replay else None
-
+        evaluation = self._exam.sit(self._policy, randomness.key(self._seed, "selection", version), every_mode)
         now = time.process_time()
         self._charged = None if self._charged is None else now
-        return Evaluation(version, scores, solved, now - started, greedy_ended_at, replay)
-
-    def _may_reach_mark(self, score: Score) -> bool:
-        """Within a standard error of the mark while more rounds follow, and at it in the end."""
-        mark, is_last = self._marks[score.mode], score.episodes == self._rounds[score.mode][-1]
-        return score.clear_rate >= mark - (0 if is_last else math.sqrt(mark * (1 - mark) / score.episodes)) - 1e-9
+        return dataclasses.replace(evaluation, version=version, cpu_seconds=now - started)

@@ -11,6 +11,7 @@ from mario_ppo.evaluation.settings import Mode
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
+from mario_ppo.learning.distributions import Categorical
 from mario_ppo.learning.policy import Output, Policy
 
 
@@ -40,16 +41,19 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
     key = batch_seed(seed, mode, 0)
     env = task.make(range(1), key, task.spec.allocate(1))
     env.load(None, lambda: None)
-    buttons = bytearray(env.states()[0]["idle_frames"])
+    buttons = bytearray(env.opening_buttons(0))
     env.on_frame = lambda pressed: buttons.append(pressed[0])
     decisions = []
 
     def note(actions: Array, output: Output) -> None:
+        assert isinstance(output.distribution, Categorical)
         probabilities = np.exp(output.distribution.log_probs[0].numpy())
         seen = np.split(env.observations["frames"][0], task.observation.stack)[-1].copy()
         decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))
 
     play_out(env, Player(policy, mode, key, 1), note)
-    frame_skip = task.game.frame_skip if mode == "greedy" else 1  # idle and sticky frames fall between steps
+    frame_skip = (
+        task.game.frame_skip if mode == "greedy" and not task.head_starts else 1
+    )  # idle and sticky frames fall between steps
     replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]))
     return Recording(replay, decisions, ACTION_SETS[task.game.actions])

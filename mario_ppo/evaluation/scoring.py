@@ -10,7 +10,14 @@ import torch
 
 from mario_ppo import randomness
 from mario_ppo.batch import Array, Arrays, BatchEnv, Episode, Task
-from mario_ppo.evaluation.settings import IDLE_FRAMES, STICKINESS, EvaluationSettings, Mode
+from mario_ppo.evaluation.settings import (
+    IDLE_FRAMES,
+    SOLVED_EPISODES,
+    SOLVED_RATES,
+    STICKINESS,
+    EvaluationSettings,
+    Mode,
+)
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.policy import Output, Policy
@@ -31,6 +38,15 @@ class Score:
     mean_x: float
     mean_steps: float
     mean_return: float
+    helped_by_ram: bool = False
+
+
+def is_solved(scores: Sequence[Score]) -> bool | None:
+    """None if too little was played to tell."""
+    judged = [score for score in scores if score.mode in SOLVED_RATES and score.episodes >= SOLVED_EPISODES]
+    if {score.mode for score in judged} != set(SOLVED_RATES):
+        return None
+    return all(score.clear_rate >= SOLVED_RATES[score.mode] and not score.helped_by_ram for score in judged)
 
 
 def summarise(stage: str, mode: Mode, episodes: Sequence[Episode]) -> Score:
@@ -51,6 +67,7 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
         task.game,
         world=stage.world,
         stage=stage.number,
+        stages="",
         idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
         sticky=STICKINESS if mode == "sticky" else 0.0,
         stall_steps=task.game.stall_steps if limits else 0,
@@ -65,15 +82,20 @@ class Player:
     def __init__(self, policy: Policy, mode: Mode, seed: int, count: int) -> None:
         self._policy, self._greedy = policy, mode == "greedy"
         self._keys = np.array([randomness.key(seed, "actions", slot) for slot in range(count)], np.uint64)
+        self._memory = policy.blank_memory(count)
         self._step = 0
 
     @torch.inference_mode()
     def act(self, observations: Arrays, slots: Array) -> tuple[Array, Output]:
-        output = self._policy({name: torch.from_numpy(array[slots]) for name, array in observations.items()})
+        seen = {name: torch.from_numpy(array[slots]) for name, array in observations.items()}
+        output = self._policy.forward(seen, None if self._memory is None else self._memory[slots])
+        if self._memory is not None and output.memory is not None:
+            self._memory[slots] = output.memory
         self._step += 1
         if self._greedy:
             return output.distribution.most_likely().numpy(), output
-        noise = randomness.uniform(self._keys[slots, None], self._step).astype(np.float32)
+        size = self._policy.spec.noise_size
+        noise = randomness.uniform(self._keys[slots, None], self._step * size + np.arange(size)).astype(np.float32)
         return output.distribution.sample(torch.from_numpy(noise)).numpy(), output
 
 
@@ -103,8 +125,9 @@ def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
 
 def play_episodes(policy: Policy, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0) -> list[Episode]:
     episodes: list[Episode] = []
-    for first in numbers[::_EPISODES_AT_ONCE]:
-        count, key = min(_EPISODES_AT_ONCE, numbers.stop - first), batch_seed(seed, mode, first)
+    at_once = 1 if task.spec.one_per_process else _EPISODES_AT_ONCE
+    for first in numbers[::at_once]:
+        count, key = min(at_once, numbers.stop - first), batch_seed(seed, mode, first)
         with Pool(task, count, key, workers if count > 1 else 0) as pool:
             pool.load()
             episodes += play_out(pool, Player(policy, mode, key, count))

@@ -29,7 +29,7 @@ class Consoles:
     def __init__(self, backend: Backend, count: int) -> None:
         self.emulator = make_emulator(backend, count)
         self._stage_indices = np.zeros(count, np.int64)
-        self._shared_starts: dict[tuple[Stage, int], bytes] = {}
+        self._shared_starts: dict[tuple[Stage, int | bytes], bytes] = {}
         self._own_starts: dict[int, tuple[Stage, bytes]] = {}
 
     def facts(self, consoles: Indices) -> Facts:
@@ -45,6 +45,22 @@ class Consoles:
             self._press(console, 0)
         if self.emulator.shares_snapshots:
             self._shared_starts[stage, idle_frames] = self.emulator.save(console)
+
+    def start_after(self, console: int, stage: Stage, buttons: bytes) -> None:
+        """Go to where these frames of play lead from the start of `stage`."""
+        if snapshot := self._shared_starts.get((stage, buttons)):
+            self.restore(console, stage, snapshot)
+            return
+        self.start(console, stage)
+        for pressed in buttons:
+            self.advance(np.array([console]), np.array([pressed], np.uint8))
+        if self.emulator.shares_snapshots:
+            self._shared_starts[stage, buttons] = self.emulator.save(console)
+
+    def follow_game(self, console: int) -> Stage:
+        """Take the stage that the game has gone on to as the one being played."""
+        self._stage_indices[console] = self.facts(np.array([console])).stage_index[0]
+        return ALL_STAGES[int(self._stage_indices[console])]
 
     def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
         self.emulator.restore(console, snapshot)

@@ -1,5 +1,7 @@
 """Episodes of Super Mario Bros. for a batch of consoles."""
 
+import bisect
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,7 +14,7 @@ from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.memory import Facts, Numbers
+from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.observations import Camera, observation_spec, push_onto_stack, restart_stack
 from mario_ppo.game.rewards import Frontier, Played, pay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
@@ -27,6 +29,12 @@ class MarioTask:
     backend: Backend = "auto"
     max_repeats: int = 0
     """Cut an episode short after this many equal actions in a row; 0 never."""
+
+    head_starts: tuple[bytes, ...] = ()
+    """If there are any, episodes take them in turn: the buttons of each frame before the policy's first step."""
+
+    frozen_picture: bool = False
+    """Show the first picture throughout: a control, which a policy that really looks must fail."""
 
     @property
     def spec(self) -> Spec:
@@ -57,6 +65,8 @@ class MarioEnv:
         """Called after each frame with the buttons that were pressed, for whoever records the play."""
 
         self._task, self._slots, self.seed = task, slots, seed
+        self._stages = task.game.played_stages
+        self._stage_weights = [1.0] * len(self._stages)
         self._action_buttons = np.array(ACTION_SETS[task.game.actions], np.uint8)
         self._camera = Camera(self.consoles.emulator, task.observation)
         self._frontier = Frontier(count, task.game.frame_skip)
@@ -79,6 +89,9 @@ class MarioEnv:
             self._play(np.array(consoles), np.array([histories[console][step] for console in consoles]))
             alive()
 
+    def direct(self, orders: Json) -> None:
+        self._stage_weights = orders.get("stage_weights", self._stage_weights)
+
     def states(self) -> list[Json]:
         return [
             {**vars(opening), "stage": str(opening.stage), "actions": self._histories[console].hex()}
@@ -88,32 +101,50 @@ class MarioEnv:
     def screen(self, index: int) -> Bytes:
         return self.consoles.emulator.screen(index)
 
+    def close(self) -> None:
+        pass
+
+    def opening_buttons(self, console: int) -> bytes:
+        """Those of each frame before the episode's first step."""
+        opening, head_starts = self._openings[console], self._task.head_starts
+        if head_starts:
+            return head_starts[(self._slots[console] + opening.number) % len(head_starts)]
+        return bytes(opening.idle_frames)
+
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         consoles = np.arange(len(actions)) if active is None else np.flatnonzero(active)
         rewards = np.zeros(len(actions), np.float32)
         if not len(consoles):
             return Step(rewards, [])
         rewards[consoles], outcomes = self._play(consoles, actions[consoles])
-
-        game = self._task.game
-        ended = (outcomes != 0) | (self._steps[consoles] >= game.max_episode_steps)
-        if game.stall_steps:
-            ended |= self._stalled_steps[consoles] >= game.stall_steps
-        if repeats := self._task.max_repeats:
-            ended |= [self._histories[c].endswith(self._histories[c][-1:] * min(repeats, 10**5)) for c in consoles]
+        ended = (outcomes != 0) | self._cut_short(consoles)
         endings = zip(consoles[ended].tolist(), outcomes[ended].tolist(), strict=True)
         return Step(rewards, [self._finish(console, Outcome(outcome)) for console, outcome in endings])
 
     def restart(self, console: int) -> None:
         self._begin(console, self._choose_opening(console, self._openings[console].number + 1))
 
+    def _cut_short(self, consoles: Indices) -> Flags:
+        game = self._task.game
+        cut = self._steps[consoles] >= game.max_episode_steps
+        if game.stall_steps:
+            cut |= self._stalled_steps[consoles] >= game.stall_steps
+        if repeats := self._task.max_repeats:
+            cut |= [self._histories[c].endswith(self._histories[c][-1:] * min(repeats, 10**5)) for c in consoles]
+        return cut
+
     def _choose_opening(self, console: int, number: int) -> Opening:
-        chance = randomness.draw(self.seed, "idle", self._slots[console], number)
-        return Opening(number, self._task.game.played_stages[0], int(chance * (self._task.game.idle_frames + 1)))
+        idle, stage = (randomness.draw(self.seed, name, self._slots[console], number) for name in ("idle", "stage"))
+        edges = list(itertools.accumulate(self._stage_weights))
+        chosen = self._stages[bisect.bisect(edges[:-1], stage * edges[-1])]
+        return Opening(number, chosen, int(idle * (self._task.game.idle_frames + 1)))
 
     def _begin(self, console: int, opening: Opening) -> None:
         self._openings[console] = opening
-        self.consoles.start(console, opening.stage, opening.idle_frames)
+        if self._task.head_starts:
+            self.consoles.start_after(console, opening.stage, self.opening_buttons(console))
+        else:
+            self.consoles.start(console, opening.stage, opening.idle_frames)
         facts = self.consoles.facts(np.array([console]))
         self._facts.watched[console] = facts.watched[0]
         self._frontier.restart(console, facts)
@@ -123,25 +154,28 @@ class MarioEnv:
         self._held[console] = self._steps[console] = self._stalled_steps[console] = self._episode_rewards[console] = 0
 
     def _finish(self, console: int, outcome: Outcome) -> Episode:
-        opening = self._openings[console]
         cut_short = outcome == Outcome.UNFINISHED
         episode = Episode(
             self._slots[console],
             int(self._steps[console]),
             float(self._episode_rewards[console]),
-            {"stage": str(opening.stage), "outcome": str(outcome), "x": int(self._facts.x[console])},
+            self._details(console) | {"outcome": str(outcome)},
             {name: array[console].copy() for name, array in self.observations.items()} if cut_short else None,
         )
         if self.restarts_itself:
             self.restart(console)
         return episode
 
+    def _details(self, console: int) -> Json:
+        return {"stage": str(self._openings[console].stage), "start": "stage", "x": int(self._facts.x[console])}
+
     def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:
         facts, outcomes, pictures = self._run_frames(consoles, self._frame_buttons(consoles, actions))
         self._facts.watched[consoles] = facts.watched[-1]
-        gained = self._frontier.advance(consoles, Facts(facts.watched[-1]))
-        rewards = pay(self._task.reward, Played(facts, outcomes, gained))
+        rewards, gained = self._pay(consoles, facts, outcomes)
 
+        if self._task.frozen_picture:
+            pictures = self.observations["frames"][consoles, : pictures.shape[1]]
         push_onto_stack(self.observations, consoles, pictures, actions)
         for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
             self._histories[console].append(action)
@@ -149,6 +183,11 @@ class MarioEnv:
         self._stalled_steps[consoles] = np.where(gained > 0, 0, self._stalled_steps[consoles] + 1)
         self._episode_rewards[consoles] += rewards
         return rewards, outcomes
+
+    def _pay(self, consoles: Indices, facts: Facts, outcomes: Numbers) -> tuple[Array, Array]:
+        """The rewards, and the pixels of progress."""
+        gained = self._frontier.advance(consoles, Facts(facts.watched[-1]))
+        return pay(self._task.reward, Played(facts, outcomes, gained)), gained
 
     def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
         """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""

@@ -13,11 +13,14 @@ Y_PAGE = 0x00B5  # 1 on the screen, more below it
 Y_PIXEL = 0x00CE
 AREA_DATA = (0x00E7, 0x00E8)  # a pointer to the layout, which tells areas apart
 SCREEN_X = 0x03AD
+MAZE_CHECKS_PASSED = 0x06D9
+MAZE_CHECKS_MADE = 0x06DA
 AREA_CHANGE_TIMER = 0x06DE
-AREA_TYPE = 0x074E  # 0 in water
+AREA_TYPE = 0x074E
 PIPE_PAGE = 0x0751  # the page that the next pipe leads to
-LIVES = 0x075A  # those in reserve; 255 when the game is over
+LIVES = 0x075A  # those in reserve
 STAGE = 0x075C
+COINS = 0x075E
 WORLD = 0x075F
 AREA = 0x0760
 GAME_MODE = 0x0770
@@ -25,15 +28,17 @@ INTRO_TIMER = 0x07A0
 SCORE = tuple(range(0x07DE, 0x07E4))  # decimal digits
 CLOCK = tuple(range(0x07F8, 0x07FB))
 
+WATER, CASTLE = 0, 3  # values of AREA_TYPE
+GAME_OVER_LIVES = 255
 VICTORY_MODE = 2  # from the moment the axe is touched
 
 # Values of PLAYER_STATE. Every one below PLAYING but DEAD is a cutscene.
-FLAGPOLE, DEAD, PLAYING, DYING = 0x04, 0x06, 0x08, 0x0B
+LOADING, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x04, 0x06, 0x08, 0x0B
 
 _WATCHED = np.array(
     [
         *(PLAYER_STATE, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PAGE, Y_PIXEL, AREA_CHANGE_TIMER, AREA_TYPE, PIPE_PAGE),
-        *(LIVES, STAGE, WORLD, GAME_MODE, *AREA_DATA, *SCORE, *CLOCK),
+        *(MAZE_CHECKS_PASSED, MAZE_CHECKS_MADE, COINS, LIVES, STAGE, WORLD, GAME_MODE, *AREA_DATA, *SCORE, *CLOCK),
     ]
 )
 _COLUMNS = {int(address): column for column, address in enumerate(_WATCHED)}
@@ -86,6 +91,15 @@ class Facts:
     @property
     def stage_index(self) -> Numbers:
         return self[WORLD] * 4 + self[STAGE]
+
+    @property
+    def on_ground(self) -> Flags:
+        return self.equals(FLOAT_STATE, 0)
+
+    @property
+    def took_wrong_turn(self) -> Flags:
+        """In a maze of several checks, from the one that failed until the set-back."""
+        return self[MAZE_CHECKS_MADE] > self[MAZE_CHECKS_PASSED]
 
     @property
     def cleared(self) -> Flags:

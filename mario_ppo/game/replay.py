@@ -28,6 +28,11 @@ class Replay:
     frame_skip: int
     buttons: bytes
 
+    @property
+    def frames(self) -> bytes:
+        """The buttons of each frame."""
+        return bytes(buttons for buttons in self.buttons for _ in range(self.frame_skip))
+
     def write(self, path: Path) -> None:
         values = FORMAT, str(self.stage), self.frame_skip, list(self.buttons)
         write_atomically(path, (json.dumps(dict(zip(_KEYS, values, strict=True))) + "\n").encode())

@@ -6,7 +6,7 @@ from typing import Literal
 from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH
 from mario_ppo.errors import InputError
 from mario_ppo.game.actions import ActionSet
-from mario_ppo.game.stages import Stage
+from mario_ppo.game.stages import Stage, parse_stages
 from mario_ppo.settings import setting
 
 
@@ -14,6 +14,7 @@ from mario_ppo.settings import setting
 class GameSettings:
     world: int = setting(1, "The world to play.", 1, 8)
     stage: int = setting(1, "The stage of that world.", 1, 4)
+    stages: str = setting("", "In place of world and stage: several for one policy, such as 1-1,1-2, or all.")
     actions: ActionSet = setting("full", "The buttons on offer. 8-4 needs DOWN, which full and complex have.")
     frame_skip: int = setting(4, "Frames in one step.", 1, 60)
     idle_frames: int = setting(30, "A training episode starts after up to this many idle frames.", 0, 60)
@@ -21,9 +22,13 @@ class GameSettings:
     stall_steps: int = setting(100, "Cut a training episode short after this many steps on old ground; 0 never.", 0)
     max_episode_steps: int = setting(3000, "Cut a training episode short after this many steps.", 1)
 
+    def __post_init__(self) -> None:
+        if self.stages:
+            parse_stages(self.stages)
+
     @property
     def played_stages(self) -> tuple[Stage, ...]:
-        return (Stage(self.world, self.stage),)
+        return parse_stages(self.stages) if self.stages else (Stage(self.world, self.stage),)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,9 @@ class ObservationSettings:
         "contrast", "Gray with the backdrop black, plain gray, or RGB."
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the picture is made smaller.")
+    view: Literal["plain", "retina", "retina-mario"] = setting(
+        "plain", "A retina has height rings of width samples, around the centre or, with help from RAM, around Mario."
+    )
     max_pool: bool = setting(False, "See the brighter of a step's last two frames, against flicker.")
     stack: int = setting(2, "How many steps' pictures the policy sees.", 1, 16)
     past_actions: int = setting(2, "How many of its own last actions it sees.", 0, 16)

@@ -1,6 +1,7 @@
 """Which device the learner uses, and how torch is set up for it."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -13,6 +14,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def resolve_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and "LOCAL_RANK" in os.environ:  # under torchrun, each rank has a GPU of its own
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
     device = torch.device(name)
     if device.type == "cuda" and not torch.cuda.is_available():
         raise InputError(f"torch {torch.__version__} finds no CUDA GPU: use --device cpu, or install a CUDA build")
@@ -20,6 +23,8 @@ def resolve_device(name: str) -> torch.device:
         raise InputError(f"there is no {name}: give cuda:0 to cuda:{torch.cuda.device_count() - 1}")
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise InputError("torch finds no Apple GPU: use --device cpu")
+    if device.type == "cuda" and device.index is not None:
+        torch.cuda.set_device(device)
     return device
 
 

@@ -1,6 +1,11 @@
 """Distributions over actions. They sample from noise that they are given, so they hold no random state."""
 
+import math
+
+import torch
 from torch import Tensor
+
+_LOG_SQRT_TAU = 0.5 * math.log(math.tau)
 
 
 class Categorical:
@@ -19,3 +24,34 @@ class Categorical:
 
     def entropy(self) -> Tensor:
         return -(self.log_probs.exp() * self.log_probs).sum(-1)
+
+    def as_features(self, actions: Tensor) -> Tensor:
+        return torch.zeros_like(self.log_probs).scatter(-1, actions[:, None], 1.0)
+
+
+class Gaussian:
+    """Each number of an action is independent of the others."""
+
+    def __init__(self, means: Tensor, log_deviations: Tensor) -> None:
+        self.means, self.log_deviations = means, log_deviations.expand_as(means)
+
+    def sample(self, uniform: Tensor) -> Tensor:
+        """`uniform` has the shape of the means."""
+        normal = math.sqrt(2) * (2 * uniform - 1).clamp(-1 + 1e-6, 1 - 1e-6).erfinv()
+        return self.means + self.log_deviations.exp() * normal
+
+    def most_likely(self) -> Tensor:
+        return self.means
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        normal = (actions - self.means) / self.log_deviations.exp()
+        return -(0.5 * normal.square() + self.log_deviations + _LOG_SQRT_TAU).sum(-1)
+
+    def entropy(self) -> Tensor:
+        return (self.log_deviations + 0.5 + _LOG_SQRT_TAU).sum(-1)
+
+    def as_features(self, actions: Tensor) -> Tensor:
+        return actions
+
+
+Distribution = Categorical | Gaussian

@@ -1,5 +1,6 @@
 """Encoders: each takes uint8 images, channels first, to `hidden` features."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.errors import InputError, suggest
+from mario_ppo.learning.resnet import ResNet
 
 Shape = tuple[int, ...]
 RELU_GAIN = math.sqrt(2)
@@ -32,7 +34,7 @@ class Patches(nn.Conv2d):
         batch, channels, height, width = images.shape
         # Not is_compiling(), which is true in every thread while one compiles.
         traced = torch.compiler.is_dynamo_compiling() or torch.compiler.is_exporting()
-        if height % 4 or width % 4 or traced:
+        if height % 4 or width % 4 or traced or images.is_floating_point():
             return super().forward(images.float() / 128).relu()
         runs = images.contiguous().view(torch.int32)  # four pixels move as one number
         runs = runs.view(batch, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3)
@@ -80,7 +82,36 @@ def nature(shape: Shape, hidden: int) -> nn.Module:
     return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.ReLU())
 
 
-ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {"small": small, "classic": classic, "nature": nature}
+class Residual(nn.Sequential):
+    def __init__(self, channels: int) -> None:
+        first, second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
+        super().__init__(nn.ReLU(), first, nn.ReLU(inplace=True), second)
+
+    def forward(self, features: Tensor) -> Tensor:
+        change: Tensor = super().forward(features)  # type: ignore[no-untyped-call]
+        return features + change / 4  # or each block would multiply the size of the features
+
+
+def impala(shape: Shape, hidden: int) -> nn.Module:
+    """Espeholt et al., 2018."""
+    layers: list[nn.Module] = [Scale()]
+    for before, channels in itertools.pairwise((shape[0], 16, 32, 32)):
+        layers += [nn.Conv2d(before, channels, 3, padding=1), nn.MaxPool2d(3, stride=2, padding=1)]
+        layers += [Residual(channels), Residual(channels)]
+    return nn.Sequential(*_then_linear(shape, hidden, *layers, nn.ReLU()), nn.ReLU())
+
+
+def resnet18(shape: Shape, hidden: int) -> nn.Module:
+    return nn.Sequential(Scale(), ResNet(shape[0]), nn.Linear(512, hidden), nn.LayerNorm(hidden), nn.ReLU())
+
+
+ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
+    "small": small,
+    "classic": classic,
+    "nature": nature,
+    "impala": impala,
+    "resnet18": resnet18,
+}
 
 
 def initialised(module: nn.Module, gain: float = RELU_GAIN) -> nn.Module:

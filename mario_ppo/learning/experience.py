@@ -1,10 +1,13 @@
 """What the update learns from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
+from mario_ppo import randomness
 from mario_ppo.learning.policy import Observations
 
 
@@ -23,9 +26,12 @@ class Rollout:
     next_values: Tensor
     """The value of where the step led: 0 after a true ending, that of the last observation after a cut."""
 
+    memory: Tensor | None = None
+    """A recurrent policy's state before the first step: one row for each console."""
+
 
 class Batch(NamedTuple):
-    """Steps in any order, with their targets."""
+    """Steps with their targets, a row for each."""
 
     observations: Observations
     actions: Tensor
@@ -33,7 +39,26 @@ class Batch(NamedTuple):
     values: Tensor
     advantages: Tensor
     returns: Tensor
+    rewards: Tensor
+    ended: Tensor
+    elapsed: Tensor | None
+    """The target of terminal prediction."""
 
-    def take(self, rows: Tensor) -> "Batch":
+    memory: Tensor | None
+    """If given, the rows are sequences, step by step, and this is the state before each of them."""
+
+    def split(self, count: int, *stream: int | str) -> Iterator["Batch"]:
+        """Minibatches in a random order: of single steps, or of whole sequences."""
+        units = len(self.actions if self.memory is None else self.memory)
+        order = torch.from_numpy(randomness.permutation(units, *stream)).to(self.actions.device)
+        for chosen in order.tensor_split(count):
+            if self.memory is None:
+                yield self._take(chosen, None)
+            else:
+                first_rows = torch.arange(0, len(self.actions), units, device=chosen.device)
+                yield self._take((first_rows[:, None] + chosen).flatten(), self.memory[chosen])
+
+    def _take(self, rows: Tensor, memory: Tensor | None) -> "Batch":
         observations = {name: tensor.index_select(0, rows) for name, tensor in self.observations.items()}
-        return Batch(observations, *(tensor.index_select(0, rows) for tensor in self[1:]))
+        columns: list[Any] = [None if tensor is None else tensor.index_select(0, rows) for tensor in self[1:-1]]
+        return self._make([observations, *columns, memory])

@@ -33,8 +33,8 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], weight_decay: float = 0.0) -> None:
-        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+    def __init__(self, matrices: Iterable[Tensor]) -> None:
+        super().__init__(matrices, {"lr": 0.0})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -44,7 +44,5 @@ class Muon(torch.optim.Optimizer):
                     state["momentum"] = torch.zeros_like(weights)
                 momentum = state["momentum"].lerp_(weights.grad, 1 - _MOMENTUM)
                 direction = orthogonalised(weights.grad.lerp(momentum, _MOMENTUM).flatten(1))
-                if group["weight_decay"]:
-                    weights.mul_(1 - group["lr"] * group["weight_decay"])
                 size = group["lr"] * _TYPICAL_STEP * max(direction.shape) ** 0.5
                 weights.sub_(direction.reshape(weights.shape), alpha=size)

@@ -5,88 +5,97 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from mario_ppo import randomness
 from mario_ppo.batch import Json
-from mario_ppo.learning.advantages import estimate_advantages
+from mario_ppo.learning.auxiliary import auxiliary_losses
 from mario_ppo.learning.experience import Batch, Rollout
-from mario_ppo.learning.losses import VALUE_LOSSES, approximate_kl, clipped_policy_loss, explained_variance
+from mario_ppo.learning.imitation import Imitation
+from mario_ppo.learning.losses import approximate_kl, critic_loss, explained_variance
+from mario_ppo.learning.objectives import OBJECTIVES, Objective
 from mario_ppo.learning.optimizer import Optimizer
-from mario_ppo.learning.policy import Policy
+from mario_ppo.learning.policy import Policy, as_arrays, as_tensors
 from mario_ppo.learning.settings import PPOSettings
+from mario_ppo.learning.targets import Targets
+from mario_ppo.team import ALONE, Team
 
 Measures = dict[str, Tensor]
 
 
 class PPO:
-    def __init__(self, policy: Policy, settings: PPOSettings, seed: int) -> None:
-        self.policy, self.settings, self._seed = policy, settings, seed
-        self.optimizer = Optimizer(policy, settings)
-        self.device = next(policy.parameters()).device
-        self._entropy_weight = torch.zeros((), device=self.device)  # a tensor, so that a change needs no recompiling
-        mode = "reduce-overhead" if self.device.type == "cuda" else None  # the mode that uses CUDA graphs
+    def __init__(self, policy: Policy, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE) -> None:
+        self.policy, self.settings, self._seed, self._team = policy, settings, seed, team
+        self.targets = Targets(settings, policy.settings, consoles, team).to(policy.device)
+        self.objective: Objective = OBJECTIVES[settings.objective](settings, policy.device)
+        self.optimizer = Optimizer(policy, settings, team)
+        self._auxiliary_losses = auxiliary_losses(policy.settings)
+        self._entropy_weight = torch.zeros((), device=policy.device)  # a tensor, so that a change needs no recompiling
+        mode = "reduce-overhead" if policy.device.type == "cuda" else None  # the mode that uses CUDA graphs
         self._loss = torch.compile(self.loss, mode=mode) if settings.compile else self.loss
 
-    def update(self, rollout: Rollout, steps_before: int) -> Measures:
-        """Learn from one rollout. The measures stay on the device, so nothing here waits for it."""
+    def update(self, rollout: Rollout, steps_before: int, imitation: Imitation | None = None) -> Measures:
+        """Learn from one rollout. The measures stay on the device, so nothing but stop_kl waits for it."""
         settings = self.settings
-        lr = settings.lr * self._annealed(settings.lr_floor, steps_before)
+        lr_share = self._annealed(settings.lr_floor, steps_before)
         self._entropy_weight.fill_(settings.entropy_weight * self._annealed(settings.entropy_floor, steps_before))
-        batch = self.with_targets(rollout)
+        batch = self.targets.batch(rollout)
 
-        history = []
-        for epoch in range(settings.epochs):
-            for minibatch in self._minibatches(batch, steps_before, epoch):
-                loss, measures = self._loss(minibatch)
-                gradient_norm = self.optimizer.step(loss, lr)
-                history.append(torch.stack([*measures.values(), gradient_norm]))
+        history: list[Tensor] = []
+        for minibatch in self._minibatches(batch, steps_before):
+            loss, measures = self._loss(minibatch)
+            if imitation:
+                imitation_loss = imitation.loss(self.policy, self._seed, "imitation", steps_before, len(history))
+                loss, measures["imitation_loss"] = loss + imitation.weight * imitation_loss, imitation_loss.detach()
+            if history and settings.stop_kl and self._team.mean(measures["kl"]) > settings.stop_kl:
+                break
+            gradient_norm = self.optimizer.step(loss, lr_share)
+            history.append(torch.stack([*measures.values(), gradient_norm]))
 
         means = dict(zip([*measures, "gradient_norm"], torch.stack(history).mean(0), strict=True))
-        return means | {
-            "explained_variance": explained_variance(batch.values, batch.returns),
-            "mean_return": batch.returns.mean(),
-            "lr": torch.full((), lr, device=self.device),
-        }
+        means["explained_variance"] = explained_variance(batch.values, batch.returns)
+        means["mean_return"] = batch.returns.mean()
+        means = dict(zip(means, self._team.mean(torch.stack([*means.values()])), strict=True))
+        self.objective.adapt(means["kl"])
+        self.policy.update_normalizers(batch.observations, self._team)
+        constants = {"lr": settings.lr * lr_share, "gradient_steps": len(history)}
+        return means | self.objective.adapted | {name: loss.new_full((), value) for name, value in constants.items()}
 
     def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
-        settings = self.settings
         with self._precision():
-            output = self.policy(batch.observations)
+            output = self.policy.forward(batch.observations, batch.memory, batch.ended)
         log_ratios = output.distribution.log_prob(batch.actions) - batch.log_probs
-        ratios = log_ratios.exp()
 
-        policy_loss = clipped_policy_loss(ratios, batch.advantages, settings.clip_range)
-        value_loss = VALUE_LOSSES[settings.value_loss](output.values, batch.returns)
+        policy_loss = self.objective.loss(log_ratios, batch.advantages)
+        value_loss = critic_loss(output.values, batch, self.settings)
         entropy = output.distribution.entropy().mean()
-        loss = policy_loss + settings.value_weight * value_loss - self._entropy_weight * entropy
+        loss = policy_loss + self.settings.value_weight * value_loss - self._entropy_weight * entropy
 
         measures = {
             "policy_loss": policy_loss,
             "value_loss": value_loss,
             "entropy": entropy,
             "kl": approximate_kl(log_ratios.detach()),
-            "clip_fraction": ((ratios.detach() - 1).abs() > settings.clip_range).float().mean(),
+            "clip_fraction": (log_ratios.detach().expm1().abs() > self.objective.clip_range).float().mean(),
         }
+        for name, (weight, auxiliary_loss) in self._auxiliary_losses.items():
+            measures[name] = auxiliary_loss(self.policy, batch, output)
+            loss = loss + weight * measures[name]
         return loss, {name: value.detach() for name, value in measures.items()}
 
-    def with_targets(self, rollout: Rollout) -> Batch:
-        advantages = estimate_advantages(rollout, self.settings.gamma, self.settings.gae_lambda)
-        returns = advantages + rollout.values
-        if self.settings.normalize_advantages:
-            advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        observations = {name: tensor.flatten(0, 1) for name, tensor in rollout.observations.items()}
-        per_step = rollout.actions, rollout.log_probs, rollout.values, advantages, returns
-        return Batch(observations, *(tensor.flatten(0, 1) for tensor in per_step))
-
     def state(self) -> Json:
-        return {"optimizer": self.optimizer.state()}
+        return {
+            "optimizer": self.optimizer.state(),
+            "objective": as_arrays(self.objective.adapted),
+            "targets": as_arrays(self.targets.state_dict()),
+        }
 
     def load_state(self, state: Json) -> None:
         self.optimizer.load_state(state["optimizer"])
+        self.targets.load_state_dict(as_tensors(state["targets"]))
+        for name, value in as_tensors(state["objective"]).items():
+            self.objective.adapted[name].copy_(value)
 
-    def _minibatches(self, batch: Batch, steps_before: int, epoch: int) -> Iterator[Batch]:
-        order = randomness.permutation(len(batch.actions), self._seed, "minibatches", steps_before, epoch)
-        for rows in torch.from_numpy(order).to(self.device).tensor_split(self.settings.minibatches):
-            yield batch.take(rows)
+    def _minibatches(self, batch: Batch, steps_before: int) -> Iterator[Batch]:
+        for epoch in range(self.settings.epochs):
+            yield from batch.split(self.settings.minibatches, self._seed, "minibatches", steps_before, epoch)
 
     def _annealed(self, floor: float, steps: int) -> float:
         """Falls in a line from 1 to `floor`. It ignores the budget, so raising that changes nothing."""
@@ -94,4 +103,4 @@ class PPO:
 
     def _precision(self) -> torch.autocast:
         enabled = self.settings.bfloat16
-        return torch.autocast(self.device.type if enabled else "cpu", torch.bfloat16, enabled)
+        return torch.autocast(self.policy.device.type if enabled else "cpu", torch.bfloat16, enabled)

@@ -3,32 +3,66 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mario_ppo.batch import Json
+from mario_ppo.errors import InputError
 from mario_ppo.settings import setting
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    encoder: str = setting("small", "What reads the picture: small, classic or nature.")
+    encoder: str = setting("small", "What reads the picture: small, classic, nature, impala or resnet18.")
+    pretrained: bool = setting(False, "Start resnet18 from ImageNet weights, which are downloaded.")
     hidden: int = setting(128, "The width of the layer that the actor and the critic read.", 1, 8192)
+    separate_critic: bool = setting(False, "Give the critic a trunk of its own.")
+    lstm: bool = setting(False, "Add an LSTM, and train on whole sequences.")
+    normalize_observations: bool = setting(False, "Scale observations by their running mean and deviation.")
+    reward_prediction: float = setting(0.0, "The weight of a head that predicts each step's reward.", 0, 100)
+    terminal_prediction: float = setting(0.0, "The weight of one that predicts how far the episode has run.", 0, 100)
+
+    def __post_init__(self) -> None:
+        if self.pretrained and self.encoder != "resnet18":
+            raise InputError(f"the {self.encoder} encoder has no pretrained weights: add --encoder resnet18")
 
 
 @dataclass(frozen=True)
 class PPOSettings:
-    optimizer: Literal["muon", "adam"] = setting("muon", "Muon needs fewer steps here than Adam does.")
+    optimizer: Literal["muon", "adam", "amsgrad", "rmsprop"] = setting("muon", "Muon needs the fewest steps here.")
     lr: float = setting(2e-3, "The learning rate.", 0, 1)
     gamma: float = setting(0.98, "The discount on each step's delay of a reward.", 0, 1)
     gae_lambda: float = setting(0.8, "How far advantages trust rewards over the critic.", 0, 1)
     epochs: int = setting(1, "Passes over each rollout.", 1, 1000)
     minibatches: int = setting(4, "The number of minibatches in a pass.", 1)
+    objective: Literal["clip", "adaptive-clip", "kl-penalty"] = setting(
+        "clip", "What keeps the policy near the one that played. The last two adapt to target_kl."
+    )
     clip_range: float = setting(0.2, "How far an action's probability ratio may move from 1.", 0, 10)
+    clip_range_min: float = setting(0.05, "The narrowest that an adaptive clip range gets.", 1e-6, 10)
+    clip_range_max: float = setting(0.4, "The widest.", 1e-6, 10)
+    target_kl: float = setting(0.01, "The divergence that an adaptive objective aims at.", 1e-9, 100)
+    stop_kl: float = setting(0.0, "End an update once a minibatch diverges by more than this; 0 never.", 0, 100)
     entropy_weight: float = setting(0.008, "The weight of the entropy bonus.", 0, 100)
     value_weight: float = setting(0.3, "The weight of the value loss.", 0, 100)
-    value_loss: Literal["mse", "smooth-l1"] = setting("mse", "The critic's loss.")
+    value_loss: Literal["mse", "smooth-l1", "clipped"] = setting("mse", "The critic's loss. clipped uses clip_range.")
     max_grad_norm: float = setting(0.5, "Longer gradients are scaled down to this.", 1e-6)
+    weight_decay: float = setting(0.0, "Each step shrinks the weights by this times the learning rate.", 0, 100)
+    critic_lr: float | Literal["same"] = setting("same", "A separate critic's learning rate.", 0, 1)
+    critic_max_grad_norm: float | Literal["same"] = setting("same", "Its gradient clip.", 1e-6)
+    critic_weight_decay: float | Literal["same"] = setting("same", "Its weight decay.", 0, 100)
     adam_epsilon: float = setting(1e-5, "The optimiser's guard against division by zero.", 1e-12, 1)
     normalize_advantages: bool = setting(False, "Scale each rollout's advantages to mean 0 and deviation 1.")
+    normalize_rewards: bool = setting(False, "Divide rewards by the running deviation of the discounted return.")
     anneal_steps: int = setting(2_000_000, "The steps over which annealed settings fall to their floors.", 1)
     lr_floor: float = setting(0.2, "The share of the learning rate left after annealing.", 0, 1)
     entropy_floor: float = setting(0.25, "The share of the entropy weight left after annealing.", 0, 1)
     bfloat16: bool = setting(False, "Run the update's forward pass in bfloat16.", changeable=True)
     compile: bool = setting(False, "Use torch.compile for the update, and CUDA graphs on a GPU.", changeable=True)
+
+    def __post_init__(self) -> None:
+        if self.clip_range_min > self.clip_range_max:
+            raise InputError("clip_range_min is above clip_range_max: lower the one or raise the other")
+
+    @property
+    def for_critic(self) -> Json:
+        """What a separate critic has of its own, under the names of the actor's settings."""
+        own = {name: getattr(self, f"critic_{name}") for name in ("lr", "max_grad_norm", "weight_decay")}
+        return {name: value for name, value in own.items() if value != "same"}

@@ -16,7 +16,8 @@ from mario_ppo.rollout.collector import Collected, Collector
 class Pipeline(Protocol):
     def start(self, state: Json | None) -> None: ...
 
-    def next(self) -> Collected: ...
+    def next(self, orders: Json) -> Collected:
+        """The orders hold from the next rollout that begins."""
 
     def state(self) -> Json: ...
 
@@ -30,7 +31,8 @@ class InTurn:
     def start(self, state: Json | None) -> None:
         self._collector.load_state(state)
 
-    def next(self) -> Collected:
+    def next(self, orders: Json) -> Collected:
+        self._collector.direct(orders)
         return self._collector.collect(self._policy)
 
     def state(self) -> Json:
@@ -55,8 +57,9 @@ class Overlapped:
             self._actor.load_weights(state["actor"])
         self._begin()
 
-    def next(self) -> Collected:
+    def next(self, orders: Json) -> Collected:
         collected = self._pending.result()
+        self._collector.direct(orders)
         self._actor.load_state_dict(self._policy.state_dict())
         self._begin()
         return collected
@@ -71,5 +74,5 @@ class Overlapped:
     def _begin(self) -> None:
         self._origin = self._collector.state() | {"actor": self._actor.weights()}
         self._pending = self._thread.submit(self._collector.collect, self._actor)
-        if next(self._actor.parameters()).device.type == "mps":  # which two threads cannot use at once
+        if self._actor.device.type == "mps":  # which two threads cannot use at once
             self._pending.result()

@@ -47,6 +47,14 @@ def sha256(arrays: Arrays, text: str = "") -> str:
     return digest.hexdigest()
 
 
+def in_half_precision(weights: Arrays) -> Arrays:
+    """Only the layers' matrices, which are nearly all of the size. Running statistics need their range."""
+    return {
+        name: array.astype(np.float16) if array.ndim > 1 and not name.startswith("normalizers.") else array
+        for name, array in weights.items()
+    }
+
+
 def _take_arrays(tree: Any, path: str, arrays: Arrays) -> Any:
     if isinstance(tree, np.ndarray):
         arrays[path] = np.asarray(tree, order="C")

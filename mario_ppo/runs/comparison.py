@@ -39,7 +39,8 @@ def group_seeds(settings: Mapping[Path, Json]) -> dict[str, list[Path]]:
 
 
 def _recent_endings(folders: Sequence[Path]) -> list[dict[str, str]]:
-    return [row for f in folders for row in [r for r in read_rows(RunFolder(f).episodes) if r["x"]][-_RECENT_EPISODES:]]
+    tables = (read_rows(RunFolder(folder).episodes) for folder in folders)
+    return [row for rows in tables for row in [r for r in rows if r["start"] == "stage"][-_RECENT_EPISODES:]]
 
 
 def draw_endings(axes: Axes, groups: Mapping[str, Sequence[Path]]) -> None:

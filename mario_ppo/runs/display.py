@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mario_ppo.batch import Episode, Json
-from mario_ppo.runs.metrics import episode_measures
+from mario_ppo.runs.metrics import episode_measures, is_whole
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.terminal import tell
 
@@ -40,7 +40,7 @@ class Display:
             self._live.start()
 
     def show(self, row: Json, episodes: Sequence[Episode]) -> None:
-        self._episodes += episodes
+        self._episodes += filter(is_whole, episodes)
         self._rates.append(row["steps_per_second"])
         self._furthest_x = max(self._furthest_x, row.get("furthest_x", 0))
         if time.monotonic() < self._due:
@@ -80,4 +80,6 @@ class Display:
         if "clear_rate" in recent:
             fields["x"] = f"{recent['mean_x']:.0f}, furthest {self._furthest_x}"
             fields["cleared"] = f"{recent['clear_rate']:.0%} of the last {recent['episodes']}"
+        if row["guided_stages"]:
+            fields["guide"] = "on" if row["guided_stages"] == 1 else f"on for {row['guided_stages']} stages"
         return fields | {"evaluation": self.evaluation}

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from mario_ppo.batch import Json
 from mario_ppo.errors import InputError
-from mario_ppo.files import PARTIAL_PREFIX, check_writable, exists, expanded, write_atomically
+from mario_ppo.files import PARTIAL_PREFIX, check_writable, exists, expanded, file_name, write_atomically
+from mario_ppo.game.stages import parse_stages
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
 
 
@@ -23,6 +24,7 @@ class RunFolder:
         self.config = path / "config.toml"
         self.metrics = path / "metrics.csv"
         self.evaluations = path / "eval.csv"
+        self.stage_scores = path / "eval_stages.csv"
         self.episodes = path / "episodes.csv"
         self.summary = path / "summary.json"
         self.tensorboard = path / "tensorboard"
@@ -36,7 +38,7 @@ class RunFolder:
     @classmethod
     def new(cls, name: str) -> "RunFolder":
         """A default folder, claimed by creating it, so that two runs started together never share one."""
-        stem = f"{name}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
+        stem = f"{file_name(name)}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
         check_writable(Path("runs", stem + ".check"))
         for number in itertools.count(1):
             path = Path("runs", stem if number == 1 else f"{stem}_{number}")
@@ -53,8 +55,8 @@ class RunFolder:
     def extra_best(self, saved_path: str, settings: Json) -> list[Path]:
         if not saved_path:
             return []
-        name = f"{saved_name(settings['world'], settings['stage'])}_{self._unique_name}.safetensors"
-        return [expanded(saved_path) / name]
+        stages = parse_stages(settings.get("stages") or f"{settings['world']}-{settings['stage']}")
+        return [expanded(saved_path) / f"{saved_name(*stage)}_{self._unique_name}.safetensors" for stage in stages]
 
     @property
     def _unique_name(self) -> str:

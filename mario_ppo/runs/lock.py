@@ -8,6 +8,11 @@ from pathlib import Path
 
 from mario_ppo.errors import InputError
 
+
+class FolderInUse(InputError):
+    pass
+
+
 if sys.platform == "win32":
     import msvcrt
 
@@ -39,7 +44,7 @@ def locked(folder: Path) -> Iterator[None]:
             stack.callback(os.close, descriptor)
             _lock(descriptor)
         except _HELD:
-            raise InputError(f"another trainer is running in {folder}: stop it, or use another --run-dir") from None
+            raise FolderInUse(f"another trainer is running in {folder}: stop it, or use another --run-dir") from None
         except OSError:
             pass  # a mounted cloud drive has no locks, and must still work
         yield

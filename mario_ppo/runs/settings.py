@@ -15,7 +15,6 @@ class RunSettings:
     total_steps: int = setting(20_000_000, "Stop after this many steps, counted across resumes.", 0, changeable=True)
     max_seconds: float = setting(0.0, "Stop after this long, counted across resumes; 0 never.", 0, changeable=True)
     stop_when_solved: bool = setting(True, "Stop once the evaluator's marks are met.", changeable=True)
-    guide: Literal["off"] = setting("off", "Help in finding a route. There is none: training is plain PPO.")
     backend: Backend = setting("auto", "The emulator. Both give the same game.", changeable=True)
     device: str = setting("auto", "Where the learner runs: auto, cpu, cuda, cuda:N or mps.", changeable=True)
     workers: int | Literal["auto"] = setting(
@@ -33,6 +32,9 @@ class RunSettings:
     save_interval: int = setting(200, "Keep a numbered checkpoint each this many updates; 0 never.", 0, changeable=True)
     keep_checkpoints: int = setting(3, "How many numbered checkpoints stay.", 1, changeable=True)
     hang_seconds: float = setting(60.0, "Replace a child process that is silent for this long.", 1, changeable=True)
+    rank_seconds: float = setting(
+        120.0, "Under torchrun, stop if a rank is silent for this long.", 1, 1e6, changeable=True
+    )
     render: bool = setting(False, "Show the latest greedy episode in a window.", changeable=True)
     video: bool = setting(False, "Keep a clip of each new best policy, also in TensorBoard.", changeable=True)
     log_path: str = setting("", "Also write TensorBoard events under this folder.", changeable=True)

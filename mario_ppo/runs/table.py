@@ -56,6 +56,12 @@ class Table:
     def append(self, rows: Iterable[Json]) -> None:
         self.unwritten += [{column: cell(row.get(column)) for column in self.columns} for row in rows]
 
+    def widen(self, row: Json) -> None:
+        """Add the columns that it lacks for `row`, which is the next to be appended."""
+        if added := [name for name in row if name not in self.columns]:
+            self.columns += added
+            self._rewind_to = row["update"] if self._rewind_to is None else self._rewind_to
+
     def rows(self) -> Iterator[dict[str, str]]:
         """Every row, written or not, without those of updates that will be made again."""
         last = math.inf if self._rewind_to is None else self._rewind_to
@@ -85,7 +91,8 @@ class Table:
         sync_to_disk(self.path)
 
     def _rewrite(self) -> None:
-        self.columns += [name for name in next(read_rows(self.path), {}) if name not in self.columns]
+        for row in (next(read_rows(self.path), {}), *self.unwritten[-1:]):
+            self.columns += [name for name in row if name not in self.columns]
         with replacing(self.path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, self.columns)
             writer.writeheader()

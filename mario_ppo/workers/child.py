@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
 from mario_ppo.errors import RunError
+from mario_ppo.machine import set_process_title
 
 SPAWN = multiprocessing.get_context("spawn")
 HANG_SECONDS = 60.0
@@ -66,7 +67,7 @@ class InProcess:
         return self._answer
 
     def close(self) -> None:
-        pass
+        getattr(self._served, "close", lambda: None)()
 
 
 class Child:
@@ -177,6 +178,7 @@ def _exit_with_parent() -> None:
 def _serve(build: Callable[[], object], pipe: Connection, beats: ctypes.c_uint64) -> None:
     global _beats
     _beats = beats
+    set_process_title(multiprocessing.current_process().name)
     for number in _STOP_SIGNALS:  # terminals and schedulers signal the whole group; the parent decides
         signal.signal(number, signal.SIG_IGN)
     warnings.simplefilter("ignore")

@@ -82,6 +82,7 @@ class Pool:
         self.spec, self.count = task.spec, count
         shared = {name: SharedArray((count, *shape), dtype) for name, (shape, dtype) in self.spec.observations.items()}
         self.observations = {name: array.view() for name, array in shared.items()}
+        self.orders: Json = {}
         self._workers: list[_Worker] = []
         shares = min(max(workers, 1), count)
         for number, edges in enumerate(itertools.pairwise(count * i // shares for i in range(shares + 1)), start=1):
@@ -92,6 +93,11 @@ class Pool:
 
     def load(self, states: list[Json] | None = None) -> None:
         self._call([("load", states and states[worker.rows]) for worker in self._workers])
+
+    def direct(self, orders: Json) -> None:
+        if orders != self.orders:
+            self.orders = orders
+            self._call([("direct", orders)] * len(self._workers))
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         calls = [
@@ -104,7 +110,7 @@ class Pool:
         """Also the point that a replacement worker starts from, so call it now and then."""
         shares: list[list[Json]] = self._call([("states",)] * len(self._workers))
         for worker, states in zip(self._workers, shares, strict=True):
-            worker.journal = [("load", states)]
+            worker.journal = [("direct", self.orders), ("load", states)] if self.orders else [("load", states)]
         return list(itertools.chain(*shares))
 
     def close(self) -> None:

@@ -104,7 +104,8 @@ def test_bash_completes_commands_and_flags(tmp_path, typed, completed):
     (tmp_path / "script").write_text(run("completion", "bash").stdout)
     words = f"mario-ppo {typed}"
     probe = f"""source ./script; COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}; COMP_LINE="{words}"
-        COMP_POINT={len(words)}; $(complete -p mario-ppo | sed 's/.*-F \\([^ ]*\\).*/\\1/'); echo "${{COMPREPLY[@]}}" """
+        COMP_POINT={len(words)}
+        $(complete -p mario-ppo | sed 's/.*-F \\([^ ]*\\).*/\\1/'); echo "${{COMPREPLY[@]}}" """
     assert (
         subprocess.run(["bash", "-c", probe], cwd=tmp_path, capture_output=True, text=True).stdout.split()[0]
         == completed

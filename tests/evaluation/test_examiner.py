@@ -24,8 +24,8 @@ def failing(monkeypatch, failures):
 
 def evaluate(every_mode=False):
     weights = SharedWeights(make_policy(CONFIG.task.spec, CONFIG.network, 0).weights())
-    judge = examiner.Examiner(CONFIG.task, CONFIG.network, CONFIG.evaluation, 0, weights, own_process=False)
-    return judge.evaluate(every_mode, with_replay=False)
+    judge = examiner.Examiner(examiner.MarioExam(CONFIG.task, CONFIG.evaluation), CONFIG.network, 0, weights, False)
+    return judge.evaluate(every_mode)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def evaluate(every_mode=False):
 def test_solved_takes_every_mark_and_a_hopeless_policy_costs_little(monkeypatch, failures, solved, played):
     failing(monkeypatch, failures)
     evaluation = evaluate()
-    assert (evaluation.solved, [score.episodes for score in evaluation.scores]) == (solved, played)
+    assert (evaluation.met_marks, [score.episodes for score in evaluation.scores]) == (solved, played)
 
 
 def test_the_last_evaluation_of_a_run_plays_every_mode():
@@ -51,7 +51,7 @@ def test_the_last_evaluation_of_a_run_plays_every_mode():
         ("sampled", 8),
         ("sticky", 8),
     ]
-    assert not evaluation.solved
+    assert not evaluation.met_marks
 
 
 def test_a_run_stops_when_solved_unless_told_not_to_or_the_marks_rise(monkeypatch, tmp_path):
@@ -67,3 +67,21 @@ def test_a_run_stops_when_solved_unless_told_not_to_or_the_marks_rise(monkeypatc
 def test_the_modes_do_not_depend_on_how_the_policy_was_trained(mode, idle, sticky):
     game = scoring_task(Config().updated({"idle_frames": 5, "sticky": 0.9}).task, Stage(2, 3), mode).game
     assert (game.idle_frames, game.sticky, game.stall_steps, game.world, game.stage) == (idle, sticky, 0, 2, 3)
+
+
+def test_a_policy_that_looks_at_ram_stops_at_the_marks_but_is_not_solved(monkeypatch, tmp_path):
+    failing(monkeypatch, {})
+    result = train_here(tmp_path, 50, eval_share=1, view="retina-mario")
+    assert (result["ended"], result["solved"]) == ("met the marks with help", False)
+
+
+def test_several_stages_are_solved_only_when_each_is(monkeypatch):
+    def play(policy, task, mode, numbers, seed):
+        failed = (task.game.stage, mode) == (2, "sticky")
+        return [Episode(0, 1, 1.0, {"outcome": "died" if failed else "cleared", "x": 1}) for _ in numbers]
+
+    monkeypatch.setattr(examiner, "play_episodes", play)
+    exam = examiner.MarioExam(CONFIG.updated({"stages": "1-1,1-2,1-3,1-4"}).task, CONFIG.evaluation)
+    evaluation = exam.sit(None, 0, every_mode=False)
+    assert not evaluation.met_marks
+    assert [(s.stage, s.clear_rate) for s in evaluation.stage_scores if s.mode == "sticky"] == [("1-1", 1), ("1-2", 0)]

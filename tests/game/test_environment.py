@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_ppo.config import PRESETS, Config
+from mario_ppo.config import Config
 from mario_ppo.game.actions import ACTION_SETS, DOWN, LEFT, RIGHT, A, B
 from mario_ppo.game.memory import X_PAGE
 from mario_ppo.game.replay import read_replay
+from mario_ppo.presets import PRESETS
 from tests.parity import ONLY, REPLAYS
 
 CALM = {"actions": "complex", "idle_frames": 0, "sticky": 0}

@@ -12,7 +12,7 @@ class Learner:
 
     def __init__(self, task, network=None, consoles=16, steps=20, seed=0, device="cpu", **settings):
         self.policy = make_policy(task.spec, NetworkSettings(**{"hidden": 32} | (network or {})), seed).to(device)
-        self.ppo = PPO(self.policy, PPOSettings(**{"minibatches": 4} | settings), seed)
+        self.ppo = PPO(self.policy, PPOSettings(**{"minibatches": 4} | settings), consoles, seed)
         self.collector = Collector(Pool(task, consoles, seed, workers=0), steps, seed, torch.device(device))
         self.collector.load_state(None)
         self.steps = 0

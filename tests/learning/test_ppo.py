@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_ppo.config import PRESETS, Config
+from mario_ppo.config import Config
 from mario_ppo.learning.advantages import estimate_advantages
 from mario_ppo.learning.distributions import Categorical
 from mario_ppo.learning.encoders import Patches
@@ -14,8 +14,11 @@ from mario_ppo.learning.losses import clipped_policy_loss
 from mario_ppo.learning.muon import orthogonalised
 from mario_ppo.learning.policy import make_policy
 from mario_ppo.learning.ppo import PPO
+from mario_ppo.presets import PRESETS
 from tests.learning.harness import Learner, moved
 from tests.toys import Toy
+
+MARIO_PRESETS = [name for name in PRESETS if name != "general"]
 
 
 def one_console(rewards, values, next_values, ended):
@@ -49,7 +52,7 @@ def test_the_clipped_loss_worked_by_hand_and_where_it_has_no_gradient():
 
 def test_the_whole_loss_worked_by_hand():
     learner = Learner(Toy(), consoles=2, steps=1, minibatches=1, value_weight=0.5, entropy_weight=0.1, lr=0)
-    batch = learner.ppo.with_targets(learner.train(1)[0])
+    batch = learner.ppo.targets.batch(learner.train(1)[0])
     with torch.no_grad():
         for parameter in learner.policy.parameters():
             parameter.zero_()  # both actions now have probability 0.5, and every value is 0
@@ -61,7 +64,7 @@ def test_the_whole_loss_worked_by_hand():
     assert measures["kl"].item() == pytest.approx((2 - 1 - math.log(2)) / 2)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", MARIO_PRESETS)
 def test_the_ratio_is_one_on_the_first_minibatch(preset):
     config = Config().updated(PRESETS[preset])
     learner = Learner(config.task, vars(config.network), consoles=4, steps=8, epochs=1, minibatches=1, clip_range=1e-4)
@@ -121,13 +124,13 @@ def test_muon_evens_out_a_gradients_directions():
     assert 0.6 < scales.diag().min() <= scales.diag().max() < 1.25
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", MARIO_PRESETS)
 def test_an_update_keeps_to_its_device_and_never_waits_for_it(preset):
     """The meta device holds no numbers, so mixing in a CPU tensor or reading a value back raises."""
     config = Config().updated(PRESETS[preset] | {"epochs": 1, "minibatches": 2})
     rollout = moved(Learner(config.task, consoles=2, steps=4).collect(), "meta")
     policy = make_policy(config.task.spec, config.network, 0).to("meta")
-    measures = PPO(policy, config.ppo, 0).update(rollout, 0)
+    measures = PPO(policy, config.ppo, 2, 0).update(rollout, 0)
     assert {value.device.type for value in measures.values()} == {"meta"}
     assert all(parameter.grad.is_meta for parameter in policy.parameters())
 

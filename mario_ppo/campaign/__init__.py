@@ -1,0 +1,1 @@
+"""Many runs: over stages, seeds and settings, in local processes or on Ray."""

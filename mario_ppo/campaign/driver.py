@@ -1,0 +1,52 @@
+"""Runs a campaign's jobs on an executor, and keeps its folder up to date."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mario_ppo.batch import Json
+from mario_ppo.campaign.executors import Executor
+from mario_ppo.campaign.folder import CampaignFolder
+from mario_ppo.campaign.plan import Job
+from mario_ppo.campaign.report import write_reports
+from mario_ppo.files import check_writable
+from mario_ppo.interrupts import Interrupts
+from mario_ppo.runs.lock import locked
+from mario_ppo.terminal import tell
+
+
+def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callable[[], Executor]) -> list[Json]:
+    """Gives a row for each run. One that fails does not stop the others."""
+    check_writable(path / "campaign.json")
+    with locked(path):
+        folder = CampaignFolder(path, resume)
+        waiting, executor = folder.unfinished(jobs), connect()
+        folder.open()
+        tell(f"{len(waiting)} of {len(jobs)} runs to go. Each writes its progress to {path / 'runs'}/NAME/log.txt")
+        with (
+            Interrupts().caught() as interrupts,
+            contextlib.closing(executor.run(waiting, folder.runs, folder.marker)) as outcomes,
+        ):
+            for number, finished in enumerate(outcomes, start=len(jobs) - len(waiting) + 1):
+                with interrupts.held():
+                    folder.add(finished)
+                    _report(path, folder.rows(jobs))
+                tell(f"[{number}/{len(jobs)}] {finished.job.name}: {_describe(finished.result)}")
+        _report(path, folder.rows(jobs))
+        return folder.rows(jobs)
+
+
+def _report(path: Path, rows: Sequence[Json]) -> None:
+    try:
+        write_reports(path, rows)
+    except PermissionError as error:  # a spreadsheet holds it
+        logging.getLogger(__name__).warning("%s; --resume writes it again", error)
+
+
+def _describe(result: Json) -> str:
+    if "error" in result:
+        return f"failed: {result['error']}"
+    rates = [f"{mode} {result[key]:.0%}" for mode in ("sampled", "sticky") if (key := f"{mode}_clear_rate") in result]
+    score = ", ".join(rates) or f"return {result['greedy_mean_return']:.1f}"
+    return f"{score} after {result['steps']:,} steps"

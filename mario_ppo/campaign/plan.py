@@ -1,0 +1,79 @@
+"""Which runs a campaign is made of."""
+
+import itertools
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mario_ppo.batch import Json
+from mario_ppo.config import Config, check_one_choice_of_stage, checked_values, chosen_values, with_defaults
+from mario_ppo.errors import InputError
+from mario_ppo.files import file_name
+from mario_ppo.settings import plain_name
+
+MOST_RUNS = 10_000
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    stage: str
+    seed: int
+    variant: str
+    """What was swept or compared, as NAME=VALUE words."""
+
+    values: Json
+    episodes: int
+    """In each mode of the final scoring."""
+
+
+def _choices(word: str) -> list[tuple[str, str]]:
+    name, equals, values = word.partition("=")
+    if not (equals and values.strip(", ")):
+        raise InputError(f"cannot read {word[:60]!r}: give NAME=VALUE or NAME=VALUE,VALUE, such as lr=1e-3,1e-4")
+    if (name := plain_name(name)) in ("world", "stage", "stages", "seed", "env"):
+        raise InputError(f"{name} cannot be swept or compared: use --stages or --seeds, or a campaign for each game")
+    return [(name, value.strip()) for value in dict.fromkeys(values.strip(", ").split(","))]
+
+
+def _combinations(words: Sequence[str]) -> list[dict[str, str]]:
+    choices = [_choices(word) for word in words]
+    if len({each[0][0] for each in choices}) < len(choices):
+        raise InputError("a setting is swept twice: give all its values in one list, such as lr=1e-3,1e-4")
+    return [dict(pairs) for pairs in itertools.islice(itertools.product(*choices), MOST_RUNS + 1)]
+
+
+def variants(sweep: Sequence[str], compare: Sequence[str]) -> list[dict[str, str]]:
+    """Every combination of the swept values: alone, and with each compared change in turn."""
+    changes = [{}, *(change for group in compare for change in _combinations(group.split()))]
+    return [swept | change for swept in _combinations(sweep) for change in changes]
+
+
+def _name(title: str, change: dict[str, str], seed: int) -> str:
+    """It depends on no other run, so that a campaign can grow."""
+    wanted = "_".join([title, *(f"{name}={value}" for name, value in change.items())])
+    name = file_name(wanted)
+    return name + f"_{zlib.crc32(wanted.encode()):08x}" * (name != wanted) + f"_seed{seed}" * bool(seed)
+
+
+def plan(preset: Json, own: Json, changes: Sequence[dict[str, str]], seeds: int, episodes: int) -> list[Job]:
+    """Every run's settings are checked now, not when its turn comes."""
+    check_one_choice_of_stage(own)
+    stages = [None] if own.get("env") else Config().updated(preset | own).game.played_stages
+    if len(stages) * len(changes) * seeds > MOST_RUNS:
+        raise InputError(f"that is over {MOST_RUNS:,} runs: give fewer stages, seeds or values")
+    # The guide could rescue a bad setting, and so hide it.
+    defaults: Json = {"guide": "off"} if any(changes) else {}
+    shared = {name: value for name, value in own.items() if name != "stages"} | {"eval_half": True}
+    jobs = []
+    for stage, change, offset in itertools.product(stages, changes, range(seeds)):
+        changed = checked_values({name: value for name, value in change.items() if name != "preset"})
+        place = {"world": stage.world, "stage": stage.number} if stage else {}
+        compared = chosen_values(change["preset"], None, {}) if "preset" in change else {}
+        values = with_defaults(({} if "preset" in change else preset) | defaults | shared | compared | changed | place)
+        values["seed"] = (config := Config().updated(values)).run.seed + offset
+        variant = " ".join(f"{name}={value}" for name, value in change.items())
+        jobs.append(
+            Job(_name(config.title, change, values["seed"]), config.title, values["seed"], variant, values, episodes)
+        )
+    return list({job.name: job for job in jobs}.values())

@@ -1,0 +1,105 @@
+"""A campaign's results as a CSV, a Markdown table and a picture of the stages."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from mario_ppo.batch import Json
+from mario_ppo.files import write_atomically
+from mario_ppo.game.stages import ALL_STAGES
+from mario_ppo.runs.metrics import stage_cells
+from mario_ppo.runs.table import cell
+
+COLUMNS = (
+    *("name", "world", "stage", "variant", "seed", "solved", "ended", "steps", "seconds", "guide_used"),
+    *(
+        f"{mode}_{figure}"
+        for mode in ("greedy", "sampled", "sticky")
+        for figure in ("clear_rate", "mean_x", "mean_return")
+    ),
+    *("nes_py_greedy_clear_rate", "frozen_picture_clear_rate", "helped_by_ram", "weights_sha256", "error"),
+)
+
+
+def _yes_no(value: object) -> str:
+    return "yes" if value else "no"
+
+
+def _text(value: object) -> str:
+    return re.sub(r"([\\`*_|<>\[\]&])", r"\\\1", " ".join(str(value).split()))
+
+
+_SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "stage": ("Stage", _text),
+    "variant": ("Settings", _text),
+    "seed": ("Seed", str),
+    "solved": ("Solved", _yes_no),
+    "greedy_clear_rate": ("`greedy`", _yes_no),
+    "nes_py_greedy_clear_rate": ("on nes-py", _yes_no),
+    "sampled_clear_rate": ("`sampled`", "{:.0%}".format),
+    "sticky_clear_rate": ("`sticky`", "{:.0%}".format),
+    "frozen_picture_clear_rate": ("Frozen picture", "{:.0%}".format),
+    "sampled_mean_x": ("Mean x", "{:,.0f}".format),
+    "sampled_mean_return": ("Mean return", "{:,.1f}".format),
+    "steps": ("Steps", "{:,}".format),
+    "seconds": ("Minutes", lambda seconds: f"{seconds / 60:.1f}"),
+    "guide_used": ("Guide", _yes_no),
+    "helped_by_ram": ("Help from RAM", _yes_no),
+    "error": ("Failed", _text),
+}
+_ONLY_IF_ANY = "variant", "seed", "helped_by_ram"
+
+
+def as_csv(rows: Sequence[Json]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    for row in rows:
+        is_mario = row["stage"] in map(str, ALL_STAGES)
+        cells = row | (stage_cells(row["stage"]) if is_mario else {})
+        writer.writerow(cell(cells.get(column)) for column in COLUMNS)
+    return text.getvalue()
+
+
+def as_markdown(rows: Sequence[Json]) -> str:
+    keys = [
+        key for key in _SHOWN if any(row.get(key) if key in _ONLY_IF_ANY else row.get(key) is not None for row in rows)
+    ]
+    lines = [[_SHOWN[key][0] for key in keys], ["---"] * len(keys)]
+    lines += [["" if row.get(key) is None else _SHOWN[key][1](row[key]) for key in keys] for row in rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def grid_picture(rows: Sequence[Json]) -> bytes:
+    from matplotlib import colormaps
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.figure import Figure
+
+    from mario_ppo.runs.plots import to_bytes
+
+    figure, colours = Figure((11, 4.8), layout="constrained"), colormaps["RdYlBu"]
+    axes = figure.add_subplot(xlim=(0.5, 8.5), ylim=(4.5, 0.5), xlabel="world", ylabel="stage", yticks=range(1, 5))
+    for stage in ALL_STAGES:
+        own = [row for row in rows if row["stage"] == str(stage)]
+        colour, text, ink = (0.93, 0.93, 0.93, 1.0), "failed" if own else "", "black"
+        if scored := [row for row in own if "error" not in row]:
+            sampled, sticky = (fmean(row[f"{mode}_clear_rate"] for row in scored) for mode in ("sampled", "sticky"))
+            solved = sum(bool(row["solved"]) for row in scored)
+            verdict = f"{solved} of {len(own)} solved" if len(own) > 1 else "solved" if solved else "not solved"
+            colour, text = colours(sampled), f"{verdict}\n{sampled:.0%} sampled\n{sticky:.0%} sticky"
+            ink = "black" if 0.15 < sampled < 0.8 else "white"
+        axes.bar(stage.world, 0.94, 0.96, stage.number - 0.47, color=colour)
+        axes.text(stage.world, stage.number, text, ha="center", va="center", fontsize=9, color=ink)
+    figure.colorbar(ScalarMappable(cmap=colours), ax=axes, label="sampled episodes cleared (share)")
+    return to_bytes(figure, "png")
+
+
+def write_reports(folder: Path, rows: Sequence[Json]) -> None:
+    write_atomically(folder / "results.md", as_markdown(rows).encode())
+    if any(row["stage"] in map(str, ALL_STAGES) for row in rows):
+        write_atomically(folder / "grid.png", grid_picture(rows))
+    write_atomically(folder / "results.csv", as_csv(rows).encode())

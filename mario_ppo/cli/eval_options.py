@@ -1,0 +1,65 @@
+"""The options of mario-ppo eval, and which of them go together."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from mario_ppo import original
+from mario_ppo.emulator import Backend
+from mario_ppo.errors import InputError
+from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
+from mario_ppo.evaluation.window import check_window
+from mario_ppo.game.actions import ActionSet
+from mario_ppo.settings import flag, setting
+
+
+@dataclass(frozen=True)
+class Options:
+    checkpoint: Path | None = setting(None, "A checkpoint, or a run folder for its best one.")
+    world: int | None = setting(None, "With --stage, play another stage than the one trained on.", 1, 8)
+    stage: int | None = setting(None, "The stage of that world.", 1, 4)
+    mode: Mode | Literal["all"] = setting("all", "How actions are chosen and disturbed.")
+    episodes: int = setting(SOLVED_EPISODES, "Episodes in the sampled and sticky modes.", 1, 1_000_000)
+    seed: int = setting(0, "Which episodes. None of them was used in training.", 0)
+    backend: Backend = setting("auto", "The emulator.")
+    workers: int | Literal["auto"] = setting("auto", "Processes that run the game.", 0, 1024)
+    video: Path | None = setting(None, "Write the first episode to this .mp4 or .gif file.")
+    save_replay: Path | None = setting(None, "Write the first episode to this replay file.")
+    render: bool = setting(False, "Show the first episode in a window, at the game's speed.")
+    overlay: bool = setting(False, "Add what the agent sees, its action probabilities and its value to the picture.")
+    frozen_picture: bool = setting(False, "Show the policy only its first picture: a control that it should fail.")
+    assist: Path | None = setting(None, "A checkpoint whose policy plays the start of each episode.")
+    assist_until_x: int | None = setting(None, "The x at which it hands over.", 1, 100_000)
+    full_game: bool = setting(False, "Play on from 1-1 in one game. The checkpoint may be a folder of models.")
+    env: str | None = setting(None, "For a policy trained on MODULE:ID, the same again, to allow the import.")
+    saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
+    output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
+    actions: ActionSet | None = setting(None, "Only checked: a checkpoint knows its actions.")
+    json: bool = setting(False, "Print the results as JSON.")
+
+    def refuse(self, names: str, reason: str) -> None:
+        for name in names.split():
+            if getattr(self, name):
+                raise InputError(f"{flag(name)} {reason}: leave it out")
+
+
+def checked(options: Options) -> Options:
+    if options.saved_path and not options.checkpoint:
+        found = original.find_saved(options.saved_path, options.world or 1, options.stage or 1)
+        options = dataclasses.replace(options, checkpoint=found, world=options.world or 1, stage=options.stage or 1)
+    if (options.world is None) != (options.stage is None):
+        raise InputError("--world and --stage go together: give both, or neither for the stage trained on")
+    if options.overlay and not (options.video or options.render or options.output_path):
+        raise InputError("--overlay adds to a picture: give --video or --render too")
+    if (options.assist is None) != (options.assist_until_x is None):
+        raise InputError("--assist and --assist-until-x go together: give both")
+    if options.assist:
+        options.refuse("frozen_picture overlay", "does not go with --assist")
+    if options.full_game:
+        options.refuse("world save_replay overlay frozen_picture assist output_path", "does not go with --full-game")
+        if options.mode == "sticky":
+            raise InputError("--full-game has no sticky mode: use greedy or sampled")
+    if options.render:
+        check_window()
+    return options

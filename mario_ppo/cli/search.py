@@ -1,0 +1,40 @@
+"""mario-ppo search"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mario_ppo.cli.parsing import parse
+from mario_ppo.errors import InputError, RunError
+from mario_ppo.explore.search import find_route, require_snapshots
+from mario_ppo.explore.settings import GuideSettings
+from mario_ppo.files import check_writable
+from mario_ppo.game.settings import GameSettings
+from mario_ppo.game.stages import Stage
+from mario_ppo.settings import setting
+from mario_ppo.terminal import say
+
+
+@dataclass(frozen=True)
+class Options:
+    world: int = setting(1, "The world to search.", 1, 8)
+    stage: int = setting(1, "The stage of that world.", 1, 4)
+    seed: int = setting(0, "Fixes the route that is found.", 0)
+    search_steps: int = setting(GuideSettings.search_steps, "Give up after this many steps.", 1)
+    out: Path | None = setting(None, "The replay file to write.")
+
+
+def main(words: Sequence[str]) -> None:
+    options = parse("search", Options, words)
+    if not options.out:
+        raise InputError("there is nowhere to write the route: add --out FILE")
+    require_snapshots("auto", "search")
+    check_writable(options.out)
+    stage = Stage(options.world, options.stage)
+    found = find_route(stage, GameSettings(), options.seed, options.search_steps)
+    if not found.route:
+        raise RunError(
+            f"no route through {stage} in {found.steps:,} steps: raise --search-steps, or try another --seed"
+        )
+    found.route.write(options.out)
+    say(f"Wrote {options.out}: it clears {stage} in {len(found.route.buttons)} steps, found in {found.steps:,}.")

@@ -1,0 +1,163 @@
+"""Episodes along a route: they start on it, are paid for following it, and go back to try a failure again."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mario_ppo.batch import Array, Arrays, Json
+from mario_ppo.emulator.interface import Indices
+from mario_ppo.explore import lessons
+from mario_ppo.explore.lessons import Dice, Lesson
+from mario_ppo.explore.trail import Trail, last_floors, walk
+from mario_ppo.explore.waypoints import LEAP_PIXELS, Position, Waypoints, leaps
+from mario_ppo.game.environment import MarioEnv, MarioTask, Opening
+from mario_ppo.game.memory import Facts, Flags, Numbers
+from mario_ppo.game.rewards import Played, pay
+from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
+from mario_ppo.workers.child import heartbeat
+
+_MOMENT_STEPS = 4  # between the moments that a retry can go back to
+
+
+class GuidedTask(MarioTask):
+    def make(self, slots: range, seed: int, observations: Arrays) -> "GuidedEnv":
+        return GuidedEnv(self, slots, seed, observations)
+
+
+@dataclass(frozen=True)
+class _Moment:
+    snapshot: bytes
+    rows: list[Array]
+    """The console's row of each of the environment's arrays."""
+
+
+class GuidedEnv(MarioEnv):
+    """A stage that has no route is played as MarioEnv plays it.
+
+    A retry keeps its opening and the earlier part of its actions, so it is stored like any other episode.
+    """
+
+    def __init__(self, task: MarioTask, slots: range, seed: int, observations: Arrays) -> None:
+        super().__init__(task, slots, seed, observations)
+        self._routes: dict[Stage, tuple[Trail, Waypoints]] = {}
+        self._reward = dataclasses.replace(task.reward, progress="new-ground")
+        self._lessons: list[Lesson | None] = [None] * len(slots)
+        self._moments: list[list[_Moment]] = [[] for _ in slots]
+        self._guided_stages = np.full(len(slots), -1)
+        self._waypoints, self._distances, self._floors, self._cut_distances = np.zeros((4, len(slots)), np.int64)
+        self._arrays: list[Array] = [
+            *observations.values(),
+            *(self._facts.watched, self._held, self._steps, self._stalled_steps, self._episode_rewards),
+            *(self._waypoints, self._distances, self._floors),
+        ]
+
+    def direct(self, orders: Json) -> None:
+        super().direct(orders)
+        for name, route in orders.get("routes", {}).items():
+            if (stage := parse_stage(name)) not in self._routes:
+                trail = walk(self._task, stage, bytes.fromhex(route))
+                self._routes[stage] = trail, Waypoints(trail, self._task.game.frame_skip)
+                heartbeat()
+
+    def load(self, states: list[Json] | None, alive: Callable[[], None]) -> None:
+        for console, state in enumerate(states or []):
+            self._lessons[console] = Lesson(**state["lesson"]) if "lesson" in state else None
+        super().load(states, alive)
+
+    def states(self) -> list[Json]:
+        pairs = zip(super().states(), self._lessons, strict=True)
+        return [state | {"lesson": vars(lesson)} if lesson else state for state, lesson in pairs]
+
+    def restart(self, console: int) -> None:
+        lesson, opening = self._lessons[console], self._openings[console]
+        dice = Dice(self.seed, "lesson", self._slots[console], opening.number, lesson.retries if lesson else 0)
+        following, failed_at = self._choose_opening(console, opening.number + 1), None
+        if lesson and not self._facts.cleared[console]:
+            distance = int(self._distances[console])
+            if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
+                return self._go_back(console, *lessons.retry(lesson, lesson.failed_step, lesson.failed_distance, dice))
+            if lessons.wants_retry(dice):
+                last_progress = int(self._steps[console] - self._stalled_steps[console])
+                return self._go_back(console, *lessons.retry(lesson, last_progress, distance, dice))
+            if following.stage == opening.stage:
+                failed_at = int(self._routes[opening.stage][1].steps[self._waypoints[console]])
+        route = self._routes.get(following.stage)
+        self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, dice) if route else None
+        return self._begin(console, following)
+
+    def _begin(self, console: int, opening: Opening) -> None:
+        super()._begin(console, opening)
+        lesson = self._lessons[console]
+        self._guided_stages[console] = ALL_STAGES.index(opening.stage) if lesson else -1
+        self._cut_distances[console] = lesson.cut_distance if lesson else 0
+        self._moments[console].clear()
+        if not lesson:
+            return
+        (trail, waypoints), step = self._routes[opening.stage], lesson.route_step
+        if step:
+            self.consoles.restore(console, opening.stage, trail.snapshots[step])
+            self._facts.watched[console] = trail.facts.watched[step]
+            self._held[console] = self._action_buttons[trail.actions[step - 1]]
+            for name, array in self.observations.items():
+                array[console] = trail.observations[name][step]
+        self._floors[console], self._waypoints[console] = trail.floors[step], waypoints.at_step(step)
+        self._distances[console] = waypoints.distances[self._waypoints[console]]
+        self._keep_moment(console)
+
+    def _go_back(self, console: int, lesson: Lesson, step: int) -> None:
+        # A drill may be cut before its failure's step, if this try was quicker.
+        del self._moments[console][step // _MOMENT_STEPS + 1 :]
+        moment = self._moments[console][-1]
+        self.consoles.restore(console, self._openings[console].stage, moment.snapshot)
+        for array, row in zip(self._arrays, moment.rows, strict=True):
+            array[console] = row
+        del self._histories[console][self._steps[console] :]
+        self._lessons[console], self._cut_distances[console] = lesson, lesson.cut_distance
+
+    def _keep_moment(self, console: int) -> None:
+        rows = [array[console].copy() for array in self._arrays]
+        self._moments[console].append(_Moment(self.consoles.emulator.save(console), rows))
+
+    def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:
+        rewards, outcomes = super()._play(consoles, actions)
+        if self._routes:
+            due = (self._guided_stages[consoles] >= 0) & (self._steps[consoles] % _MOMENT_STEPS == 0) & (outcomes == 0)
+            for console in consoles[due].tolist():
+                self._keep_moment(console)
+        return rewards, outcomes
+
+    def _pay(self, consoles: Indices, facts: Facts, outcomes: Numbers) -> tuple[Array, Array]:
+        if not self._routes:
+            return super()._pay(consoles, facts, outcomes)
+        rewards, gained = np.zeros(len(consoles)), np.zeros(len(consoles), np.int64)
+        stages = self._guided_stages[consoles]
+        for stage in set(stages.tolist()):
+            rows = stages == stage
+            paying = super()._pay if stage < 0 else self._pay_along_route
+            rewards[rows], gained[rows] = paying(consoles[rows], Facts(facts.watched[:, rows]), outcomes[rows])
+        return rewards, gained
+
+    def _pay_along_route(self, consoles: Indices, facts: Facts, outcomes: Numbers) -> tuple[Array, Array]:
+        waypoints = self._routes[self._openings[consoles[0]].stage][1]
+        first, last = Facts(facts.watched[0]), Facts(facts.watched[-1])
+        self._floors[consoles] = floors = last_floors(facts, self._floors[consoles])
+        before = Position(self._waypoints[consoles], self._distances[consoles])
+        after, on_route = waypoints.advance(before, last, floors)
+        self._waypoints[consoles], self._distances[consoles] = after.waypoints, after.distances
+
+        gained = np.minimum(after.distances - before.distances, LEAP_PIXELS)
+        strayed = leaps(first, last, self._task.game.frame_skip) & ~on_route & (outcomes == 0)
+        return pay(self._reward, Played(facts, outcomes, gained)) - self._reward.death_penalty * strayed, gained
+
+    def _cut_short(self, consoles: Indices) -> Flags:
+        cut = super()._cut_short(consoles)
+        if self._routes:
+            limits = self._cut_distances[consoles]
+            cut |= (limits > 0) & (self._distances[consoles] >= limits)
+        return cut
+
+    def _details(self, console: int) -> Json:
+        lesson = self._lessons[console]
+        return super()._details(console) | ({"start": lesson.start} if lesson else {})

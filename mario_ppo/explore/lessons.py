@@ -1,0 +1,63 @@
+"""What a guided console practises next: mostly whatever has just gone wrong."""
+
+from dataclasses import dataclass
+
+from mario_ppo import randomness
+
+_RETRY_CHANCE = 0.6  # after a failure: go back a little way in the same episode
+_NEARBY_CHANCE = 0.15  # or start from the route, near that place
+_ROUTE_CHANCE = 0.4  # otherwise: start anywhere on the route, in place of the stage's start
+_DRILL_CHANCE = 0.7  # that a retry which gets past the place is cut there, and tried once more
+_RETRY_STEPS = 8, 40  # how far back
+_NEARBY_STEPS = -32, 8
+_PAST_PIXELS = 96
+
+
+@dataclass(frozen=True)
+class Lesson:
+    route_step: int = 0
+    """Where the episode began; 0 is the stage's own start."""
+
+    retries: int = 0
+    failed_step: int = 0
+    failed_distance: int = 0
+    drilled: bool = False
+
+    @property
+    def start(self) -> str:
+        return "retry" if self.retries else "route" if self.route_step else "stage"
+
+    @property
+    def cut_distance(self) -> int:
+        """Along the route; 0 if the episode may run on."""
+        return self.failed_distance + _PAST_PIXELS if self.drilled else 0
+
+
+class Dice:
+    """The chances of one decision."""
+
+    def __init__(self, *stream: int | str) -> None:
+        self._stream = stream
+
+    def under(self, chance: float, purpose: str) -> bool:
+        return randomness.draw(*self._stream, purpose) < chance
+
+    def between(self, low: int, high: int, purpose: str) -> int:
+        return low + int(randomness.draw(*self._stream, purpose) * (high - low))
+
+
+def wants_retry(dice: Dice) -> bool:
+    return dice.under(_RETRY_CHANCE, "retry")
+
+
+def retry(lesson: Lesson, failed_step: int, failed_distance: int, dice: Dice) -> tuple[Lesson, int]:
+    """The next lesson, and the step of the episode to go back to."""
+    drilled = dice.under(_DRILL_CHANCE, "drill")
+    back_to = max(failed_step - dice.between(*_RETRY_STEPS, "how far"), 0)
+    return Lesson(lesson.route_step, lesson.retries + 1, failed_step, failed_distance, drilled), back_to
+
+
+def new_lesson(route_steps: int, failed_route_step: int | None, dice: Dice) -> Lesson:
+    if failed_route_step is not None and dice.under(_NEARBY_CHANCE / (1 - _RETRY_CHANCE), "nearby"):
+        return Lesson(min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1))
+    return Lesson(dice.between(0, route_steps, "where") if dice.under(_ROUTE_CHANCE, "route") else 0)

@@ -1,0 +1,107 @@
+"""A batch of Gymnasium environments."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario_ppo import randomness
+from mario_ppo.batch import Array, Arrays, Episode, Json, Spec, Step
+from mario_ppo.game.settings import ObservationSettings
+from mario_ppo.other_games.opening import open_env
+from mario_ppo.other_games.settings import OtherGameSettings
+from mario_ppo.other_games.spaces import action_writer, observation_readers
+
+
+@dataclass(frozen=True)
+class OtherTask:
+    game: OtherGameSettings
+    observation: ObservationSettings
+    frame_skip: int
+    max_episode_steps: int
+    pictured: bool = False
+
+    @property
+    def spec(self) -> Spec:
+        return _describe(self.game, self.observation)[0]
+
+    @property
+    def target_return(self) -> float | None:
+        target = self.game.target_return
+        return _describe(self.game, self.observation)[1] if target == "auto" else None if target == "none" else target
+
+    def make(self, slots: range, seed: int, observations: Arrays) -> "OtherEnv":
+        return OtherEnv(self, slots, seed, observations)
+
+
+@functools.cache
+def _describe(game: OtherGameSettings, observation: ObservationSettings) -> tuple[Spec, float | None]:
+    with contextlib.closing(open_env(game)) as env:
+        readers = observation_readers(env.observation_space, observation)
+        _, actions, continuous = action_writer(env.action_space)
+        shapes = {name: (reader.shape, reader.dtype) for name, reader in readers.items()}
+        spec = Spec(shapes, actions, continuous, resumes_episodes=False, one_per_process=game.is_retro)
+        return spec, env.spec.reward_threshold if env.spec else None
+
+
+class OtherEnv:
+    def __init__(self, task: OtherTask, slots: range, seed: int, observations: Arrays) -> None:
+        self.observations = observations
+        self._task, self._slots, self._seed = task, slots, seed
+        self._envs = [open_env(task.game, task.pictured) for _ in slots]
+        self._readers = observation_readers(self._envs[0].observation_space, task.observation)
+        self._write_action = action_writer(self._envs[0].action_space)[0]
+        self._episodes, self._steps, self._rewards = [0] * len(slots), [0] * len(slots), [0.0] * len(slots)
+
+    def load(self, states: list[Json] | None, alive: Callable[[], None]) -> None:
+        for index in range(len(self._slots)):
+            self._episodes[index] = states[index]["episodes"] if states else 0
+            self._begin(index)
+            alive()
+
+    def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
+        rewards, episodes = np.zeros(len(actions), np.float32), []
+        for index in range(len(actions)) if active is None else np.flatnonzero(active).tolist():
+            action = self._write_action(actions[index])
+            for _ in range(self._task.frame_skip):
+                observation, reward, terminated, truncated, _ = self._envs[index].step(action)
+                rewards[index] += float(reward)
+                if terminated or truncated:
+                    break
+            self._show(index, observation)
+            self._steps[index] += 1
+            self._rewards[index] += float(rewards[index])
+            if terminated or truncated or self._steps[index] >= self._task.max_episode_steps:
+                last = None if terminated else {name: array[index].copy() for name, array in self.observations.items()}
+                episodes.append(Episode(self._slots[index], self._steps[index], self._rewards[index], {}, last))
+                self._begin(index)
+        return Step(rewards, episodes)
+
+    def direct(self, orders: Json) -> None:
+        pass
+
+    def states(self) -> list[Json]:
+        return [{"episodes": count} for count in self._episodes]
+
+    def screen(self, index: int) -> NDArray[np.uint8]:
+        return np.asarray(self._envs[index].render(), np.uint8)
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+    def _begin(self, index: int) -> None:
+        seed = randomness.key(self._seed, "episode", self._slots[index], self._episodes[index]) % 2**31
+        self._episodes[index], self._steps[index], self._rewards[index] = self._episodes[index] + 1, 0, 0.0
+        self._show(index, self._envs[index].reset(seed=seed)[0], is_first=True)
+
+    def _show(self, index: int, observation: Any, is_first: bool = False) -> None:
+        for name, reader in self._readers.items():
+            reading = reader.read(observation)
+            stack = self.observations[name][index].reshape(reader.stack, *reading.shape)
+            stack[:-1] = reading if is_first else stack[1:]
+            stack[-1] = reading

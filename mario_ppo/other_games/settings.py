@@ -1,0 +1,56 @@
+"""Settings for a game other than Mario."""
+
+import contextlib
+import tomllib
+from dataclasses import dataclass
+from typing import Literal
+
+from mario_ppo.batch import Json
+from mario_ppo.errors import InputError
+from mario_ppo.settings import setting
+
+RETRO_PREFIX = "retro/"
+
+
+@dataclass(frozen=True)
+class OtherGameSettings:
+    env: str = setting("", "In place of Mario: a Gymnasium ID, MODULE:ID to import a module first, or retro/GAME.")
+    env_arg: tuple[str, ...] = setting((), "Arguments for it, each KEY=VALUE.")
+    env_buttons: tuple[str, ...] = setting((), "For retro/GAME: the actions, such as none LEFT RIGHT RIGHT+B.")
+    target_return: float | Literal["auto", "none"] = setting(
+        "auto", "The mean greedy return at which it is solved. auto takes its registered threshold.", changeable=True
+    )
+
+    def __post_init__(self) -> None:
+        if not self.env and (self.env_arg or self.env_buttons or self.target_return != "auto"):
+            raise InputError("env_arg, env_buttons and target_return are for other games: add --env ID")
+        if self.env and self.is_retro != bool(self.env_buttons):
+            raise InputError(
+                "--env retro/GAME and --env-buttons go together: give both, as in --env-buttons none LEFT B"
+            )
+        self.arguments()
+
+    @property
+    def is_retro(self) -> bool:
+        return self.env.startswith(RETRO_PREFIX)
+
+    @property
+    def imports_module(self) -> bool:
+        return ":" in self.env
+
+    def arguments(self) -> Json:
+        arguments: Json = {}
+        for argument in self.env_arg:
+            name, equals, text = map(str.strip, argument.partition("="))
+            if not (name.isidentifier() and equals) or name in arguments:
+                raise InputError(f"env_arg cannot be {argument[:60]!r}: give KEY=VALUE, with each key once")
+            arguments[name] = _value(text)
+        return arguments
+
+
+def _value(text: str) -> object:
+    """A number, a truth value, a list or None if it reads as one, else the text."""
+    words = {"true": True, "false": False, "none": None}
+    with contextlib.suppress(ValueError, RecursionError):
+        return words[text.lower()] if text.lower() in words else tomllib.loads(f"value = {text}")["value"]
+    return text

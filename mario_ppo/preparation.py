@@ -1,0 +1,185 @@
+"""From what the user asked for to a run that can start. All input is checked here, before any process starts."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mario_ppo.batch import Arrays, Json
+from mario_ppo.config import Config, check_one_choice_of_stage, inherited_values, with_defaults
+from mario_ppo.emulator import resolve_backend
+from mario_ppo.emulator.interface import rom_path
+from mario_ppo.errors import InputError
+from mario_ppo.evaluation.window import check_window
+from mario_ppo.explore.coach import is_guided, with_route
+from mario_ppo.explore.search import require_snapshots
+from mario_ppo.files import check_writable, expanded, is_folder
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.machine import usable_cores, usable_memory, versions
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.lock import locked
+
+if TYPE_CHECKING:
+    from mario_ppo.learning.policy import Policy
+
+_CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
+# What a choice of the user's replaces among the settings that come with --init-from.
+_OTHER_CHOICES = {"stages": ("world", "stage"), "world": ("stages",), "stage": ("stages",)}
+_MARKS = "sampled_mark", "sticky_mark", "eval_episodes", "target_return"
+
+
+@dataclass(frozen=True)
+class Request:
+    values: Mapping[str, object]
+    """The user's own settings. Under them lie those of `init_from`, the preset, and the stored or default ones."""
+
+    run_dir: Path | None = None
+    resume: bool = False
+    """Continue the run in `run_dir` if there is one."""
+
+    init_from: Path | None = None
+    preset: Mapping[str, object] = dataclasses.field(default_factory=dict)
+
+
+def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> tuple["Policy", RunFolder, Checkpoint]:
+    """The folder stays locked until `stack` closes."""
+    if ranks > 1 and not (request.run_dir and request.resume):
+        raise InputError("under torchrun a restart must find its run again: add --run-dir DIR --resume")
+    folder, stored = RunFolder(request.run_dir) if request.run_dir else None, None
+    existed = folder is not None and is_folder(folder.path)
+    if folder and existed:
+        stack.enter_context(locked(folder.path))
+        if request.resume and folder.resumable():
+            stored = folder.read_latest()
+        else:
+            folder.check_unused()
+    config, weights = _resolve(request, stored)
+    _check_machine(config)
+    if config.run.device.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+        raise InputError("under torchrun each rank takes a GPU of its own: give --device cuda")
+    training = stored.training or {} if stored else _given_help(config)
+    if config.guidance.guide == "on" or is_guided(training.get("coach", {})):
+        require_snapshots(config.run.backend, "the guide")
+    if "other_ranks" in training and (before := len(training["other_ranks"]) + 1) != ranks:
+        raise InputError(
+            f"this run has {before} ranks, not {ranks}: resume it with as many, or start a new run with --init-from"
+        )
+
+    config, policy = policy_on_device(config, weights, request.run_dir if stored else request.init_from)
+    for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
+        check_writable(expanded(shared_folder) / "check")
+    folder = folder or RunFolder.new(config.title)
+    check_writable(folder.latest)
+    check_writable(folder.config)
+    if not existed:
+        stack.enter_context(locked(folder.path))
+        folder.check_unused()
+
+    start, values = stored or Checkpoint({}, policy.weights(), {}), config.values()
+    if any(_is_raised(start.settings.get(mark), values[mark]) for mark in _MARKS):
+        start.progress.update(met_marks=False, solved=False)
+    about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
+    return policy, folder, dataclasses.replace(start, settings=values, about=about, training=training)
+
+
+def check_on_this_machine(config: Config) -> None:
+    """For a run that will start later: whatever can be known to fail without starting it."""
+    from mario_ppo.learning.policy import make_policy
+
+    if config.guidance.guide_from:
+        _given_help(config)
+    make_policy(config.task.spec, config.network, seed=0)
+
+
+def _is_raised(before: object, now: object) -> bool:
+    return now > before if isinstance(before, int | float) and isinstance(now, int | float) else now != before
+
+
+def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Arrays | None]:
+    """The run's settings, and its weights unless it starts from nothing."""
+    check_one_choice_of_stage(request.values)
+    source, inherited = stored, {}
+    if request.init_from and not stored:
+        from mario_ppo.agent import find_checkpoint
+
+        source = find_checkpoint(request.init_from)
+    if source and request.init_from:
+        inherited = inherited_values(source.settings)
+        for name in _OTHER_CHOICES.get(next((name for name in _OTHER_CHOICES if request.values.get(name)), ""), ()):
+            inherited.pop(name, None)
+    values = {**request.preset, **inherited, **request.values}
+    if stored and request.run_dir:
+        if stored.settings.get("env"):
+            values.pop("guide", None)  # a preset's, which another game has no use for
+        return Config.stored(stored.settings, request.run_dir, values.get("env")).resumed(values), stored.weights
+    return Config().updated(with_defaults(values)), source.weights if source else None
+
+
+def _given_help(config: Config) -> Json:
+    """A route or head starts are stored with the run, so resuming needs none of the files that they came from."""
+    guidance, stages = config.guidance, config.game.played_stages
+    if guidance.guide_from:
+        replay = read_replay(path := expanded(guidance.guide_from))
+        if replay.stage not in stages:
+            raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
+        if (result := play_replay(replay, config.run.backend))["outcome"] != "cleared":
+            raise InputError(f"{path} does not clear {replay.stage}: give one that does, as mario-ppo search writes")
+        return {"coach": with_route(str(replay.stage), replay.frames[: result["steps"] * replay.frame_skip])}
+    if guidance.assist:
+        from mario_ppo.agent import Agent
+
+        starts = Agent(expanded(guidance.assist))._training_starts(stages[0], guidance.assist_until_x, config.run)
+        return {"head_starts": [buttons.hex() for buttons in starts]}
+    return {}
+
+
+def _check_machine(config: Config) -> None:
+    _check_memory(config, usable_memory(), "this machine")
+    if not config.other_game.env:
+        rom_path()
+    if config.run.render:
+        check_window()
+
+
+def policy_on_device(config: Config, weights: Arrays | None, source: Path | None) -> tuple[Config, "Policy"]:
+    # Imported only now, so that a mistake in the input is reported before torch has taken its seconds.
+    from mario_ppo.agent import policy_with
+    from mario_ppo.learning.device import device_memory, resolve_device, set_up_torch
+    from mario_ppo.learning.policy import make_policy
+    from mario_ppo.learning.resnet import ResNet
+
+    device = resolve_device(config.run.device)
+    if memory := device_memory(device):
+        _check_memory(config, memory, "the GPU")
+    if (threads := config.run.threads) == "auto":
+        cores = usable_cores(config.run.max_cores)
+        threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
+    elif threads > usable_cores():
+        logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)
+    set_up_torch(int(threads))
+    if weights is not None and source:
+        policy = policy_with(weights, config, source)
+    else:
+        policy = make_policy(config.task.spec, config.network, config.run.seed)
+        for module in policy.modules():
+            if config.network.pretrained and isinstance(module, ResNet):
+                module.load_imagenet_weights()
+    return config.updated({"threads": threads}), policy.to(device)
+
+
+def _check_memory(config: Config, have: int, place: str) -> None:
+    rollout = config.rollout
+    step_bytes = config.task.spec.observation_bytes + 64
+    console_bytes = 0 if config.other_game.env else _CONSOLE_BYTES[resolve_backend(config.run.backend)]
+    need = rollout.steps_per_update * step_bytes * (2 if rollout.overlap else 1)
+    need += rollout.consoles * (console_bytes + 2 * step_bytes)
+    if need > have:
+        raise InputError(
+            f"the rollout needs {need / 1e9:,.1f} GB and {place} has {have / 1e9:,.1f} GB: "
+            "lower consoles or rollout_steps"
+        )

@@ -1,0 +1,27 @@
+"""For test_campaign.py: runs a campaign on two Ray nodes of its own, and stops one part-way."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import ray
+from ray.cluster_utils import Cluster
+
+from tests.running import COMMAND, rows, wait_until
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    node = {"num_cpus": 1, "num_gpus": 0, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    try:
+        second = cluster.add_node(**node)
+        command = [*COMMAND, "campaign", "--ray", cluster.address, "--out", *sys.argv[1:]]
+        with subprocess.Popen(command) as campaign:
+            wait_until(
+                lambda: campaign.poll() or sum(bool(rows(path)) for path in folder.glob("runs/*/metrics.csv")) == 2
+            )
+            cluster.remove_node(second, allow_graceful=False)
+        sys.exit(campaign.returncode)
+    finally:
+        ray.shutdown()
+        cluster.shutdown()

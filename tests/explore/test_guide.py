@@ -1,0 +1,175 @@
+import dataclasses
+import functools
+import json
+
+import numpy as np
+import pytest
+
+from mario_ppo.batch import Episode
+from mario_ppo.config import Config
+from mario_ppo.explore.coach import Coach
+from mario_ppo.explore.environment import GuidedTask
+from mario_ppo.explore.lessons import Lesson
+from mario_ppo.explore.search import find_route
+from mario_ppo.explore.trail import walk
+from mario_ppo.game.actions import ACTION_SETS
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.settings import GameSettings
+from mario_ppo.game.stages import Stage, parse_stage
+from tests.helpers import train_here
+from tests.running import STEPS_PER_UPDATE, outcome, rows
+
+STEADY = {"idle_frames": 0, "sticky": 0}
+
+
+@functools.cache
+def route(stage):
+    return find_route(parse_stage(stage), GameSettings(), 0, 10**6).route
+
+
+def guided(stage, lessons, **values):
+    task = GuidedTask(**vars(Config().updated({"stages": stage} | values).task))
+    env = task.make(range(len(lessons)), 0, task.spec.allocate(len(lessons)))
+    env.direct({"routes": {stage: route(stage).frames.hex()}})
+    opening = {"number": 0, "stage": stage, "idle_frames": 0, "actions": ""}
+    env.load([opening | {"lesson": vars(lesson)} for lesson in lessons], lambda: None)
+    return env
+
+
+def actions_of(stage):
+    return [ACTION_SETS["full"].index(buttons) for buttons in route(stage).buttons]
+
+
+def test_search_writes_a_route_that_clears_on_nes_py_and_depends_only_on_the_seed(cli, tmp_path):
+    assert cli("search", "--world", 1, "--stage", 4, "--out", tmp_path / "route.json")[0] == 0
+    assert read_replay(tmp_path / "route.json") == route("1-4")
+    assert play_replay(route("1-4"), "nes-py")["outcome"] == "cleared"
+
+
+def test_a_search_that_runs_out_says_so(cli, tmp_path):
+    code, _, errors = cli("search", "--search-steps", 10, "--out", tmp_path / "route.json")
+    assert (code, "raise --search-steps" in errors, list(tmp_path.iterdir())) == (1, True, [])
+
+
+@pytest.mark.parametrize("first", [0, 77])
+def test_following_a_maze_route_from_any_step_shows_what_the_trail_saw_and_pays_its_length(first):
+    env, trail = guided("4-4", [Lesson(first)], **STEADY), walk(Config().task, Stage(4, 4), route("4-4").frames)
+    for step, action in list(enumerate(actions_of("4-4")))[first:]:
+        assert all(np.array_equal(seen[0], trail.observations[name][step]) for name, seen in env.observations.items())
+        result = env.step(np.array([action]))
+        assert result.rewards[0] >= 0
+    (episode,) = result.episodes
+    assert (episode.details["outcome"], episode.details["start"]) == ("cleared", "route" if first else "stage")
+    assert episode.reward - 3 >= 0.01 * (episode.details["x"] - trail.facts.x[first] - 20)
+
+
+def test_a_mazes_wrong_path_pays_less_than_its_length_and_the_set_back_costs_but_ends_nothing():
+    """The right path runs along the top, which running straight on never reaches."""
+    trail = walk(Config().task, Stage(4, 4), route("4-4").frames)
+    first = int(np.flatnonzero(trail.floors >= 256 + 176)[0]) if (trail.floors[:80] >= 256 + 176).any() else 0
+    env, paid = guided("4-4", [Lesson(first)], **STEADY), []
+    ram, xs = env.consoles.emulator.ram[0], [0]
+    while len(xs) < 2 or xs[-1] > xs[-2] - 500:
+        ram[0x079F], ram[0x00CE], ram[0x00B5] = 20, min(ram[0x00CE], 176) if len(xs) > 1 else 176, 1  # a star, no pits
+        result = env.step(np.array([1 if len(xs) < 3 or xs[-1] > xs[-3] else 1 + len(xs) % 2]))
+        assert not result.episodes
+        paid.append(result.rewards[0])
+        xs.append(int(env.consoles.facts(np.array([0])).x[0]))
+    assert paid[-1] == -1
+    assert sum(paid[:-1]) < 0.01 * (max(xs) - xs[1]) / 2
+
+
+def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly():
+    env, chance, starts = guided("1-4", [Lesson()] * 8), np.random.default_rng(0), set()
+    for _ in range(400):
+        starts |= {episode.details["start"] for episode in env.step(chance.choice([1, 1, 2, 0], 8)).episodes}
+    assert starts == {"stage", "route", "retry"}
+    assert any(state["lesson"]["retries"] for state in env.states())
+
+    twin = guided("1-4", [Lesson()] * 8)
+    twin.load(json.loads(json.dumps(env.states())), lambda: None)
+    for actions in chance.choice([1, 1, 2, 0], (200, 8)):
+        assert np.array_equal(env.step(actions).rewards, twin.step(actions).rewards)
+        assert np.array_equal(env.observations["frames"], twin.observations["frames"])
+    assert env.states() == twin.states()
+
+
+def coached(rewards, **values):
+    config = Config().updated({"stage": 4, "guide_patience": 100} | values)
+    coach = Coach(config.task, config.guidance, 0, {}, print)
+    for reward in rewards:
+        coach.observe([Episode(0, 100, reward, {"stage": "1-4", "start": "stage", "outcome": "died"})])
+    return coach
+
+
+def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
+    assert not coached([1, 2, 3]).orders(0)
+    assert not coached([1, 1], guide="off").orders(0)
+    coach = coached([1, 2, 2.1], imitation_weight=0.4, imitation_steps=1000)
+    assert coach.orders(5000) == {"routes": {"1-4": route("1-4").frames.hex()}}
+    assert coach.demonstration(5750)[1:] == (pytest.approx(actions_of("1-4")), pytest.approx(0.1))
+    assert coach.demonstration(6000) is None
+
+
+def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):
+    coach = coached([1, 1], backend="nes-py")
+    assert coach.orders(0) == coach.orders(0) == {}
+    assert caplog.text.count("needs the native backend") == 1
+
+
+def test_a_guided_run_counts_its_search_and_resumes_exactly_across_the_switch(cli, tmp_path):
+    values = {"stage": 4, "guide_patience": 60}
+    search_steps = find_route(Stage(1, 4), GameSettings(), 0, 10**6).steps
+    budget = search_steps + 30 * STEPS_PER_UPDATE
+    whole = train_here(tmp_path / "whole", 0, total_steps=budget, **values)
+    assert (whole["guide_used"], whole["search_steps"], whole["steps"], whole["update"]) == (
+        True,
+        search_steps,
+        budget,
+        30,
+    )
+    logged = rows(tmp_path / "whole" / "metrics.csv")
+    switch = [row["guided_stages"] for row in logged].index("1")
+    assert 1 < switch < 20
+    assert [bool(row["imitation_loss"]) for row in logged] == [False] * switch + [True] * (30 - switch)
+
+    for update, workers in (switch, 0), (switch + 1, 0), (25, 0), (30, 2):
+        train_here(tmp_path / "broken", 0, total_steps=logged[update - 1]["steps"], workers=workers, **values)
+    assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
+    assert "guide needs the native" in cli("train", "--resume", tmp_path / "broken", "--backend", "nes-py")[2]
+
+
+def test_a_given_route_is_used_and_kept_and_a_wrong_one_is_refused(cli, tmp_path):
+    path = tmp_path / "route.json"
+    dataclasses.replace(route("1-4"), buttons=route("1-4").buttons[:50]).write(path)
+    assert "is of 1-4, not 1-1" in cli("train", "--guide-from", path)[2]
+    assert "does not clear 1-4" in cli("train", "--guide-from", path, "--stage", 4)[2]
+    dataclasses.replace(route("1-4"), frame_skip=1, buttons=route("1-4").frames + bytes(99)).write(path)
+    train_here(tmp_path / "run", 1, stage=4, guide_from=path)
+    path.unlink()
+    result = train_here(tmp_path / "run", 12)
+    assert (result["guide_used"], result["search_steps"]) == (True, 0)
+    assert "retry" in {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
+
+
+def test_several_stages_are_played_by_their_weights_and_the_unsolved_weigh_most():
+    config = Config().updated({"stages": "1-1,1-4", "max_episode_steps": 1})
+    coach = Coach(config.task, dataclasses.replace(config.guidance, guide="off"), 0, {}, print)
+    coach.observe([Episode(0, 1, 1, {"stage": "1-1", "start": "stage", "outcome": "cleared"})] * 500)
+    env = config.task.make(range(50), 0, config.task.spec.allocate(50))
+    env.direct(coach.orders(0))
+    env.load(None, lambda: None)
+    played = [episode.details["stage"] for _ in range(12) for episode in env.step(np.zeros(50, int)).episodes]
+    assert played.count("1-1") / len(played) == pytest.approx(0.1 / 1.2, abs=0.03)
+
+
+def test_a_run_on_several_stages_resumes_exactly_and_scores_each(tmp_path):
+    values = {"stages": "1-1,2-2", "eval_max_steps": 5}
+    train_here(tmp_path / "whole", 8, **values)
+    for updates in 4, 8:
+        train_here(tmp_path / "broken", updates, eval_share=1, **values)
+    assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
+    last = [
+        (row["world"], row["mode"]) for row in rows(tmp_path / "broken" / "eval_stages.csv") if row["update"] == "8"
+    ]
+    assert last == [(world, mode) for mode in ("greedy", "sampled", "sticky") for world in "12"]
