@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed
+from torch.distributed.rendezvous import rendezvous
 
 from mario_ppo.errors import RunError
 from mario_ppo.team import Team
@@ -34,9 +35,10 @@ class Ranks(Team):
         self._group: Any = None
         timeout = datetime.timedelta(seconds=_START_SECONDS)
         with _in_contact():
-            store, self.rank, self.size = next(distributed.rendezvous("env://", timeout=timeout))
+            store, self.rank, self.size = next(rendezvous("env://", timeout=timeout))
             # torchrun keeps its store across restarts, with the dead ranks' addresses in it.
-            store = distributed.PrefixStore(f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+            attempt = f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
+            store = distributed.PrefixStore(attempt, store)  # type: ignore[attr-defined]
             backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
             distributed.init_process_group(backend, timeout=timeout, store=store, rank=self.rank, world_size=self.size)
 

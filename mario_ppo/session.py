@@ -50,7 +50,8 @@ class Session:
 
         mario = None
         if not config.other_game.env:
-            mario = GuidedTask(**vars(config.mario) | {"head_starts": tuple(map(bytes.fromhex, self._head_starts))})
+            head_starts = tuple(map(bytes.fromhex, self._head_starts))
+            mario = dataclasses.replace(GuidedTask(**vars(config.mario)), head_starts=head_starts)
         task: Task = mario or config.task
         seed = randomness.key(run.seed, "rank", team.rank) if team.rank else run.seed
         assert isinstance(run.workers, int)

@@ -16,7 +16,6 @@ VARIABLES = os.environ | {
     "PYTHONPATH": str(Path(__file__).parents[1]),
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, Ray then takes 127.0.0.1 as its address
-    "TPU_SKIP_MDS_QUERY": "1",
 }
 
 

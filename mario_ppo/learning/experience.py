@@ -61,4 +61,5 @@ class Batch(NamedTuple):
     def _take(self, rows: Tensor, memory: Tensor | None) -> "Batch":
         observations = {name: tensor.index_select(0, rows) for name, tensor in self.observations.items()}
         columns: list[Any] = [None if tensor is None else tensor.index_select(0, rows) for tensor in self[1:-1]]
-        return self._make([observations, *columns, memory])
+        columns.append(memory)
+        return Batch(observations, *columns)

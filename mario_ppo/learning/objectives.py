@@ -1,5 +1,6 @@
 """Three ways to improve a policy while keeping it near the one that played."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import torch
@@ -65,4 +66,8 @@ class KLPenalty:
         self.adapted["kl_weight"].mul_(2 ** _excess(kl, self._target)).clamp_(2**-10, 2**10)
 
 
-OBJECTIVES = {"clip": Clip, "adaptive-clip": AdaptiveClip, "kl-penalty": KLPenalty}
+OBJECTIVES: dict[str, Callable[[PPOSettings, torch.device], Objective]] = {
+    "clip": Clip,
+    "adaptive-clip": AdaptiveClip,
+    "kl-penalty": KLPenalty,
+}

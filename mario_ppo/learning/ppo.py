@@ -10,7 +10,7 @@ from mario_ppo.learning.auxiliary import auxiliary_losses
 from mario_ppo.learning.experience import Batch, Rollout
 from mario_ppo.learning.imitation import Imitation
 from mario_ppo.learning.losses import approximate_kl, critic_loss, explained_variance
-from mario_ppo.learning.objectives import OBJECTIVES, Objective
+from mario_ppo.learning.objectives import OBJECTIVES
 from mario_ppo.learning.optimizer import Optimizer
 from mario_ppo.learning.policy import Policy, as_arrays, as_tensors
 from mario_ppo.learning.settings import PPOSettings
@@ -24,7 +24,7 @@ class PPO:
     def __init__(self, policy: Policy, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE) -> None:
         self.policy, self.settings, self._seed, self._team = policy, settings, seed, team
         self.targets = Targets(settings, policy.settings, consoles, team).to(policy.device)
-        self.objective: Objective = OBJECTIVES[settings.objective](settings, policy.device)
+        self.objective = OBJECTIVES[settings.objective](settings, policy.device)
         self.optimizer = Optimizer(policy, settings, team)
         self._auxiliary_losses = auxiliary_losses(policy.settings)
         self._entropy_weight = torch.zeros((), device=policy.device)  # a tensor, so that a change needs no recompiling

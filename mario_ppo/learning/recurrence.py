@@ -16,7 +16,7 @@ class Recurrence(nn.Module):
 
     def forward(self, features: Tensor, memory: Tensor, ended: Tensor | None) -> tuple[Tensor, Tensor]:
         """`features` and `ended` hold each sequence's first step, then each one's second, and so on."""
-        steps = features.unflatten(0, (-1, memory.shape[0]))
+        steps = torch.unflatten(features, 0, (-1, memory.shape[0]))
         outputs = []
         for step, inputs in enumerate(steps.unbind()):
             hidden, cell = self.cell(inputs, memory.chunk(2, dim=1))

@@ -41,7 +41,8 @@ def _open_registered(settings: OtherGameSettings, pictured: bool) -> Env:
     if settings.env.startswith(("ALE/", "ale_py:")):
         ale = _import_extra("ale_py", "ale-py")
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)  # or every console greets the user
-    return gymnasium.make(settings.env, **settings.arguments() | ({"render_mode": "rgb_array"} if pictured else {}))
+    arguments: dict[str, Any] = {"render_mode": "rgb_array"} if pictured else {}
+    return gymnasium.make(settings.env, **settings.arguments() | arguments)
 
 
 def open_env(settings: OtherGameSettings, pictured: bool = False) -> Env:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import ray
+from ray._private.node import Node
 from ray.cluster_utils import Cluster
 
 from tests.running import COMMAND, rows, wait_until
@@ -12,6 +13,9 @@ from tests.running import COMMAND, rows, wait_until
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     node = {"num_cpus": 1, "num_gpus": 0, "node_ip_address": "127.0.0.1", "object_store_memory": 10**8}
+    # Even with the dashboard and usage reporting off, this server would ask the clouds' metadata addresses where it is.
+    assert callable(Node.start_api_server)
+    Node.start_api_server = lambda *_, **__: None
     cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     try:
         second = cluster.add_node(**node)
