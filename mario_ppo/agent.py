@@ -1,19 +1,19 @@
 """A trained policy, with the settings that it needs to play."""
 
 import dataclasses
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from mario_ppo import randomness
 from mario_ppo.batch import Arrays
 from mario_ppo.config import Config
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.assistance import HeadStart, head_start
+from mario_ppo.evaluation.assistance import HeadStart, head_starts
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
-from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, Mode
+from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, EvaluationSettings, Mode
 from mario_ppo.export import export_onnx
 from mario_ppo.files import is_folder
 from mario_ppo.game.environment import MarioTask
@@ -34,17 +34,19 @@ def find_checkpoint(path: Path) -> Checkpoint:
 
 
 def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
-    spec = config.task.spec
-    with torch.device("meta"):  # so that the sizes that a file claims cost nothing until they are checked
-        needed = {name: tuple(t.shape) for name, t in Policy(spec, config.network).state_dict().items()}
-    found = {name: np.shape(array) for name, array in weights.items()}
-    if found != needed:
-        name = next(name for name in needed | found if needed.get(name) != found.get(name))
-        raise InputError(
-            f"the weights in {path} do not fit this network ({name} is {found.get(name)}, not {needed.get(name)}): "
-            "use the actions, observation and network settings that they were trained with"
-        )
+    spec, found = config.task.spec, {name: np.shape(array) for name, array in weights.items()}
+
+    def check(needed: dict[str, tuple[int, ...]], names: Iterable[str]) -> None:
+        if name := next((name for name in names if needed.get(name) != found.get(name)), None):
+            raise InputError(
+                f"the weights in {path} do not fit this network ({name} is {found.get(name)}, not {needed.get(name)}): "
+                "use the actions, observation and network settings that they were trained with"
+            )
+
+    check({"actor.weight": (spec.actions, config.network.hidden)}, ["actor.weight"])  # before a wide one is built
     policy = make_policy(spec, config.network, seed=0)
+    needed = {name: tuple(tensor.shape) for name, tensor in policy.state_dict().items()}
+    check(needed, needed | found)
     policy.load_weights(weights)
     return policy
 
@@ -100,21 +102,21 @@ class Agent:
     def _looks_at_ram(self) -> bool:
         return self._config.observation.view == "retina-mario"
 
-    def _task(self, stage: str, mode: Mode, backend: Backend) -> MarioTask:
+    def _task(self, stage: str, mode: Mode, backend: Backend, limits: EvaluationSettings | None = None) -> MarioTask:
         if self._config.other_game.env:
             raise InputError(f"{self._path} plays {self._config.title}, and this is only for Mario: use a Mario policy")
         task = dataclasses.replace(self._config.mario, backend=resolve_backend(backend))
-        return scoring_task(task, parse_stage(stage), mode)
+        return scoring_task(task, parse_stage(stage), mode, limits)
 
     def _head_starts(
         self, stage: str, mode: Mode, until_x: int, count: int, seed: int, backend: Backend
     ) -> list[HeadStart]:
-        task = self._task(stage, mode, backend)
-        return [head_start(self._policy, task, mode, until_x, seed, "assist", mode, number) for number in range(count)]
+        return head_starts(self._policy, self._task(stage, mode, backend), mode, until_x, count, seed)
 
     def _training_starts(self, stage: Stage, until_x: int, run: RunSettings) -> list[bytes]:
         seed = randomness.key(run.seed, "training")
-        starts = self._head_starts(str(stage), "sampled", until_x, _TRAINING_STARTS, seed, run.backend)
+        task = self._task(str(stage), "sampled", run.backend, EvaluationSettings())  # whose limits end a stall
+        starts = head_starts(self._policy, task, "sampled", until_x, _TRAINING_STARTS, seed)
         if not (arrived := [start.buttons for start in starts if start.buttons is not None]):
             furthest = max(start.played.details["x"] for start in starts)
             raise InputError(f"{self._path} gets no further than x={furthest} in {stage}: lower --assist-until-x")

@@ -6,6 +6,9 @@ VENV=$ROOT/.venv
 BIN=$VENV/bin
 [[ $OSTYPE != msys* && $OSTYPE != cygwin* ]] || BIN=$VENV/Scripts
 
+# Where Python may, it compiles the few modules that are used; pip would take a minute over all of them.
+[[ -n ${PYTHONDONTWRITEBYTECODE:-} ]] && COMPILE=--compile || COMPILE=--no-compile
+
 # The first of the given commands that is Python 3.MINOR or later.
 find_python() {
     local minor=$1 candidate
@@ -29,7 +32,7 @@ quietly() {
 install_cpu_torch() {
     [[ $OSTYPE == linux* ]] && ! nvidia-smi -L >/dev/null 2>&1 || return 0
     ! "$BIN/python" -m pip show -q torch >/dev/null 2>&1 || return 0
-    local install=("$BIN/python" -m pip install --no-deps "$(grep '^torch==' "$ROOT/constraints.txt")+cpu")
+    local install=("$BIN/python" -m pip install $COMPILE --no-deps "$(grep '^torch==' "$ROOT/constraints.txt")+cpu")
     "${install[@]}" >/dev/null 2>&1 ||
         "${install[@]}" --retries 1 --index-url https://download.pytorch.org/whl/cpu >/dev/null 2>&1 || true
 }
@@ -49,6 +52,6 @@ ensure_installed() {
         "$python" -m venv "$VENV" >&2
     fi
     install_cpu_torch
-    (cd "$ROOT" && quietly "$BIN/python" -m pip install -c constraints.txt -e ".${extras:+[$extras]}")
+    (cd "$ROOT" && quietly "$BIN/python" -m pip install $COMPILE -c constraints.txt -e ".${extras:+[$extras]}")
     echo "$wanted" | tee "$stamp" >"$VENV/installed-base"
 }

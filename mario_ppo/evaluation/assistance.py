@@ -7,12 +7,11 @@ import numpy as np
 
 from mario_ppo import randomness
 from mario_ppo.batch import Episode
-from mario_ppo.evaluation.scoring import Player, play_episodes
+from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.evaluation.scoring import EPISODES_AT_ONCE, Player, play_episodes
 from mario_ppo.evaluation.settings import Mode
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.learning.policy import Policy
-
-_ONLY = np.array([0])
 
 
 @dataclass(frozen=True)
@@ -23,29 +22,46 @@ class HeadStart:
     played: Episode
 
 
-def head_start(policy: Policy, task: MarioTask, mode: Mode, until_x: int, *stream: int | str) -> HeadStart:
-    key = randomness.key(*stream)
-    env, player = task.make(range(1), key, task.spec.allocate(1)), Player(policy, mode, key, 1)
+def head_starts(policy: Policy, task: MarioTask, mode: Mode, until_x: int, count: int, seed: int) -> list[HeadStart]:
+    batches = ((min(EPISODES_AT_ONCE, count - first), first) for first in range(0, count, EPISODES_AT_ONCE))
+    keyed = ((size, randomness.key(seed, "assist", mode, first)) for size, first in batches)
+    return [start for size, key in keyed for start in _play_batch(policy, task, mode, until_x, size, key)]
+
+
+def _play_batch(policy: Policy, task: MarioTask, mode: Mode, until_x: int, count: int, key: int) -> list[HeadStart]:
+    env, player = task.make(range(count), key, task.spec.allocate(count)), Player(policy, mode, key, count)
     env.load(None, lambda: None)
-    buttons, steps, reward = bytearray(env.opening_buttons(0)), 0, 0.0
-    env.on_frame = lambda pressed: buttons.append(pressed[0])
-    while env.consoles.facts(_ONLY).x[0] < until_x:
-        step = env.step(player.act(env.observations, _ONLY)[0])
-        if step.episodes:
-            return HeadStart(None, step.episodes[0])
-        steps, reward = steps + 1, reward + float(step.rewards[0])
-    return HeadStart(bytes(buttons), Episode(0, steps, reward))
+    buttons = [bytearray(env.opening_buttons(slot)) for slot in range(count)]
+
+    def note(consoles: Indices, pressed: Bytes) -> None:
+        for console, each in zip(consoles.tolist(), pressed.tolist(), strict=True):
+            buttons[console].append(each)
+
+    env.on_frame = note
+    active, actions, steps, rewards = np.ones(count, bool), np.zeros(count, int), np.zeros(count, int), np.zeros(count)
+    ended: dict[int, HeadStart] = {}
+    while (active := active & (env.consoles.facts(np.arange(count)).x < until_x)).any():
+        actions[active] = player.act(env.observations, np.flatnonzero(active))[0]
+        step = env.step(actions, active)
+        steps, rewards = steps + active, rewards + step.rewards
+        for episode in step.episodes:
+            active[episode.slot], ended[episode.slot] = False, HeadStart(None, episode)
+    return [
+        ended.get(slot, HeadStart(bytes(buttons[slot]), Episode(slot, int(steps[slot]), float(rewards[slot]))))
+        for slot in range(count)
+    ]
 
 
 def play_on(policy: Policy, task: MarioTask, mode: Mode, starts: list[HeadStart], seed: int) -> list[Episode]:
     """Each whole episode of the pair, those that never reached the handover included."""
-    episodes = []
-    for number, start in enumerate(starts):
-        if start.buttons is None:
-            episodes.append(start.played)
-            continue
-        handed_over = dataclasses.replace(task, head_starts=(start.buttons,))
-        (rest,) = play_episodes(policy, handed_over, mode, range(number, number + 1), seed)
-        steps, reward = start.played.steps + rest.steps, start.played.reward + rest.reward
-        episodes.append(dataclasses.replace(rest, steps=steps, reward=reward))
+    episodes = [start.played for start in starts if start.buttons is None]
+    arrived = [(start.buttons, start.played) for start in starts if start.buttons is not None]
+    for first in range(0, len(arrived), EPISODES_AT_ONCE):
+        buttons, played = zip(*arrived[first : first + EPISODES_AT_ONCE], strict=True)
+        handed_over = dataclasses.replace(task, head_starts=buttons)
+        rests = play_episodes(policy, handed_over, mode, range(first, first + len(played)), seed)
+        episodes += [
+            dataclasses.replace(rest, steps=start.steps + rest.steps, reward=start.reward + rest.reward)
+            for start, rest in zip(played, rests, strict=True)
+        ]
     return episodes

@@ -42,7 +42,7 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
     env = task.make(range(1), key, task.spec.allocate(1))
     env.load(None, lambda: None)
     buttons = bytearray(env.opening_buttons(0))
-    env.on_frame = lambda pressed: buttons.append(pressed[0])
+    env.on_frame = lambda _, pressed: buttons.append(pressed[0])
     decisions = []
 
     def note(actions: Array, output: Output) -> None:
@@ -52,8 +52,7 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
         decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))
 
     play_out(env, Player(policy, mode, key, 1), note)
-    frame_skip = (
-        task.game.frame_skip if mode == "greedy" and not task.head_starts else 1
-    )  # idle and sticky frames fall between steps
+    # Idle and sticky frames fall between steps.
+    frame_skip = task.game.frame_skip if mode == "greedy" and not task.head_starts else 1
     replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]))
     return Recording(replay, decisions, ACTION_SETS[task.game.actions])

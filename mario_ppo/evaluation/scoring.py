@@ -25,7 +25,7 @@ from mario_ppo.runs.metrics import is_clear
 from mario_ppo.workers.child import heartbeat
 from mario_ppo.workers.pool import Pool
 
-_EPISODES_AT_ONCE = 100
+EPISODES_AT_ONCE = 100
 _LONGEST_LIFE = 20_000  # frames; the game's own clock ends a life well before
 
 
@@ -125,7 +125,7 @@ def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
 
 def play_episodes(policy: Policy, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0) -> list[Episode]:
     episodes: list[Episode] = []
-    at_once = 1 if task.spec.one_per_process else _EPISODES_AT_ONCE
+    at_once = 1 if task.spec.one_per_process else EPISODES_AT_ONCE
     for first in numbers[::at_once]:
         count, key = min(at_once, numbers.stop - first), batch_seed(seed, mode, first)
         with Pool(task, count, key, workers if count > 1 else 0) as pool:

@@ -3,9 +3,6 @@
 torch's own version works in bfloat16, which most CPUs only emulate.
 """
 
-from collections.abc import Iterable
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -32,17 +29,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     return torch.mm(whitening / size.sqrt(), matrix)
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor]) -> None:
-        super().__init__(matrices, {"lr": 0.0})
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for weights in group["params"]:
-                if "momentum" not in (state := self.state[weights]):
-                    state["momentum"] = torch.zeros_like(weights)
-                momentum = state["momentum"].lerp_(weights.grad, 1 - _MOMENTUM)
-                direction = orthogonalised(weights.grad.lerp(momentum, _MOMENTUM).flatten(1))
-                size = group["lr"] * _TYPICAL_STEP * max(direction.shape) ** 0.5
-                weights.sub_(direction.reshape(weights.shape), alpha=size)
+def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float, epsilon: float) -> None:
+    if not state:
+        state["momentum"] = torch.zeros_like(weights)
+    momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+    direction = orthogonalised(gradient.lerp(momentum, _MOMENTUM).flatten(1))
+    weights.sub_(direction.reshape(weights.shape), alpha=lr * _TYPICAL_STEP * max(direction.shape) ** 0.5)

@@ -64,14 +64,14 @@ def test_following_a_maze_route_from_any_step_shows_what_the_trail_saw_and_pays_
 
 
 def test_a_mazes_wrong_path_pays_less_than_its_length_and_the_set_back_costs_but_ends_nothing():
-    """The right path runs along the top, which running straight on never reaches."""
+    """The right path runs along the top, and Mario is dropped to the bottom."""
     trail = walk(Config().task, Stage(4, 4), route("4-4").frames)
-    first = int(np.flatnonzero(trail.floors >= 256 + 176)[0]) if (trail.floors[:80] >= 256 + 176).any() else 0
-    env, paid = guided("4-4", [Lesson(first)], **STEADY), []
+    first = int(np.flatnonzero(trail.facts.x > 400)[0])
+    env, paid = guided("4-4", [Lesson(first)], stall_steps=400, **STEADY), []
     ram, xs = env.consoles.emulator.ram[0], [0]
     while len(xs) < 2 or xs[-1] > xs[-2] - 500:
         ram[0x079F], ram[0x00CE], ram[0x00B5] = 20, min(ram[0x00CE], 176) if len(xs) > 1 else 176, 1  # a star, no pits
-        result = env.step(np.array([1 if len(xs) < 3 or xs[-1] > xs[-3] else 1 + len(xs) % 2]))
+        result = env.step(np.array([2 if len(xs) % 10 < 7 else 1]))
         assert not result.episodes
         paid.append(result.rewards[0])
         xs.append(int(env.consoles.facts(np.array([0])).x[0]))

@@ -109,7 +109,7 @@ def test_the_classic_observation_is_the_recipe_done_with_opencv():
 
     first = small(env.screen(0))
     assert np.array_equal(env.observations["frames"][0], [first] * 4)
-    env.on_frame = lambda _: screens.append(small(env.screen(0)))
+    env.on_frame = lambda *_: screens.append(small(env.screen(0)))
     play(env, [RIGHT | A] * 3)
     assert np.array_equal(env.observations["frames"][0], [first, *np.maximum(screens[2::4], screens[3::4])])
 
@@ -122,7 +122,7 @@ def test_past_actions_are_the_chosen_ones_oldest_first():
 
 def test_sticky_frames_keep_the_last_buttons_a_quarter_of_the_time():
     env, pressed = make(range(32), sticky=0.25), []
-    env.on_frame = pressed.append
+    env.on_frame = lambda _, buttons: pressed.append(buttons)
     for step in range(40):
         env.step(np.full(32, COMPLEX.index((A, B | LEFT)[step % 2])))
     pressed, wanted = np.array(pressed), np.repeat([A, B | LEFT] * 20, 4)[:, None]

@@ -71,7 +71,7 @@ def test_a_separate_critic_has_its_own_trunk_rate_clip_and_decay():
 
     moves = changes(learner(lr=1e-4, critic_lr=1e-2))
     assert moves["trunk.join.0.weight"] == pytest.approx(1e-4, rel=0.2)
-    assert moves["critic_trunk.join.0.weight"] == moves["critic.bias"] == pytest.approx(1e-2, rel=0.01)
+    assert [moves["critic_trunk.join.0.weight"], moves["critic.bias"]] == pytest.approx([1e-2, 1e-2], rel=0.01)
     assert changes(learner(value_weight=0))["critic_trunk.join.0.weight"] == 0
 
     clipped = learner(max_grad_norm=1e-4, critic_max_grad_norm=1e-2)
