@@ -31,3 +31,18 @@ def finished(tmp_path_factory):
     """A real run with an evaluator: its folder, and the finished process."""
     folder = tmp_path_factory.mktemp("cli") / "マリオ $run; 1"
     return folder, run(*small_run(folder, 5, eval_share=0.5))
+
+
+@pytest.fixture(scope="session")
+def hasty(tmp_path_factory):
+    """A checkpoint that mostly runs right, so that its episodes end long before the game's clock does."""
+    from mario_ppo.runs.checkpoint import read_checkpoint
+    from tests.helpers import train_here
+
+    folder = tmp_path_factory.mktemp("hasty")
+    train_here(folder, 0)
+    checkpoint = read_checkpoint(folder / "checkpoints" / "latest.safetensors")
+    checkpoint.weights["actor.bias"] = checkpoint.weights["actor.bias"].copy()
+    checkpoint.weights["actor.bias"][1:3] = 3, 1
+    (folder / "hasty").write_bytes(checkpoint.to_bytes())
+    return folder / "hasty"

@@ -17,6 +17,7 @@ from mario_ppo.game.stages import parse_stage
 
 _GAIN = 0.1  # in mean reward, from the best stretch of guide_patience steps to the latest
 _MASTERED = 0.9  # a clear rate that leaves no room for such a gain
+_ABLE = 0.01
 _REMEMBERED_EPISODES = 50
 _SOLVED_WEIGHT = 0.1  # so that a solved stage is not forgotten
 
@@ -35,7 +36,8 @@ class _Record:
     route: str = ""
     """The buttons of each frame, in hex."""
 
-    guided_since: int = 0
+    fading_since: int = 0
+    """Imitation fades from this step on: the last at which the policy could not yet clear the stage."""
 
     def note(self, episode: Episode, patience: int) -> None:
         self.clear_rate += ((episode.details["outcome"] == "cleared") - self.clear_rate) / _REMEMBERED_EPISODES
@@ -77,8 +79,10 @@ class Coach:
     def orders(self, steps: int) -> Json:
         """For the consoles. A search that has become due is made first."""
         for stage, record in self._records.items():
+            if record.clear_rate < _ABLE or not record.route:
+                record.fading_since = steps
             if self._may_search and not record.searched and (record.wants_route or self._settings.guide == "on"):
-                self._search(stage, record, steps)
+                self._search(stage, record)
         weights = [1 + _SOLVED_WEIGHT - record.clear_rate for record in self._records.values()]
         orders: Json = {"routes": self.routes, "stage_weights": weights if len(weights) > 1 else []}
         if self._task and self._task.reward.caution:
@@ -92,7 +96,7 @@ class Coach:
 
     def demonstration(self, steps: int) -> tuple[Arrays, Array, float] | None:
         """The observations and actions of the routes that have not faded out, and their weight."""
-        ages = {stage: steps - self._records[stage].guided_since for stage in self.routes}
+        ages = {stage: steps - self._records[stage].fading_since for stage in self.routes}
         stages = [stage for stage, age in ages.items() if age < self._settings.imitation_steps]
         if not (stages and self._task and self._settings.imitation_weight):
             return None
@@ -107,7 +111,7 @@ class Coach:
         stages = {stage: dataclasses.asdict(record) for stage, record in self._records.items()}
         return {"search_steps": self.search_steps, "stages": stages}
 
-    def _search(self, stage: str, record: _Record, steps: int) -> None:
+    def _search(self, stage: str, record: _Record) -> None:
         assert self._task
         warn = logging.getLogger(__name__).warning
         if resolve_backend(self._task.backend) != "native":
@@ -117,7 +121,7 @@ class Coach:
         self._tell(f"Searching for a route through {stage}" + (", as progress has stalled" * record.wants_route))
         found = find_route(parse_stage(stage), self._task.game, self._seed, self._settings.search_steps)
         self.search_steps += found.steps
-        record.searched, record.guided_since = True, steps
+        record.searched = True
         if found.route:
             record.route = found.route.frames.hex()
             self._tell(f"The guide is on for {stage}: it found a route in {found.steps:,} steps")

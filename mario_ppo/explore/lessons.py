@@ -9,7 +9,7 @@ _NEARBY_CHANCE = 0.15  # or start from the route, near that place
 _ROUTE_CHANCE = 0.4  # otherwise: start anywhere on the route, in place of the stage's start
 _DRILL_CHANCE = 0.7  # that a retry which gets past the place is cut there, and tried once more
 _RETRY_STEPS = 8, 40  # how far back
-_NEARBY_STEPS = -32, 8
+_NEARBY_STEPS = -24, 40  # mostly beyond the place, so that a hard passage is learned from its end
 _PAST_PIXELS = 96
 
 

@@ -45,8 +45,8 @@ def test_a_runs_config_gives_the_same_run_again_and_a_bare_resume_starts_it(cli,
     assert "Resuming at step 320" in cli("train", *words, "--workers", 0)[2]
 
 
-def test_eval_scores_three_modes_the_same_with_any_workers(cli, finished):
-    words = ["eval", "--checkpoint", finished[0], "--episodes", 3, "--json", "--world", 1, "--stage", 3]
+def test_eval_scores_three_modes_the_same_with_any_workers(cli, hasty):
+    words = ["eval", "--checkpoint", hasty, "--episodes", 3, "--json", "--world", 1, "--stage", 3]
     alone, pooled = (json.loads(cli(*words, "--workers", workers)[1]) for workers in (0, 2))
     assert alone == pooled != json.loads(cli(*words, "--seed", 1, "--workers", 0)[1])
     assert (alone["backend"], alone["solved"]) == ("native", None)
@@ -58,21 +58,9 @@ def test_eval_scores_three_modes_the_same_with_any_workers(cli, finished):
 
 
 @pytest.mark.parametrize("mode", ["greedy", "sticky"])
-def test_a_saved_replay_is_the_episode_that_was_scored(cli, finished, tmp_path, mode):
-    words = [
-        "--mode",
-        mode,
-        "--episodes",
-        1,
-        "--world",
-        1,
-        "--stage",
-        2,
-        "--save-replay",
-        tmp_path / "r.json",
-        "--json",
-    ]
-    (score,) = json.loads(cli("eval", "--checkpoint", finished[0], *words)[1])["results"]
+def test_a_saved_replay_is_the_episode_that_was_scored(cli, hasty, tmp_path, mode):
+    words = ["--mode", mode, "--episodes", 1, "--world", 1, "--stage", 2, "--save-replay", tmp_path / "r.json"]
+    (score,) = json.loads(cli("eval", "--checkpoint", hasty, *words, "--json")[1])["results"]
     replayed = json.loads(cli("replay", tmp_path / "r.json", "--json")[1])
     assert (score["stage"], score["mean_x"], "died") == ("1-2", replayed["x"], replayed["outcome"])
 

@@ -16,8 +16,8 @@ SHORT = ["--world", 1, "--stage", 3, "--mode", "sampled", "--episodes", 1]
 
 
 @pytest.mark.parametrize(("name", "size"), [("clip.mp4", (800, 480)), ("clip.gif", (800, 480))])
-def test_the_overlay_widens_the_video(cli, finished, tmp_path, name, size):
-    assert cli("eval", "--checkpoint", finished[0], *SHORT, "--video", tmp_path / name, "--overlay")[0] == 0
+def test_the_overlay_widens_the_video(cli, hasty, tmp_path, name, size):
+    assert cli("eval", "--checkpoint", hasty, *SHORT, "--video", tmp_path / name, "--overlay")[0] == 0
     frames = imageio_ffmpeg.read_frames(str(tmp_path / name))
     assert next(frames)["size"] == size
     panels = [np.frombuffer(frame, np.uint8).reshape(480, 800, 3)[:, 512:] for frame in frames]

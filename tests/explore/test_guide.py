@@ -63,6 +63,20 @@ def test_following_a_maze_route_from_any_step_shows_what_the_trail_saw_and_pays_
     assert episode.reward - 3 >= 0.01 * (episode.details["x"] - trail.facts.x[first] - 20)
 
 
+def test_a_death_costs_more_as_training_episodes_clear():
+    config = Config().updated(STEADY | {"caution": 5, "guide": "off"})
+    coach, paid = Coach(config.mario, config.guidance, 0, {}, print), []
+    for clears in 0, 35, 500:
+        coach.observe([Episode(0, 1, 1, {"stage": "1-1", "start": "stage", "outcome": "cleared"})] * clears)
+        env = config.task.make(range(1), 0, config.task.spec.allocate(1))
+        env.direct(coach.orders(0))
+        env.load(None, lambda: None)
+        while not (step := env.step(np.array([1]))).episodes:
+            pass
+        paid.append(step.rewards[0])
+    assert np.array(paid) - paid[0] == pytest.approx([0, -2.5, -5], abs=1e-5)
+
+
 def test_a_mazes_wrong_path_pays_less_than_its_length_and_the_set_back_costs_but_ends_nothing():
     """The right path runs along the top, and Mario is dropped to the bottom."""
     trail = walk(Config().task, Stage(4, 4), route("4-4").frames)
@@ -107,8 +121,11 @@ def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
     assert not coached([1, 1], guide="off").orders(0)
     coach = coached([1, 2, 2.1], imitation_weight=0.4, imitation_steps=1000)
     assert coach.orders(5000) == {"routes": {"1-4": route("1-4").frames.hex()}}
-    assert coach.demonstration(5750)[1:] == (pytest.approx(actions_of("1-4")), pytest.approx(0.1))
-    assert coach.demonstration(6000) is None
+    assert coach.orders(9000) and coach.demonstration(9000)[2] == 0.4
+    coach.observe([Episode(0, 1, 1, {"stage": "1-4", "start": "stage", "outcome": "cleared"})])
+    coach.orders(9750)
+    assert coach.demonstration(9750)[1:] == (pytest.approx(actions_of("1-4")), pytest.approx(0.1))
+    assert coach.demonstration(10_000) is None
 
 
 def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):

@@ -25,11 +25,11 @@ def timm():
 
 
 def test_resnet_trains_with_a_ratio_of_one_and_is_scored(timm, tmp_path):
-    train_here(tmp_path, 0, total_steps=16, minibatches=1, clip_range=1e-3, **TINY)
+    train_here(tmp_path, 0, total_steps=16, minibatches=1, clip_range=1e-3, eval_share=1, eval_max_steps=3, **TINY)
     assert [row["clip_fraction"] for row in rows(tmp_path / "metrics.csv")] == ["0", "0"]
     agent = mario_ppo.load(tmp_path)
     assert sum(parameter.numel() for parameter in agent._policy.parameters()) > 11e6
-    assert agent.score("sampled", stage="1-3", episodes=1).mean_steps > 0
+    assert rows(tmp_path / "eval.csv")[-1]["greedy_episodes"] == "1"
 
 
 def test_imagenet_weights_are_loaded_on_request(timm, tmp_path):
