@@ -84,9 +84,7 @@ class Coach:
             if self._may_search and not record.searched and (record.wants_route or self._settings.guide == "on"):
                 self._search(stage, record)
         weights = [1 + _SOLVED_WEIGHT - record.clear_rate for record in self._records.values()]
-        orders: Json = {"routes": self.routes, "stage_weights": weights if len(weights) > 1 else []}
-        if self._task and self._task.reward.caution:
-            orders["clear_rates"] = {stage: round(record.clear_rate, 1) for stage, record in self._records.items()}
+        orders = {"routes": self.routes, "stage_weights": weights if len(weights) > 1 else []}
         return {name: value for name, value in orders.items() if value}
 
     def observe(self, episodes: Sequence[Episode]) -> None:

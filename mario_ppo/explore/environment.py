@@ -14,7 +14,7 @@ from mario_ppo.explore.trail import Trail, last_floors, walk
 from mario_ppo.explore.waypoints import LEAP_PIXELS, Position, Waypoints, leaps
 from mario_ppo.game.environment import MarioEnv, MarioTask, Opening
 from mario_ppo.game.memory import Facts, Flags, Numbers
-from mario_ppo.game.rewards import pay
+from mario_ppo.game.rewards import Played, pay
 from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
 from mario_ppo.workers.child import heartbeat
 
@@ -149,8 +149,7 @@ class GuidedEnv(MarioEnv):
 
         gained = np.minimum(after.distances - before.distances, LEAP_PIXELS)
         strayed = leaps(first, last, self._task.game.frame_skip) & ~on_route & (outcomes == 0)
-        rewards = pay(self._reward, self._played(consoles, facts, outcomes, gained))
-        return rewards - self._reward.death_penalty * strayed, gained
+        return pay(self._reward, Played(facts, outcomes, gained)) - self._reward.death_penalty * strayed, gained
 
     def _cut_short(self, consoles: Indices) -> Flags:
         cut = super()._cut_short(consoles)

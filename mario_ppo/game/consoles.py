@@ -28,7 +28,7 @@ class Outcome(IntEnum):
 class Consoles:
     def __init__(self, backend: Backend, count: int) -> None:
         self.emulator = make_emulator(backend, count)
-        self.stage_indices = np.zeros(count, np.int64)
+        self._stage_indices = np.zeros(count, np.int64)
         self._shared_starts: dict[tuple[Stage, int | bytes], bytes] = {}
         self._own_starts: dict[int, tuple[Stage, bytes]] = {}
 
@@ -59,19 +59,19 @@ class Consoles:
 
     def follow_game(self, console: int) -> Stage:
         """Take the stage that the game has gone on to as the one being played."""
-        self.stage_indices[console] = self.facts(np.array([console])).stage_index[0]
-        return ALL_STAGES[int(self.stage_indices[console])]
+        self._stage_indices[console] = self.facts(np.array([console])).stage_index[0]
+        return ALL_STAGES[int(self._stage_indices[console])]
 
     def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
         self.emulator.restore(console, snapshot)
-        self.stage_indices[console] = ALL_STAGES.index(stage)
+        self._stage_indices[console] = ALL_STAGES.index(stage)
 
     def advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
         """Play one frame. Gives each console's Outcome, and its facts from before any cutscene is skipped."""
         self.emulator.advance(consoles, buttons)
         facts = self.facts(consoles)
         outcomes = np.zeros(len(consoles), np.int64)
-        outcomes[facts.stage_index != self.stage_indices[consoles]] = Outcome.LEFT_STAGE.value
+        outcomes[facts.stage_index != self._stage_indices[consoles]] = Outcome.LEFT_STAGE.value
         outcomes[facts.dead] = Outcome.DIED.value
         outcomes[facts.cleared] = Outcome.CLEARED.value
         waiting = (facts.in_cutscene | (facts[memory.AREA_CHANGE_TIMER] > 1)) & (outcomes == 0)

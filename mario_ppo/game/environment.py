@@ -18,7 +18,7 @@ from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.observations import Camera, observation_spec, push_onto_stack, restart_stack
 from mario_ppo.game.rewards import Frontier, Played, pay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
-from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
+from mario_ppo.game.stages import Stage, parse_stage
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,6 @@ class MarioEnv:
         self._task, self._slots, self.seed = task, slots, seed
         self._stages = task.game.played_stages
         self._stage_weights = [1.0] * len(self._stages)
-        self._clear_rates = np.zeros(len(ALL_STAGES))
         self._action_buttons = np.array(ACTION_SETS[task.game.actions], np.uint8)
         self._camera = Camera(self.consoles.emulator, task.observation)
         self._frontier = Frontier(count, task.game.frame_skip)
@@ -92,8 +91,6 @@ class MarioEnv:
 
     def direct(self, orders: Json) -> None:
         self._stage_weights = orders.get("stage_weights", self._stage_weights)
-        for stage, rate in orders.get("clear_rates", {}).items():
-            self._clear_rates[ALL_STAGES.index(parse_stage(stage))] = rate
 
     def states(self) -> list[Json]:
         return [
@@ -190,10 +187,7 @@ class MarioEnv:
     def _pay(self, consoles: Indices, facts: Facts, outcomes: Numbers) -> tuple[Array, Array]:
         """The rewards, and the pixels of progress."""
         gained = self._frontier.advance(consoles, Facts(facts.watched[-1]))
-        return pay(self._task.reward, self._played(consoles, facts, outcomes, gained)), gained
-
-    def _played(self, consoles: Indices, facts: Facts, outcomes: Numbers, gained: Numbers) -> Played:
-        return Played(facts, outcomes, gained, self._clear_rates[self.consoles.stage_indices[consoles]])
+        return pay(self._task.reward, Played(facts, outcomes, gained)), gained
 
     def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
         """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""

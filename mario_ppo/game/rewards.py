@@ -24,8 +24,6 @@ class Played:
 
     outcomes: Numbers
     new_ground: Array
-    clear_rates: Array
-    """Of recent training episodes in each console's stage; 0 outside training."""
 
     def changes(self, values: Numbers) -> Numbers:
         """The change on each frame. The frame of a death pays nothing but the death."""
@@ -53,11 +51,6 @@ def failed(played: Played) -> Array:
     return np.asarray((played.outcomes == Outcome.DIED.value) | (played.outcomes == Outcome.LEFT_STAGE.value))
 
 
-def failed_when_able(played: Played) -> Array:
-    """A high price on death keeps a beginner from moving, and a low one keeps an able player from taking care."""
-    return np.asarray(failed(played) * played.clear_rates)
-
-
 def cleared(played: Played) -> Array:
     return np.equal(played.outcomes, Outcome.CLEARED.value)
 
@@ -68,7 +61,6 @@ def reward_terms(settings: RewardSettings) -> list[tuple[float, Callable[[Played
         (-settings.time_penalty, clock_ticks),
         (settings.score_reward, points),
         (-settings.death_penalty, failed),
-        (-settings.caution, failed_when_able),
         (settings.clear_reward, cleared),
     ]
 

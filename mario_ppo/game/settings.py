@@ -58,7 +58,6 @@ class RewardSettings:
     time_penalty: float = setting(0.0, "Penalty for each tick of the game's clock.", 0, 1000)
     score_reward: float = setting(0.0, "Reward for each point of score.", 0, 1000)
     death_penalty: float = setting(1.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)
-    caution: float = setting(0.0, "In training it grows by this times the recent clear rate.", 0, 1000)
     clear_reward: float = setting(3.0, "Reward for reaching the flag or the axe.", 0, 1000)
 
     def __post_init__(self) -> None:

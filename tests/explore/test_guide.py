@@ -63,20 +63,6 @@ def test_following_a_maze_route_from_any_step_shows_what_the_trail_saw_and_pays_
     assert episode.reward - 3 >= 0.01 * (episode.details["x"] - trail.facts.x[first] - 20)
 
 
-def test_a_death_costs_more_as_training_episodes_clear():
-    config = Config().updated(STEADY | {"caution": 5, "guide": "off"})
-    coach, paid = Coach(config.mario, config.guidance, 0, {}, print), []
-    for clears in 0, 35, 500:
-        coach.observe([Episode(0, 1, 1, {"stage": "1-1", "start": "stage", "outcome": "cleared"})] * clears)
-        env = config.task.make(range(1), 0, config.task.spec.allocate(1))
-        env.direct(coach.orders(0))
-        env.load(None, lambda: None)
-        while not (step := env.step(np.array([1]))).episodes:
-            pass
-        paid.append(step.rewards[0])
-    assert np.array(paid) - paid[0] == pytest.approx([0, -2.5, -5], abs=1e-5)
-
-
 def test_a_mazes_wrong_path_pays_less_than_its_length_and_the_set_back_costs_but_ends_nothing():
     """The right path runs along the top, and Mario is dropped to the bottom."""
     trail = walk(Config().task, Stage(4, 4), route("4-4").frames)
