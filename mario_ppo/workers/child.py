@@ -1,11 +1,15 @@
 """An object in a process of its own, whose methods are called over a pipe."""
 
+import atexit
 import contextlib
 import ctypes
 import logging
 import multiprocessing
 import os
+import pickle
+import select
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -80,15 +84,17 @@ class Child:
         with _stop_signals_blocked():
             self.process.start()
         far_end.close()
+        atexit.register(self.process.kill)  # multiprocessing would send SIGTERM, which is ignored, and wait for ever
+        self._poll = _poller(self._pipe)
 
     def send(self, method: str, *arguments: Any) -> None:
         self._silence, self._last_look = 0.0, time.monotonic()
         with contextlib.suppress(OSError):  # if the child is dead, `receive` says why
-            self._pipe.send((method, arguments))
+            self._pipe.send_bytes(pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL))
 
     def ready(self, wait: float = 0.0) -> bool:
         try:
-            return self._pipe.poll(wait) or self._has_hung(wait)
+            return self._poll(wait) or self._has_hung(wait)
         except OSError:
             return True
 
@@ -108,6 +114,7 @@ class Child:
 
     def close(self) -> None:
         self.process.kill()  # a child owns nothing that needs saving
+        atexit.unregister(self.process.kill)
         self.process.join()
         self._pipe.close()
 
@@ -148,6 +155,15 @@ class Failures:
         logging.getLogger(__name__).warning("%s failed (%s); replacing it", self._role, failure)
 
 
+def _poller(pipe: Connection) -> Callable[[float], bool]:
+    """The pipe's own `poll` builds a selector at each call, which shows in a step's time."""
+    if not hasattr(select, "poll"):
+        return pipe.poll
+    watcher = select.poll()
+    watcher.register(pipe, select.POLLIN)
+    return lambda seconds: bool(watcher.poll(seconds * 1000))
+
+
 def _describe_exit(code: int | None) -> str:
     if code is None or code >= 0:
         return f"exit code {code}"
@@ -175,10 +191,18 @@ def _exit_with_parent() -> None:
     os._exit(0)
 
 
+def _wake_without_preempting() -> None:
+    """Or the first child to get a call may take its parent's core before the others have got theirs."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _serve(build: Callable[[], object], pipe: Connection, beats: ctypes.c_uint64) -> None:
     global _beats
     _beats = beats
     set_process_title(multiprocessing.current_process().name)
+    _wake_without_preempting()
     for number in _STOP_SIGNALS:  # terminals and schedulers signal the whole group; the parent decides
         signal.signal(number, signal.SIG_IGN)
     warnings.simplefilter("ignore")
@@ -189,7 +213,7 @@ def _serve(build: Callable[[], object], pipe: Connection, beats: ctypes.c_uint64
         while True:
             heartbeat()
             method, arguments = pipe.recv()
-            pipe.send((True, getattr(served, method)(*arguments)))
+            pipe.send_bytes(pickle.dumps((True, getattr(served, method)(*arguments)), pickle.HIGHEST_PROTOCOL))
     except Exception as error:
         with contextlib.suppress(OSError):
             pipe.send((False, f"{type(error).__name__}: {error}"))

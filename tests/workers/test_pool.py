@@ -1,4 +1,7 @@
 import multiprocessing
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,3 +59,10 @@ def test_a_small_dev_shm_is_avoided(monkeypatch, tmp_path):
     monkeypatch.setattr(heap.Arena, "_dir_candidates", ["/proc"], raising=False)
     monkeypatch.setattr(heap.BufferWrapper, "_heap", heap.Heap())
     assert history(Toy(), 2) == history(Toy(), 0)
+
+
+def test_a_program_that_never_closes_its_pool_still_exits():
+    program = (
+        "from mario_ppo.workers.pool import Pool; from tests.toys import Toy; Pool(Toy(), 1, 0, 1).load()"
+    )
+    assert subprocess.run([sys.executable, "-c", program], timeout=60, cwd=Path(__file__).parents[2]).returncode == 0
