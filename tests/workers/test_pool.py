@@ -62,7 +62,5 @@ def test_a_small_dev_shm_is_avoided(monkeypatch, tmp_path):
 
 
 def test_a_program_that_never_closes_its_pool_still_exits():
-    program = (
-        "from mario_ppo.workers.pool import Pool; from tests.toys import Toy; Pool(Toy(), 1, 0, 1).load()"
-    )
+    program = "from mario_ppo.workers.pool import Pool; from tests.toys import Toy; Pool(Toy(), 1, 0, 1).load()"
     assert subprocess.run([sys.executable, "-c", program], timeout=60, cwd=Path(__file__).parents[2]).returncode == 0
