@@ -77,7 +77,7 @@ def test_training_goes_on_unchanged_when_children_die_or_hang(tmp_path):
         "evaluator failed (killed",
         "evaluator failed (no",
     ):
-        assert f"warning: {warning}" in errors
+        assert f"warning: {warning}" in errors, errors
     assert not alive(everyone)
     train_here(tmp_path / "calm", updates_in(folder))
     assert outcome(folder) == outcome(tmp_path / "calm")
@@ -117,11 +117,9 @@ def test_a_live_run_refuses_a_second_trainer_and_a_killed_one_leaves_nothing_beh
         second = run("train", "--resume", tmp_path)
         children = process.children(recursive=True)
         shared = {m.path for m in process.memory_maps() if "pym-" in m.path}
-        helpers(process)[0].suspend()  # so that the others are waiting when the learner goes
+        (worker := helpers(process)[0]).suspend()  # so that the others are waiting when the learner goes
         process.kill()
-        helpers_left = [child for child in children if child.status() == "stopped"]
-        for child in helpers_left:
-            child.resume()
+        worker.resume()
     assert (second.returncode, second.stderr.count("\n")) == (2, 1)
     assert "another trainer is running" in second.stderr
     wait_until(lambda: not alive(children), 20)

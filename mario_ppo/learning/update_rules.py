@@ -34,7 +34,7 @@ def adam(weights: Tensor, gradient: Tensor, state: State, lr: float, epsilon: fl
         squares,
         peaks,
         steps,
-        fused=weights.device.type in ("cpu", "cuda", "mps"),
+        fused=True,
         amsgrad=amsgrad,
         beta1=0.9,
         beta2=0.999,

@@ -106,8 +106,7 @@ class Child:
                 raise ChildFailed(f"no answer for {self._patience:g} seconds")
             succeeded, answer = self._pipe.recv()
         except (EOFError, OSError):
-            self.process.join(5)
-            raise ChildFailed(_describe_exit(self.process.exitcode)) from None
+            raise ChildFailed(_describe_exit(self._exit_code())) from None
         if not succeeded:
             raise ChildFailed(answer)
         return answer
@@ -121,6 +120,13 @@ class Child:
     @property
     def _patience(self) -> float:
         return self._hang_seconds if self._beats_seen else max(self._hang_seconds, _START_SECONDS)
+
+    def _exit_code(self) -> int | None:
+        # Not join, which returns too soon if another thread, starting a process of its own, is reaping this one.
+        deadline = time.monotonic() + 5
+        while self.process.exitcode is None and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return self.process.exitcode
 
     def _has_hung(self, waited: float) -> bool:
         now, beats = time.monotonic(), self._beats.value
