@@ -185,7 +185,8 @@ def inherited_values(settings: Json) -> Json:
 
 
 def read_config(path: Path) -> Json:
-    text = read_text(path, "config file")
+    if not (text := read_text(path, "config file")).strip():
+        raise InputError(f"{path} is empty: write settings into it, or leave out --config")
     try:
         values: Json = {}
         for name, value in _entries(tomllib.loads(text)):

@@ -106,6 +106,7 @@ def files(tmp_path, monkeypatch, finished):
         ("eval --checkpoint run --assist run", "go together"),
         ("eval --checkpoint run --full-game --overlay --video a.mp4", "does not go with --full-game"),
         ("eval --checkpoint run --env CartPole-v1", "leave out --env"),
+        ("train --config empty", "is empty"),
         ("search", "add --out"),
         ("campaign --sweep lr", "NAME=VALUE"),
         ("campaign --sweep gama=0.9", "did you mean gamma"),
