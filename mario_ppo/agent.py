@@ -92,15 +92,11 @@ class Agent:
         stage = str(parse_stage(stage or self.stages[0]))
         task = dataclasses.replace(self._task(stage, mode, backend), frozen_picture=frozen_picture)
         played = play_episodes(self._policy, task, mode, range(1 if mode == "greedy" else episodes), seed, workers)
-        return dataclasses.replace(summarise(stage, mode, played), helped_by_ram=self._looks_at_ram)
+        return summarise(stage, mode, played)
 
     def export(self, path: str | Path) -> None:
         """Write the policy as ONNX. Needs the `onnx` extra."""
         export_onnx(self._policy, self._config, Path(path))
-
-    @property
-    def _looks_at_ram(self) -> bool:
-        return self._config.observation.view == "retina-mario"
 
     def _task(self, stage: str, mode: Mode, backend: Backend, limits: EvaluationSettings | None = None) -> MarioTask:
         if self._config.other_game.env:

@@ -103,7 +103,7 @@ class Config:
     @property
     def helped_by_ram(self) -> bool:
         """Such a policy's scores are labelled, and never count as solved."""
-        return self.observation.view == "retina-mario" or bool(self.guidance.assist)
+        return bool(self.guidance.assist)
 
     def values(self) -> Json:
         """Every setting by its name, which is unique across the sections."""

@@ -18,13 +18,17 @@ from mario_ppo.errors import InputError
 from mario_ppo.files import check_writable, write_atomically
 from mario_ppo.game.actions import ACTION_SETS, button_names
 from mario_ppo.game.observations import SHADES
+from mario_ppo.game.retina import retina
 from mario_ppo.learning.distributions import Categorical
 from mario_ppo.learning.policy import Policy
 
 _PREPROCESSING = (
     "After each step of frame_skip frames, replace each RGB colour of the 240x256 screen by its entry in shades, "
     "cut crop_top and crop_bottom lines, and resize to height x width (area: the rounded mean of each square; "
-    "bilinear: as OpenCV does). With max_pool, take the larger of the results for the step's last two frames. "
+    "bilinear: as OpenCV does). If there is a `retina`, sample in place of resizing: its centre is the mean place of "
+    "the uncut pixels of its colour, or else its `centre`, as x, y on the screen; each pixel is the mean of the four "
+    "shades at its offsets from there, with 0 outside the uncut lines. Means round half up. "
+    "With max_pool, take the larger of the results for the step's last two frames. "
     "frames is uint8: the last `stack` pictures, oldest first; an episode starts with its first picture repeated. "
     "past_actions, if present, is uint8: a one-hot row for each of the last actions, oldest first, zero at first. "
     "The outputs are log-probabilities in the order of `actions`, and the critic's value. "
@@ -52,11 +56,10 @@ class _Plain(nn.Module):
 
 def _metadata(config: Config) -> dict[str, str]:
     if config.other_game.env:
-        settings = {"observation": dataclasses.asdict(config.observation), "frame_skip": config.game.frame_skip}
+        observation = dataclasses.replace(config.observation, view="plain")
+        settings = {"observation": dataclasses.asdict(observation), "frame_skip": config.game.frame_skip}
         about = {"mario_ppo": __version__, "env": config.other_game.env, "preprocessing": _OTHER_PREPROCESSING}
         return about | {name: json.dumps(value) for name, value in settings.items()}
-    if config.observation.view != "plain":
-        raise InputError("a retina view cannot be described in ONNX metadata: export a policy with the plain view")
     shades = SHADES[config.observation.colour]
     described = {
         "stages": [str(stage) for stage in config.game.played_stages],
@@ -65,6 +68,10 @@ def _metadata(config: Config) -> dict[str, str]:
         "shades": {rgb.tobytes().hex(): [int(channel[i]) for channel in shades] for i, rgb in enumerate(PALETTE)},
         "actions": [{"name": button_names(byte), "buttons": byte} for byte in ACTION_SETS[config.game.actions]],
     }
+    if config.observation.view != "plain":
+        sampling = retina(config.observation)
+        colour = None if sampling.colour is None else PALETTE[sampling.colour].tobytes().hex()
+        described["retina"] = {"colour": colour, "centre": sampling.centre, "offsets": sampling.offsets.tolist()}
     as_json = {name: json.dumps(value) for name, value in described.items()}
     return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING} | as_json
 

@@ -17,6 +17,7 @@ PRESETS: dict[str, Json] = {
         "width": 84,
         "crop_top": 0,
         "crop_bottom": 0,
+        "view": "plain",
         "resize": "bilinear",
         "max_pool": True,
         "colour": "gray",

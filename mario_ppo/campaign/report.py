@@ -21,7 +21,7 @@ COLUMNS = (
         for mode in ("greedy", "sampled", "sticky")
         for figure in ("clear_rate", "mean_x", "mean_return")
     ),
-    *("nes_py_greedy_clear_rate", "frozen_picture_clear_rate", "helped_by_ram", "weights_sha256", "error"),
+    *("nes_py_greedy_clear_rate", "frozen_picture_clear_rate", "weights_sha256", "error"),
 )
 
 
@@ -48,10 +48,9 @@ _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "steps": ("Steps", "{:,}".format),
     "seconds": ("Minutes", lambda seconds: f"{seconds / 60:.1f}"),
     "guide_used": ("Guide", _yes_no),
-    "helped_by_ram": ("Help from RAM", _yes_no),
     "error": ("Failed", _text),
 }
-_ONLY_IF_ANY = "variant", "seed", "helped_by_ram"
+_ONLY_IF_ANY = "variant", "seed"
 
 
 def as_csv(rows: Sequence[Json]) -> str:

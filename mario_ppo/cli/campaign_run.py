@@ -64,7 +64,7 @@ def _score(job: Job, model: Path) -> Json:
     figures["frozen_picture_clear_rate"] = control.clear_rate
     if scores[0].clear_rate:
         figures["nes_py_greedy_clear_rate"] = agent.score("greedy", backend="nes-py").clear_rate
-    return figures | {"solved": is_solved(scores), "helped_by_ram": scores[0].helped_by_ram}
+    return figures | {"solved": is_solved(scores)}
 
 
 def main(words: Sequence[str]) -> None:

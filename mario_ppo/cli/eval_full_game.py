@@ -30,7 +30,7 @@ def run(options: Options, path: Path, backend: Backend) -> None:
     players = {stage: (agent._policy, agent._task(str(stage), mode, backend)) for stage, agent in agents.items()}
     watch(lambda outlet: play_full_game(players, mode, options.seed, backend, [outlet]), options, f"full game, {mode}")
     game = play_full_game(players, mode, options.seed, backend)
-    game |= {"mode": mode, "helped_by_ram": any(agent._looks_at_ram for agent in agents.values())}
+    game |= {"mode": mode}
     if options.json:
         say(json.dumps({"backend": backend, "full_game": game}))
         return
@@ -41,5 +41,4 @@ def run(options: Options, path: Path, backend: Backend) -> None:
         "no policy": "Reached {}, for which there is no policy",
     }
     tally = f"{game['stages_cleared']} cleared, {game['lives']} lives left"
-    how = mode + ", with help from RAM" * game["helped_by_ram"]
-    say(f"{endings[game['ended']].format(game['stage'])}: {tally} ({how}).")
+    say(f"{endings[game['ended']].format(game['stage'])}: {tally} ({mode}).")

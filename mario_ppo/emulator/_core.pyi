@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from mario_ppo.emulator.interface import Bytes, Indices
 
 CONSOLE_SIZE: int
@@ -7,6 +10,19 @@ def power_on(cartridge: object, memory: Bytes, consoles: Indices, /) -> None: ..
 def advance(cartridge: object, memory: Bytes, consoles: Indices, buttons: Bytes, /) -> None: ...
 def draw(
     cartridge: object, memory: Bytes, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int, out: Bytes, /
+) -> None: ...
+def sample(
+    cartridge: object,
+    memory: Bytes,
+    consoles: Indices,
+    shades: bytes,
+    top: int,
+    bottom: int,
+    colour: int,
+    centre: tuple[int, int],
+    offsets: NDArray[np.int32],
+    out: Bytes,
+    /,
 ) -> None: ...
 def save(cartridge: object, memory: Bytes, console: Indices, /) -> bytes: ...
 def restore(cartridge: object, memory: Bytes, console: Indices, snapshot: bytes, /) -> None: ...

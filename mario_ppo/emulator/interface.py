@@ -1,6 +1,7 @@
 """What every emulator offers. It runs consoles and knows no rule of the game."""
 
 import importlib.util
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +31,21 @@ PALETTE = np.frombuffer(
 ).reshape(64, 3)
 
 
+COLOUR_NUMBERS = bytes(range(len(PALETTE)))  # as shades, they leave each pixel its colour's number
+
+
+@dataclass(frozen=True)
+class Sampling:
+    offsets: NDArray[np.int32]
+    """Height x width x 4 samples x (right, down), from the centre."""
+
+    colour: int | None
+    """The centre is the rounded mean place of this colour's pixels."""
+
+    centre: tuple[int, int]
+    """On the screen, for when there are none."""
+
+
 class Emulator(Protocol):
     ram: Bytes
     """One row for each console. Writes reach the console."""
@@ -50,6 +66,9 @@ class Emulator(Protocol):
 
         Each `cell` x `cell` square becomes its rounded mean. `cell` divides 16.
         """
+
+    def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
+        """Each pixel is the rounded mean of its samples' shades. Outside these lines a sample is 0."""
 
     def save(self, console: int) -> bytes: ...
 

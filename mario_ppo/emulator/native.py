@@ -4,9 +4,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mario_ppo.emulator import _core
-from mario_ppo.emulator.interface import PALETTE, RAM_SIZE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Indices, rom_path
-
-_COLOUR_NUMBERS = bytes(range(64))
+from mario_ppo.emulator.interface import (
+    COLOUR_NUMBERS,
+    PALETTE,
+    RAM_SIZE,
+    SCREEN_HEIGHT,
+    SCREEN_WIDTH,
+    Bytes,
+    Indices,
+    Sampling,
+    rom_path,
+)
 
 
 def _indices(consoles: ArrayLike) -> Indices:
@@ -29,12 +37,18 @@ class NativeEmulator:
         _core.advance(self._cartridge, self._memory, _indices(consoles), np.ascontiguousarray(buttons, np.uint8))
 
     def screen(self, console: int) -> Bytes:
-        colours = self.shaded(_indices(console), _COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]
+        colours = self.shaded(_indices(console), COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]
         return np.asarray(PALETTE.take(colours, axis=0))
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         pictures = np.empty((len(consoles), (bottom - top) // cell, SCREEN_WIDTH // cell), np.uint8)
         _core.draw(self._cartridge, self._memory, _indices(consoles), shades, top, bottom, cell, pictures)
+        return pictures
+
+    def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
+        pictures = np.empty((len(consoles), *sampling.offsets.shape[:2]), np.uint8)
+        where = -1 if sampling.colour is None else sampling.colour, sampling.centre, sampling.offsets
+        _core.sample(self._cartridge, self._memory, _indices(consoles), shades, top, bottom, *where, pictures)
         return pictures
 
     def save(self, console: int) -> bytes:

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mario_ppo.emulator.interface import PALETTE, RAM_SIZE, SCREEN_WIDTH, Bytes, Indices, rom_path
+from mario_ppo.emulator.interface import (
+    COLOUR_NUMBERS,
+    PALETTE,
+    RAM_SIZE,
+    SCREEN_WIDTH,
+    Bytes,
+    Indices,
+    Sampling,
+    rom_path,
+)
 from mario_ppo.emulator.legacy import import_nes_py
 
 
@@ -62,6 +71,19 @@ class NesPyEmulator:
             strips = full.reshape(rows, cell, SCREEN_WIDTH).sum(1, dtype=np.uint16)
             sums = sum(strips[:, column::cell] for column in range(cell))
             picture[:] = (sums + cell * cell // 2) // (cell * cell)
+        return pictures
+
+    def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
+        pictures = np.empty((len(consoles), *sampling.offsets.shape[:2]), np.uint8)
+        for picture, colours in zip(pictures, self.shaded(consoles, COLOUR_NUMBERS, top, bottom, 1), strict=True):
+            found = np.argwhere(colours == sampling.colour)[:, ::-1] if sampling.colour is not None else np.empty(0)
+            centre = (
+                (found.sum(0) + len(found) // 2) // len(found) if len(found) else np.subtract(sampling.centre, (0, top))
+            )
+            x, y = np.moveaxis(sampling.offsets + centre, -1, 0)
+            inside = (x >= 0) & (x < SCREEN_WIDTH) & (y >= 0) & (y < bottom - top)
+            samples = np.frombuffer(shades, np.uint8).take(colours[y * inside, x * inside]) * inside
+            picture[:] = (samples.sum(-1) + 2) // 4
         return pictures
 
     def save(self, console: int) -> bytes:

@@ -12,7 +12,6 @@ X_PIXEL = 0x0086
 Y_PAGE = 0x00B5  # 1 on the screen, more below it
 Y_PIXEL = 0x00CE
 AREA_DATA = (0x00E7, 0x00E8)  # a pointer to the layout, which tells areas apart
-SCREEN_X = 0x03AD
 MAZE_CHECKS_PASSED = 0x06D9
 MAZE_CHECKS_MADE = 0x06DA
 AREA_CHANGE_TIMER = 0x06DE

@@ -4,11 +4,10 @@ import numpy as np
 
 from mario_ppo.batch import Array, Arrays, Spec
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
-from mario_ppo.game import memory
+from mario_ppo.game.retina import retina
 from mario_ppo.game.settings import ObservationSettings
 
 _SKY, _WATER, _BLACK = 0x22, 0x12, 0x0F
-_MARIO_MIDDLE = 8, 24  # from the corner of the 16x32 box that RAM places
 
 
 def _contrast() -> Array:
@@ -47,33 +46,22 @@ class Camera:
         # Where each output pixel is the mean of a whole square, the emulator draws it directly.
         cell = SCREEN_WIDTH // settings.width
         fits = (settings.height * cell, settings.width * cell) == (self._lines[1] - self._lines[0], SCREEN_WIDTH)
-        self._cell = cell if fits and (settings.resize, settings.view) == ("area", "plain") and 16 % cell == 0 else None
-        self._retina = None
-        if settings.view != "plain":
-            from mario_ppo.game.retina import Retina
-
-            self._retina = Retina(settings.height, settings.width, np.hypot(SCREEN_WIDTH, np.ptp(self._lines)) / 2)
+        self._cell = cell if fits and settings.resize == "area" and 16 % cell == 0 else None
+        self._retina = None if settings.view == "plain" else retina(settings)
 
     def look(self, consoles: Indices) -> Bytes:
         """Consoles x channels x height x width."""
         pictures = np.empty((len(consoles), len(self._shades), self._settings.height, self._settings.width), np.uint8)
         for channel, shades in enumerate(self._shades):
-            if self._cell:
+            if self._retina:
+                pictures[:, channel] = self._emulator.sampled(consoles, shades, *self._lines, self._retina)
+            elif self._cell:
                 pictures[:, channel] = self._emulator.shaded(consoles, shades, *self._lines, self._cell)
-                continue
-            for index in range(len(consoles)):
-                full = self._emulator.shaded(consoles[index : index + 1], shades, *self._lines, 1)
-                pictures[index, channel] = (
-                    self._retina.look(full[0], *self._gaze(consoles[index])) if self._retina else self._resize(full[0])
-                )
+            else:
+                for index in range(len(consoles)):
+                    full = self._emulator.shaded(consoles[index : index + 1], shades, *self._lines, 1)
+                    pictures[index, channel] = self._resize(full[0])
         return pictures
-
-    def _gaze(self, console: int) -> tuple[float, float]:
-        top, bottom = self._lines
-        if self._settings.view == "retina":
-            return (SCREEN_WIDTH - 1) / 2, (bottom - top - 1) / 2
-        x, page, y = map(int, self._emulator.ram[console, [memory.SCREEN_X, memory.Y_PAGE, memory.Y_PIXEL]])
-        return x + _MARIO_MIDDLE[0], min(max((page - 1) * 256 + y + _MARIO_MIDDLE[1], top), bottom) - top
 
     def _resize(self, picture: Bytes) -> Array:
         import cv2  # only here, to spare the workers of the default preset its memory

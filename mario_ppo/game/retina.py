@@ -1,24 +1,31 @@
 """A foveated view: a log-polar mapping, sharp at the point looked at and coarse far from it."""
 
-import cv2
 import numpy as np
 
-from mario_ppo.batch import Array
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Sampling
+from mario_ppo.game.settings import ObservationSettings
+
+MARIO_COLOUR = 0x18  # the olive of his hair and clothes, which no scenery or enemy has
 
 _INNER_RADIUS = 4.0  # pixels
-_SAMPLES = 2  # along each side of an output pixel, so that thin things in the outer rings are seldom missed
+_USUAL_X = 120  # where scrolling keeps him
 
 
-class Retina:
+def retina(settings: ObservationSettings) -> Sampling:
     """Rows are rings, from the inside out. Columns go clockwise from the left, so the way ahead is in the middle."""
-
-    def __init__(self, rings: int, spokes: int, outer_radius: float) -> None:
-        self._size = spokes, rings
-        radii = np.geomspace(_INNER_RADIUS, outer_radius, rings * _SAMPLES)[:, None]
-        angles = (np.arange(spokes * _SAMPLES) + 0.5) / (spokes * _SAMPLES) * 2 * np.pi - np.pi
-        self._across, self._down = ((radii * part(angles)).astype(np.float32) for part in (np.cos, np.sin))
-
-    def look(self, picture: Array, x: float, y: float) -> Array:
-        """Beyond the picture's edges it sees 0."""
-        samples = cv2.remap(picture, self._across + np.float32(x), self._down + np.float32(y), cv2.INTER_LINEAR)
-        return cv2.resize(samples, self._size, interpolation=cv2.INTER_AREA)
+    rings, spokes, top, bottom = (
+        settings.height,
+        settings.width,
+        settings.crop_top,
+        SCREEN_HEIGHT - settings.crop_bottom,
+    )
+    # Two samples along each side of a pixel, so that thin things in the outer rings are seldom missed.
+    radii = np.geomspace(_INNER_RADIUS, np.hypot(SCREEN_WIDTH, bottom - top) / 2, 2 * rings).reshape(rings, 1, 2, 1, 1)
+    angles = ((np.arange(2 * spokes) + 0.5) * np.pi / spokes - np.pi).reshape(spokes, 1, 2)
+    offsets = (
+        np.rint(radii * np.stack([np.cos(angles), np.sin(angles)], -1)).astype(np.int32).reshape(rings, spokes, 4, 2)
+    )
+    if settings.view == "retina":
+        return Sampling(offsets, None, (SCREEN_WIDTH // 2, (top + bottom) // 2))
+    # He is found in the picture, not in RAM. When he is not in it, he has most often jumped above it.
+    return Sampling(offsets, MARIO_COLOUR, (_USUAL_X, top))

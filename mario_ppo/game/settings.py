@@ -40,9 +40,9 @@ class ObservationSettings:
     colour: Literal["contrast", "gray", "rgb"] = setting(
         "contrast", "Gray with the backdrop black, plain gray, or RGB."
     )
-    resize: Literal["area", "bilinear"] = setting("area", "How the picture is made smaller.")
+    resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
     view: Literal["plain", "retina", "retina-mario"] = setting(
-        "plain", "A retina has height rings of width samples, around the centre or, with help from RAM, around Mario."
+        "retina-mario", "A retina has height rings of width samples, around the centre or around Mario."
     )
     max_pool: bool = setting(False, "See the brighter of a step's last two frames, against flicker.")
     stack: int = setting(2, "How many steps' pictures the policy sees.", 1, 16)

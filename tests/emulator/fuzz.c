@@ -24,6 +24,9 @@ static void run_and_draw(Console *console, const Cartridge *cartridge, Canvas *c
     uint8_t *picture = malloc(size); /* exactly, so that one byte too many is caught */
     console_draw(console, cartridge, canvas);
     canvas_shrink(canvas, cell, picture);
+    Point offsets[SAMPLES_PER_PIXEL], centre = canvas_find(canvas, (int)below(256), (Point){INT32_MAX, INT32_MIN});
+    for (int i = 0; i < SAMPLES_PER_PIXEL; i++) offsets[i] = (Point){(int32_t)below(600) - 300, (int32_t)below(600) - 300};
+    canvas_sample(canvas, centre, offsets, canvas->shades, 1, picture);
     for (size_t i = 0; i < size; i += 7) digest = digest * 31 + picture[i] + console->ram[i % CONSOLE_RAM_SIZE];
     free(picture);
 }

@@ -121,6 +121,37 @@ static PyObject *draw(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, NULL);
 }
 
+static PyObject *sample(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    Py_buffer offsets, out;
+    const char *shades;
+    Py_ssize_t shade_count;
+    int top, bottom, colour, x, y;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iii(ii)y*w*", BATCH_ARGUMENTS(batch), &shades, &shade_count, &top,
+                          &bottom, &colour, &x, &y, &offsets, &out))
+        return NULL;
+    Py_ssize_t size = offsets.len / (Py_ssize_t)(SAMPLES_PER_PIXEL * sizeof(Point));
+    if (open_batch(&batch) && require(shade_count == COLOUR_COUNT, "64 shades are needed") &&
+        require(0 <= top && top < bottom && bottom <= SCREEN_HEIGHT, "the lines are not on the screen") &&
+        require((uintptr_t)offsets.buf % sizeof(int32_t) == 0, "the offsets are not aligned") &&
+        require(out.len == size * batch.count, "the output has the wrong size")) {
+        Canvas *canvas = &batch.shared->canvas;
+        canvas->top = top;
+        canvas->bottom = bottom;
+        for (uint8_t number = 0; number < COLOUR_COUNT; number++) canvas->shades[number] = number;
+        for (Py_ssize_t i = 0; i < batch.count; i++) {
+            console_draw(console_at(&batch, i), &batch.shared->cartridge, canvas);
+            Point centre = colour < 0 ? (Point){x, y} : canvas_find(canvas, colour, (Point){x, y});
+            canvas_sample(canvas, centre, offsets.buf, (const uint8_t *)shades, (size_t)size,
+                          (uint8_t *)out.buf + i * size);
+        }
+    }
+    PyBuffer_Release(&offsets);
+    PyBuffer_Release(&out);
+    return close_batch(&batch, NULL);
+}
+
 static PyObject *save(PyObject *module, PyObject *arguments) {
     Batch batch;
     PyObject *snapshot = NULL;
@@ -149,6 +180,7 @@ static PyMethodDef FUNCTIONS[] = {
     {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
     {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
     {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
+    {"sample", sample, METH_VARARGS, "Sample the consoles' last frames around a colour."},
     {"save", save, METH_VARARGS, "Take a snapshot."},
     {"restore", restore, METH_VARARGS, "Load a snapshot."},
     {NULL, NULL, 0, NULL},

@@ -174,3 +174,31 @@ void canvas_shrink(const Canvas *canvas, int cell, uint8_t *out) {
     default: memcpy(out, canvas->pixels[canvas->top], (size_t)(canvas->bottom - canvas->top) * SCREEN_WIDTH);
     }
 }
+
+/* ---- Sampling around a point ---- */
+
+Point canvas_find(const Canvas *canvas, int colour, Point otherwise) {
+    const uint8_t *screen = (const uint8_t *)canvas->pixels, *end = screen + canvas->bottom * SCREEN_WIDTH;
+    int32_t count = 0, across = 0, down = 0;
+    for (const uint8_t *at = screen + canvas->top * SCREEN_WIDTH; (at = memchr(at, colour, (size_t)(end - at))); at++) {
+        count++;
+        across += (int32_t)(at - screen) % SCREEN_WIDTH;
+        down += (int32_t)(at - screen) / SCREEN_WIDTH;
+    }
+    return count ? (Point){(across + count / 2) / count, (down + count / 2) / count} : otherwise;
+}
+
+void canvas_sample(const Canvas *canvas, Point centre, const Point *offsets, const uint8_t *shades, size_t size,
+                   uint8_t *restrict out) {
+    const uint8_t *drawn = (const uint8_t *)canvas->pixels + canvas->top * SCREEN_WIDTH;
+    uint32_t lines = (uint32_t)(canvas->bottom - canvas->top);
+    uint32_t centre_x = (uint32_t)centre.x, centre_y = (uint32_t)centre.y - (uint32_t)canvas->top;
+    for (size_t pixel = 0; pixel < size; pixel++) {
+        unsigned sum = SAMPLES_PER_PIXEL / 2;
+        for (int i = 0; i < SAMPLES_PER_PIXEL; i++, offsets++) {
+            uint32_t x = centre_x + (uint32_t)offsets->x, y = centre_y + (uint32_t)offsets->y; /* below 0 is huge */
+            if (x < SCREEN_WIDTH && y < lines) sum += shades[drawn[y * SCREEN_WIDTH + x] % COLOUR_COUNT];
+        }
+        out[pixel] = (uint8_t)(sum / SAMPLES_PER_PIXEL);
+    }
+}

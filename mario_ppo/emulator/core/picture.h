@@ -2,6 +2,8 @@
 #ifndef PICTURE_H
 #define PICTURE_H
 
+#include <stddef.h>
+
 #include "ppu.h"
 
 enum { COLOUR_COUNT = 64, TILES_PER_SPAN = 33 };
@@ -32,5 +34,20 @@ bool sprite_zero_hits(const Ppu *ppu, const Cartridge *cartridge, int left, int 
 
 /* Write the rounded mean of each `cell` x `cell` square of the drawn lines. `cell` is 1, 2, 4, 8 or 16. */
 void canvas_shrink(const Canvas *canvas, int cell, uint8_t *out);
+
+enum { SAMPLES_PER_PIXEL = 4 };
+
+typedef struct {
+    int32_t x, y;
+} Point;
+
+/* For these two, the canvas holds colour numbers: its shades are 0, 1, 2 and so on. */
+
+/* The rounded mean place of the drawn pixels of that colour, or `otherwise` if there are none. */
+Point canvas_find(const Canvas *canvas, int colour, Point otherwise);
+/* Each of `size` bytes becomes the rounded mean shade at SAMPLES_PER_PIXEL `offsets` from `centre`.
+ * Outside the drawn lines a sample is 0. */
+void canvas_sample(const Canvas *canvas, Point centre, const Point *offsets, const uint8_t *shades, size_t size,
+                   uint8_t *out);
 
 #endif
