@@ -33,8 +33,9 @@ def test_the_exported_model_picks_the_same_actions_over_a_whole_episode(cli, tmp
     assert session.run(None, task.spec.allocate(5))[0].shape == (5, 7)
 
 
-def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path):
-    train_here(tmp_path / "run", 0, height=48, width=64)
+@pytest.mark.parametrize("view", ["plain", "retina-mario"])
+def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path, view):
+    train_here(tmp_path / "run", 0, height=48, width=64, view=view)
     agent = mario_ppo.load(tmp_path / "run")
     agent.export(tmp_path / "p.onnx")
     stored = onnxruntime.InferenceSession(tmp_path / "p.onnx").get_modelmeta().custom_metadata_map
@@ -45,6 +46,14 @@ def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path):
 
     screen = env.screen(0)[observation["crop_top"] : -observation["crop_bottom"]]
     shaded = np.array([[shades[pixel.tobytes().hex()][0] for pixel in line] for line in screen])
-    assert np.array_equal(np.floor(shaded.reshape(48, 4, 64, 4).mean((1, 3)) + 0.5), env.observations["frames"][0, -1])
+    means = shaded.reshape(48, 4, 64, 4).mean((1, 3))
+    if view != "plain":
+        retina = json.loads(stored["retina"])
+        y, x = np.floor(np.argwhere((screen == list(bytes.fromhex(retina["colour"]))).all(-1)).mean(0) + 0.5).astype(
+            int
+        )
+        right, down = np.moveaxis(retina["offsets"], -1, 0)
+        means = np.pad(shaded, 200)[200 + y + down, 200 + x + right].mean(-1)
+    assert np.array_equal(np.floor(means + 0.5), env.observations["frames"][0, -1])
     assert json.loads(stored["actions"])[2] == {"name": "right+A+B", "buttons": 131}
     assert mario_ppo.__path__[0].encode() not in (tmp_path / "p.onnx").read_bytes()

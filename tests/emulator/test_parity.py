@@ -1,10 +1,13 @@
+import functools
+
 import numpy as np
 import pytest
 
 from mario_ppo.emulator.interface import PALETTE
 from mario_ppo.game.consoles import Consoles
-from mario_ppo.game.observations import SHADES
+from mario_ppo.game.observations import SHADES, Camera
 from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.settings import ObservationSettings
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from tests.parity import EXPECTED, ONLY, REPLAYS, compare, random_frames, replay_frames
 
@@ -24,10 +27,16 @@ def test_backends_agree_on_every_frame_of_random_play(stage):
     assert compare(*random_frames(stage, 250)) == 250
 
 
-def test_backends_shade_and_shrink_alike():
+@functools.cache
+def at_the_start():
     both = Consoles("native", 1), Consoles("nes-py", 1)
     for consoles in both:
         consoles.start(0, Stage(1, 1), idle_frames=3)
+    return both
+
+
+def test_backends_shade_and_shrink_alike():
+    both = at_the_start()
     for channel in (channel for channels in SHADES.values() for channel in channels):
         for top, bottom, cell in (0, 240, 1), (7, 100, 2), (32, 224, 4), (1, 240, 8), (0, 240, 16):
             native, reference = (c.emulator.shaded(ONLY, bytes(channel.tolist()), top, bottom, cell) for c in both)
@@ -39,3 +48,12 @@ def test_nes_py_tells_every_colour_of_the_palette_apart():
     from mario_ppo.emulator.reference import _packed
 
     assert len(set(_packed(PALETTE))) == len(np.unique(PALETTE, axis=0))
+
+
+@pytest.mark.parametrize("view", ["retina", "retina-mario"])
+@pytest.mark.parametrize(("top", "bottom"), [(0, 0), (32, 16), (50, 112)], ids=["whole", "usual", "without Mario"])
+def test_backends_sample_alike(view, top, bottom):
+    settings = ObservationSettings(view=view, colour="rgb", height=17, width=30, crop_top=top, crop_bottom=bottom)
+    native, reference = (Camera(consoles.emulator, settings).look(ONLY) for consoles in at_the_start())
+    assert native.std() > 10
+    assert np.array_equal(native, reference)

@@ -69,9 +69,9 @@ def test_the_modes_do_not_depend_on_how_the_policy_was_trained(mode, idle, stick
     assert (game.idle_frames, game.sticky, game.stall_steps, game.world, game.stage) == (idle, sticky, 0, 2, 3)
 
 
-def test_a_policy_that_looks_at_ram_stops_at_the_marks_but_is_not_solved(monkeypatch, tmp_path):
+def test_an_assisted_policy_stops_at_the_marks_but_is_not_solved(monkeypatch, hasty, tmp_path):
     failing(monkeypatch, {})
-    result = train_here(tmp_path, 50, eval_share=1, view="retina-mario")
+    result = train_here(tmp_path, 50, eval_share=1, assist=str(hasty), assist_until_x=60)
     assert (result["ended"], result["solved"]) == ("met the marks with help", False)
 
 

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from mario_ppo.config import Config
-from mario_ppo.game.retina import Retina
+from mario_ppo.emulator.interface import COLOUR_NUMBERS
+from mario_ppo.game.retina import MARIO_COLOUR, retina
+from mario_ppo.game.stages import ALL_STAGES
 
 
 def playing(**values):
@@ -16,7 +18,7 @@ def playing(**values):
 
 
 def test_size_crop_colour_and_stack_give_the_screen_as_opencv_would():
-    env = playing(height=20, width=30, crop_top=50, crop_bottom=10, colour="rgb", stack=3)
+    env = playing(view="plain", height=20, width=30, crop_top=50, crop_bottom=10, colour="rgb", stack=3)
     screens = []
     for _ in range(3):
         for _ in range(10):
@@ -29,15 +31,29 @@ def test_size_crop_colour_and_stack_give_the_screen_as_opencv_would():
     assert not np.array_equal(frames[:3], frames[-3:])
 
 
-@pytest.mark.parametrize(("across", "down", "ring", "spoke"), [(8, 0, 4, 16), (0, 64, 15, 24), (0, -32, 11, 8)])
+@pytest.mark.parametrize(("across", "down", "ring", "spoke"), [(8, 0, 3.3, 16), (0, 64, 14.5, 24), (0, -32, 10.8, 8)])
 def test_the_retina_puts_distance_on_a_log_scale_down_and_direction_across(across, down, ring, spoke):
-    picture = cv2.circle(
-        np.zeros((200, 256), np.uint8), (100 + across, 90 + down), 1 + abs(across + down) // 8, 255, -1
-    )
-    seen = Retina(rings=20, spokes=32, outer_radius=128).look(picture, 100, 90)
-    assert [np.average(axis, weights=seen) for axis in np.indices(seen.shape)] == pytest.approx(
+    offsets = retina(Config().updated({"height": 20, "width": 32}).observation).offsets
+    near = (np.hypot(*np.moveaxis(offsets - [across, down], -1, 0)) <= 1 + abs(across + down) // 8).sum(-1)
+    assert [np.average(axis, weights=near) for axis in np.indices(near.shape)] == pytest.approx(
         [ring, spoke - 0.5], abs=0.8
     )
+
+
+def test_marios_colour_is_his_alone_in_every_stage():
+    task = Config().updated({"stages": "all"}).task
+    env, everyone = task.make(range(32), 0, task.spec.allocate(32)), np.arange(32)
+    env.load(
+        [{"number": 0, "stage": str(stage), "idle_frames": 0, "actions": ""} for stage in ALL_STAGES], lambda: None
+    )
+    extents = []
+    for actions in np.random.default_rng(0).integers(1, 3, (40, 32)):
+        for _ in range(4):
+            env.step(actions)
+        pictures = env.consoles.emulator.shaded(everyone, COLOUR_NUMBERS, 32, 224, 1)
+        extents += [np.ptp(found, axis=0) for each in pictures if len(found := np.argwhere(each == MARIO_COLOUR))]
+    assert len(extents) > 0.9 * 40 * 32
+    assert (np.max(extents, axis=0) < [32, 20]).all()
 
 
 @pytest.mark.parametrize(("view", "sees_mario"), [("retina", False), ("retina-mario", True)])
