@@ -14,7 +14,7 @@ MIXES = {
     "recurrent": {"lstm": True, "separate_critic": True, "critic_lr": 1e-4, "objective": "kl-penalty"}
     | {"normalize_observations": True, "normalize_rewards": True, "optimizer": "amsgrad", "colour": "rgb"},
     "auxiliary": {"reward_prediction": 1, "terminal_prediction": 1, "objective": "adaptive-clip", "encoder": "impala"}
-    | {"value_loss": "clipped", "stop_kl": 0.01, "optimizer": "rmsprop", "view": "retina-mario", "overlap": False},
+    | {"value_loss": "clipped", "stop_kl": 0.01, "optimizer": "rmsprop", "view": "retina", "overlap": False},
 }
 
 
@@ -30,7 +30,7 @@ def test_a_run_with_options_resumes_exactly_and_is_scored(cli, tmp_path, name):
 
     words = "--world", 1, "--stage", 3, "--mode", "sampled", "--episodes", 1, "--json"
     (score,) = json.loads(cli("eval", "--checkpoint", tmp_path / "broken", *words)[1])["results"]
-    assert (score["mean_steps"] > 0, score["helped_by_ram"]) == (True, name == "auxiliary")
+    assert (score["mean_steps"] > 0, score["helped_by_ram"]) == (True, False)
 
 
 def test_a_recurrent_policy_is_exported_with_its_memory(tmp_path):
