@@ -58,7 +58,7 @@ def bench_emulator(seconds: float) -> list[Json]:
 
 def bench_workers(seconds: float) -> list[Json]:
     config = Config()
-    cases = [(1, config.rollout.consoles), (2, config.rollout.consoles), (2, 10 * config.rollout.consoles)]
+    cases = [(workers, times * config.rollout.consoles) for workers, times in ((1, 1), (2, 1), (2, 2), (2, 10))]
     with contextlib.ExitStack() as stack:
         pools = [stack.enter_context(Pool(config.task, consoles, 0, workers)) for workers, consoles in cases]
         rates = _random_play_rates(pools, seconds)

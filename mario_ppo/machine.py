@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -42,6 +43,18 @@ def usable_cores(cap: int = 0) -> int:
     """The ranks that torchrun starts on one machine share them."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, int(min(allowed, core_quota(), cap or math.inf)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+
+
+def cores_for(workers: int) -> list[int]:
+    """A core for each worker if they fill the machine, else none. Left alone, Linux often wakes two on one core."""
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    return cores if len(cores) == workers else []
+
+
+def keep_to_core(core: int) -> None:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, {core})
 
 
 def usable_memory(root: Path = CGROUPS) -> int:

@@ -50,6 +50,7 @@ PRESETS: dict[str, Json] = {
         "rollout_steps": 512,
         "overlap": False,
         "seed": 123,
+        "eval_average": 0.0,
         "guide": "off",
     },
     "a2c": {
@@ -66,6 +67,7 @@ PRESETS: dict[str, Json] = {
         "frame_skip": 1,
         "max_episode_steps": 27_000,
         "eval_max_steps": 27_000,
+        "eval_average": 0.0,
         "height": 84,
         "width": 84,
         "crop_top": 0,
@@ -88,7 +90,6 @@ PRESETS: dict[str, Json] = {
         "value_weight": 0.5,
         "normalize_advantages": True,
         "normalize_rewards": True,
-        "anneal_steps": 1_000_000,
         "total_steps": 1_000_000,
     },
 }

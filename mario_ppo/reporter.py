@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from mario_ppo.batch import Arrays, Episode, Json
 from mario_ppo.config import Config
+from mario_ppo.evaluation.average import WeightAverage
 from mario_ppo.evaluation.evaluator import Evaluator
 from mario_ppo.evaluation.examiner import Exam, MarioExam, ReturnExam
 from mario_ppo.evaluation.spectator import Spectator
@@ -44,6 +45,7 @@ class Reporter:
         stack.callback(self._plotter.close)
         self._spectator = Spectator(recorder.folder, run)
         stack.callback(self._spectator.close)
+        self._average = WeightAverage(recorder.weights, config.evaluation.eval_average)
         self._evaluator = None
         if config.evaluation.eval_share:
             self._evaluator = Evaluator(_exam(config, mario), config.network, config.evaluation, run, recorder.weights)
@@ -57,6 +59,7 @@ class Reporter:
     def record(self, steps: int, measures: Json, episodes: Sequence[Episode], weights: Arrays, state: Json) -> None:
         with self._interrupts.held():
             row = self._recorder.record_update(steps, measures, episodes, weights, state)
+        self._average.add(self._progress.update, weights)
         self._display.show(row, episodes)
         self._plotter.refresh()
         self._take_evaluation(wait=0)
@@ -97,7 +100,7 @@ class Reporter:
 
     def _submit(self, evaluator: Evaluator, every_mode: bool) -> None:
         self._submitted = dataclasses.replace(self._progress, seconds=self._recorder.seconds)
-        evaluator.submit(self._progress.update, self._recorder.weights, every_mode)
+        evaluator.submit(self._progress.update, self._average.weights, every_mode)
 
     def _take_evaluation(self, wait: float) -> None:
         if not (self._evaluator and (evaluation := self._evaluator.result(wait))):

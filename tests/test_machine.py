@@ -31,3 +31,8 @@ def test_cores_are_the_least_of_affinity_quota_and_cap(monkeypatch):
     for quota, cap, expected in (64, 0, 6), (4.5, 0, 4), (64, 3, 3), (0.5, 0, 1):
         monkeypatch.setattr(machine, "core_quota", lambda quota=quota: quota)
         assert machine.usable_cores(cap) == expected
+
+
+def test_workers_get_a_core_each_only_when_they_fill_the_machine(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {7, 2}, raising=False)
+    assert [machine.cores_for(workers) for workers in range(4)] == [[], [], [2, 7], []]

@@ -26,6 +26,9 @@ class EvaluationSettings:
     )
     sampled_mark: float = setting(0.95, "The sampled clear rate at which it does.", 0.9, 1, changeable=True)
     sticky_mark: float = setting(0.6, "The sticky clear rate at which it does.", 0.5, 1, changeable=True)
+    eval_average: float = setting(
+        0.1, "Score the mean weights of this last share of the updates; 0 for the latest.", 0, 1, changeable=True
+    )
     eval_half: bool = setting(False, "Score and keep best policies rounded to half precision.", changeable=True)
     eval_max_steps: int = setting(5000, "An evaluator's episode fails after this many steps.", 1, changeable=True)
     eval_max_repeats: int = setting(

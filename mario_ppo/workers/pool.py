@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mario_ppo.batch import Array, Json, Step, Task
 from mario_ppo.errors import RunError
+from mario_ppo.machine import cores_for, keep_to_core
 from mario_ppo.workers.child import HANG_SECONDS, ChildFailed, Failures, Helper, heartbeat, start_helper
 from mario_ppo.workers.shared import SharedArray
 
@@ -20,7 +21,9 @@ Call = tuple[Any, ...]  # a method's name, then its arguments
 class _Served:
     """The worker's side."""
 
-    def __init__(self, task: Task, slots: range, seed: int, shared: dict[str, SharedArray]) -> None:
+    def __init__(self, task: Task, slots: range, seed: int, shared: dict[str, SharedArray], core: int | None) -> None:
+        if core is not None:
+            keep_to_core(core)
         rows = {name: array.view()[slots.start : slots.stop] for name, array in shared.items()}
         self._env = task.make(slots, seed, rows)
 
@@ -85,9 +88,10 @@ class Pool:
         self.orders: Json = {}
         self._workers: list[_Worker] = []
         shares = min(max(workers, 1), count)
+        cores = cores_for(shares if workers else 0)
         for number, edges in enumerate(itertools.pairwise(count * i // shares for i in range(shares + 1)), start=1):
             role, slots = f"worker {number}", range(*edges)
-            build = functools.partial(_Served, task, slots, seed, shared)
+            build = functools.partial(_Served, task, slots, seed, shared, cores[number - 1] if cores else None)
             start = functools.partial(start_helper, role, build, workers == 0, hang_seconds)
             self._workers.append(_Worker(role, slots, start))
 
