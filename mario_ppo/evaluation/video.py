@@ -14,8 +14,10 @@ from mario_ppo.files import check_writable, replacing
 _ENCODINGS = {
     # Browsers play only yuv420p, which halves the colour's resolution, so the picture is doubled first.
     ".mp4": "-vf scale=-2:480:flags=neighbor -c:v libx264 -preset veryfast -pix_fmt yuv420p -movflags +faststart",
-    # One palette for all frames would keep them all in memory.
-    ".gif": "-vf fps=20,split[a][b];[a]palettegen=64:stats_mode=single[p];[b][p]paletteuse=dither=none:new=1",
+    # One palette for all frames would keep them all in memory. With one each, frames must be stored whole:
+    # ffmpeg tells what changed by palette index, and would leave ghosts.
+    ".gif": "-vf fps=20,split[a][b];[a]palettegen=64:stats_mode=single[p];[b][p]paletteuse=dither=none:new=1"
+    " -gifflags 0",
 }
 
 

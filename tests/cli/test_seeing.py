@@ -5,7 +5,9 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image, ImageSequence
 
+from mario_ppo.evaluation.video import video_file
 from mario_ppo.evaluation.window import WindowClosed, window
 from mario_ppo.runs.comparison import comparison, group_seeds
 from mario_ppo.runs.plots import POINTS, draw_curves, to_bytes
@@ -22,6 +24,18 @@ def test_the_overlay_widens_the_video(cli, hasty, tmp_path, name, size):
     assert next(frames)["size"] == size
     panels = [np.frombuffer(frame, np.uint8).reshape(480, 800, 3)[:, 512:] for frame in frames]
     assert np.abs(panels[0].astype(int) - panels[-1]).max() > 100
+
+
+def test_a_gif_keeps_nothing_of_an_earlier_frame_when_the_first_colours_return(tmp_path):
+    frames = np.zeros((3, 16, 16, 3), np.uint8)
+    frames[:, 4:8] = 255, 0, 0
+    frames[1, 4:8] = 0, 255, 0
+    with video_file(tmp_path / "clip.gif") as add:
+        for frame in frames.repeat(6, axis=0):
+            add(frame)
+    with Image.open(tmp_path / "clip.gif") as gif:
+        shown = [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
+    assert np.array_equal(shown, frames.repeat(2, axis=0))
 
 
 @pytest.mark.parametrize("command", ["train", "eval"])
