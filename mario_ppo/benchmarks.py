@@ -95,10 +95,13 @@ def _memory_samples() -> Iterator[list[int]]:
 
 def bench_train(values: Mapping[str, object], seconds: float) -> Json:
     """A real run in a temporary folder. The first fifth of its updates are warm-up."""
+    if values.get("compile"):
+        # Compiling can outlast the whole measurement, so one update fills torch's caches first.
+        with tempfile.TemporaryDirectory() as folder:
+            launch(Request({**values, "total_steps": 1, "eval_share": 0}, Path(folder), resume=True))
     with tempfile.TemporaryDirectory() as folder, _memory_samples() as memory:
-        summary = launch(
-            Request({"guide": "off", **values, "max_seconds": seconds, "stop_when_solved": False}, Path(folder))
-        )
+        measured = {"guide": "off", **values, "max_seconds": seconds, "stop_when_solved": False}
+        summary = launch(Request(measured, Path(folder), resume=True))  # ranks refuse a run that cannot resume
         if "steps" not in summary:  # rank 0 measures for all
             return {}
         rows = list(read_rows(RunFolder(Path(folder)).metrics))

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from mario_ppo.team import Team
 T = TypeVar("T")
 
 _START_SECONDS = 900  # rank 0 may first download weights or play head starts
+_runs = itertools.count()
 
 
 @contextlib.contextmanager
@@ -36,8 +38,8 @@ class Ranks(Team):
         timeout = datetime.timedelta(seconds=_START_SECONDS)
         with _in_contact():
             store, self.rank, self.size = next(rendezvous("env://", timeout=timeout))
-            # torchrun keeps its store across restarts, with the dead ranks' addresses in it.
-            attempt = f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
+            # torchrun keeps its store across restarts and runs, with the old addresses in it.
+            attempt = f"attempt {os.environ.get('TORCHELASTIC_RESTART_COUNT')} run {next(_runs)}"
             store = distributed.PrefixStore(attempt, store)  # type: ignore[attr-defined]
             backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
             distributed.init_process_group(backend, timeout=timeout, store=store, rank=self.rank, world_size=self.size)

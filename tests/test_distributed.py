@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -6,8 +7,10 @@ import pytest
 
 from tests.loopback import VARIABLES, torchrun
 from tests.running import (
+    SMALL,
     STEPS_PER_UPDATE,
     alive,
+    flags,
     outcome,
     rows,
     small_run,
@@ -69,3 +72,11 @@ def test_a_silent_rank_ends_the_run_with_a_clear_message(tmp_path):
         _, errors = launcher.communicate(timeout=60)
     assert "error: rank 0 lost contact with another" in errors
     assert summary(tmp_path)["ended"] == "failed"
+
+
+def test_bench_train_gives_one_result_for_all_ranks():
+    words = "-m", "mario_ppo", "bench", "train", "--json", *flags(SMALL | {"total_steps": 640, "workers": 0})
+    done = subprocess.run([*torchrun(), *map(str, words)], env=VARIABLES, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    (result,) = json.loads(done.stdout)["results"]
+    assert result["steps_per_second"] > 0
