@@ -42,6 +42,10 @@ def helpers(process):
     return [child for child in children if child.name().startswith("mario ")]
 
 
+def helper(process, role):
+    return wait_until(lambda: [child for child in helpers(process) if child.name() == f"mario {role}"])[0]
+
+
 def test_process_titles_name_each_role(tmp_path):
     with started(*small_run(tmp_path, 10**6, eval_share=0.5)) as process:
         wait_until(lambda: rows(tmp_path / "eval.csv"))
@@ -58,16 +62,16 @@ def test_training_goes_on_unchanged_when_children_die_or_hang(tmp_path):
     folder, values = tmp_path / "run", {"eval_share": 1, "eval_pause": 0, "hang_seconds": 3}
     with started(*small_run(folder, 10**6, **values)) as process:
         wait_until(lambda: rows(folder / "eval.csv"))
-        first, second, _, evaluator = everyone = helpers(process)
-        first.kill()
-        second.suspend()
-        evaluator.kill()
+        everyone = helpers(process)
+        helper(process, "worker 1").kill()
+        helper(process, "worker 2").suspend()
+        helper(process, "evaluator").kill()
         for hang_next in True, False:
             scored = len(rows(folder / "eval.csv"))
             wait_until(lambda scored=scored: len(rows(folder / "eval.csv")) > scored + 1)
             if hang_next:
                 everyone += helpers(process)
-                next(c for c in helpers(process) if any("libtorch" in m.path for m in c.memory_maps())).suspend()
+                helper(process, "evaluator").suspend()
         everyone += helpers(process)
         process.terminate()
         _, errors = process.communicate(timeout=30)
@@ -86,9 +90,8 @@ def test_training_goes_on_unchanged_when_children_die_or_hang(tmp_path):
 def test_a_worker_that_keeps_dying_stops_the_run_with_its_cause(tmp_path):
     with started(*small_run(tmp_path, 10**6, workers=1)) as process:
         wait_for_updates(tmp_path, 2)
-        plotter = helpers(process)[1]
         for _ in range(4):
-            worker = wait_until(lambda: [child for child in helpers(process) if child != plotter])[0]
+            worker = helper(process, "worker 1")
             worker.kill()
             wait_until(lambda worker=worker: not alive([worker]))
         _, errors = process.communicate(timeout=60)
@@ -117,7 +120,7 @@ def test_a_live_run_refuses_a_second_trainer_and_a_killed_one_leaves_nothing_beh
         second = run("train", "--resume", tmp_path)
         children = process.children(recursive=True)
         shared = {m.path for m in process.memory_maps() if "pym-" in m.path}
-        (worker := helpers(process)[0]).suspend()  # so that the others are waiting when the learner goes
+        (worker := helper(process, "worker 1")).suspend()  # so that the others are waiting when the learner goes
         process.kill()
         worker.resume()
     assert (second.returncode, second.stderr.count("\n")) == (2, 1)

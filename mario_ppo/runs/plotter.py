@@ -15,11 +15,14 @@ _LARGEST_SHARE = 0.02  # of one core: a long run's tables take longer to read, s
 
 
 class _Artist:
-    def draw(self, folder: Path, title: str) -> tuple[dict[str, bytes], float]:
-        from mario_ppo.runs.plots import run_plots
+    def __init__(self) -> None:
+        from mario_ppo.runs.plots import run_plots  # here, where a slow import is not taken for a hang
 
+        self._run_plots = run_plots
+
+    def draw(self, folder: Path, title: str) -> tuple[dict[str, bytes], float]:
         started = time.process_time()
-        files = run_plots(folder, title)
+        files = self._run_plots(folder, title)
         gc.collect()  # figures are cycles, and would pile up between collections
         return files, time.process_time() - started
 
