@@ -75,8 +75,9 @@ def test_a_silent_rank_ends_the_run_with_a_clear_message(tmp_path):
 
 
 def test_bench_train_gives_one_result_for_all_ranks():
-    words = "-m", "mario_ppo", "bench", "train", "--json", *flags(SMALL | {"total_steps": 640, "workers": 0})
-    done = subprocess.run([*torchrun(), *map(str, words)], env=VARIABLES, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    (result,) = json.loads(done.stdout)["results"]
+    words = flags(SMALL | {"total_steps": 640, "workers": 0})
+    with started("bench", "train", "--json", *words, command=torchrun("-m", "mario_ppo"), env=VARIABLES) as launcher:
+        output, errors = launcher.communicate(timeout=300)
+    assert launcher.returncode == 0, errors
+    (result,) = json.loads(output)["results"]
     assert result["steps_per_second"] > 0
