@@ -34,6 +34,7 @@ _MARIO_ONLY = (
     *("sampled_mark", "sticky_mark", "eval_max_repeats"),
     *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
 )
+_BEFORE_THEY_EXISTED = {"paid_speed": 0.0}
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Config:
     def stored(cls, values: Json, path: Path, trusted_env: object = None) -> "Config":
         """An `env` that imports a module is taken only if the user has named it too."""
         try:
-            config = cls().updated(values)
+            config = cls().updated(_as_meant(values))
         except InputError as error:
             raise InputError(f"{path} may be from a newer mario-ppo, so try upgrading. In it, {error}") from None
         if config.other_game.imports_module and config.other_game.env != trusted_env:
@@ -139,6 +140,13 @@ def _refuse_mario_only(names: Iterable[str]) -> None:
         raise InputError(f"{name} is only for Mario, not for --env: leave it out, or the preset that sets it")
 
 
+def _as_meant(stored: Json) -> Json:
+    """Settings that some version wrote out in full, so that later defaults do not change their meaning."""
+    if stored.get("env"):
+        return {name: value for name, value in stored.items() if name not in _MARIO_ONLY}
+    return _BEFORE_THEY_EXISTED | stored
+
+
 def checked_values(values: Mapping[str, object]) -> Json:
     for name in values:
         if name not in SETTINGS:
@@ -195,6 +203,8 @@ def read_config(path: Path) -> Json:
             values[name] = value
         if as_number(version := values.pop("format", FORMAT), int) != FORMAT:
             raise InputError(f"config format {version!r} is not one that this version reads: upgrade mario-ppo")
+        if values.keys() >= SETTINGS.keys() - _BEFORE_THEY_EXISTED.keys():  # a run's own config.toml
+            values = _as_meant(values)
         preset = {"preset": values.pop("preset")} if "preset" in values else {}
         return preset | checked_values(values)
     except (ValueError, RecursionError) as error:

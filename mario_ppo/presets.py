@@ -25,6 +25,7 @@ PRESETS: dict[str, Json] = {
         "past_actions": 0,
         "progress": "velocity",
         "progress_reward": 0.1,
+        "paid_speed": 0.0,
         "time_penalty": 0.1,
         "score_reward": 0.0025,
         "death_penalty": 6.5,
@@ -48,7 +49,6 @@ PRESETS: dict[str, Json] = {
         "entropy_floor": 1.0,
         "consoles": 8,
         "rollout_steps": 512,
-        "overlap": False,
         "seed": 123,
         "eval_average": 0.0,
         "guide": "off",
@@ -58,9 +58,8 @@ PRESETS: dict[str, Json] = {
         "lr": 7e-4,
         "gae_lambda": 1.0,
         "epochs": 1,
-        "minibatches": 1,
+        "minibatches": 1,  # so every probability ratio is 1, and the clipped loss is the plain policy gradient
         "rollout_steps": 5,
-        "overlap": False,  # so that every probability ratio is 1, and the clipped loss is the plain policy gradient
         "guide": "off",
     },
     "general": {  # what --env starts from
@@ -80,7 +79,6 @@ PRESETS: dict[str, Json] = {
         "normalize_observations": True,
         "consoles": 16,
         "rollout_steps": 128,
-        "overlap": False,
         "optimizer": "adam",
         "lr": 1e-3,
         "gae_lambda": 0.95,

@@ -14,7 +14,7 @@ COMMAND = [sys.executable, "-m", "mario_ppo"]
 
 # Tiny, but with deaths, truncations and sticky frames in it.
 SMALL = {"consoles": 4, "rollout_steps": 16, "hidden": 8, "height": 24, "width": 32, "stall_steps": 12}
-SMALL |= {"threads": 1, "device": "cpu", "eval_share": 0, "workers": 2}
+SMALL |= {"threads": 1, "device": "cpu", "eval_share": 0, "workers": 2, "overlap": True}
 STEPS_PER_UPDATE = 64
 
 

@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,6 +28,15 @@ def test_setting_names_are_unique_across_sections():
 def test_a_written_config_reads_back_whole(tmp_path, preset):
     config = Config().updated(PRESETS[preset] | {"lr": 1 / 3, "workers": 3})
     assert read_config(saved(tmp_path, config.to_toml())) == config.values()
+
+
+def test_settings_stored_under_other_defaults_keep_their_meaning(tmp_path):
+    earlier = Config().updated({"view": "retina-mario", "sticky": 0.25}).values()
+    del earlier["paid_speed"]
+    for values in earlier, earlier | {"env": "CartPole-v1"}:
+        from_file = Config().updated(read_config(saved(tmp_path, tomli_w.dumps(values))))
+        assert from_file == Config.stored(values, tmp_path)
+        assert from_file.other_game.env or (from_file.reward.paid_speed, from_file.game.sticky) == (0, 0.25)
 
 
 @given(st.text(st.characters(codec="utf-8")))

@@ -33,7 +33,7 @@ def test_the_exported_model_picks_the_same_actions_over_a_whole_episode(cli, tmp
     assert session.run(None, task.spec.allocate(5))[0].shape == (5, 7)
 
 
-@pytest.mark.parametrize("view", ["plain", "retina-mario"])
+@pytest.mark.parametrize("view", ["plain", "lens"])
 def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path, view):
     train_here(tmp_path / "run", 0, height=48, width=64, view=view)
     agent = mario_ppo.load(tmp_path / "run")

@@ -3,7 +3,8 @@
 import dataclasses
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,21 @@ from mario_ppo.explore.trail import walk
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import parse_stage
 
-_GAIN = 0.1  # in mean reward, from the best stretch of guide_patience steps to the latest
+_GAIN = 0.25  # in mean reward, from the best stretch of guide_patience steps to the latest
 _MASTERED = 0.9  # a clear rate that leaves no room for such a gain
 _ABLE = 0.01
 _REMEMBERED_EPISODES = 50
 _SOLVED_WEIGHT = 0.1  # so that a solved stage is not forgotten
+_REMEMBERED_FAILURES = 25
+_AROUND_FAILURE = np.arange(-24, 48)  # steps of the route
+
+
+class Demonstration(NamedTuple):
+    observations: Arrays
+    actions: Array
+    weight: float
+    rows: Array
+    """Those to draw from: each once, and once more for each recent failure near it."""
 
 
 @dataclass
@@ -39,8 +50,18 @@ class _Record:
     fading_since: int = 0
     """Imitation fades from this step on: the last at which the policy could not yet clear the stage."""
 
+    failures: list[int] = field(default_factory=list)
+    """The steps of the route at which the latest failed episodes ended."""
+
+    def rows(self, route_steps: int) -> Array:
+        near_failures = (np.array(self.failures, np.int64)[:, None] + _AROUND_FAILURE).flatten()
+        return np.concatenate([np.arange(route_steps), near_failures.clip(0, route_steps - 1)])
+
     def note(self, episode: Episode, patience: int) -> None:
-        self.clear_rate += ((episode.details["outcome"] == "cleared") - self.clear_rate) / _REMEMBERED_EPISODES
+        cleared = episode.details["outcome"] == "cleared"
+        self.clear_rate += (cleared - self.clear_rate) / _REMEMBERED_EPISODES
+        if not cleared and "route_step" in episode.details:
+            self.failures = [*self.failures, episode.details["route_step"]][-_REMEMBERED_FAILURES:]
         steps, episodes, reward = self.stretch
         self.stretch = steps, episodes, reward = steps + episode.steps, episodes + 1, reward + episode.reward
         if steps >= patience:
@@ -69,7 +90,7 @@ class Coach:
         self._task, self._settings, self._seed, self._tell = task, settings, seed, tell
         stages = map(str, task.game.played_stages if task else ())
         self._records = {stage: _Record(**state.get("stages", {}).get(stage, {})) for stage in stages}
-        self._examples: tuple[list[str], Arrays, Array] = [], {}, np.zeros(0)
+        self._examples: tuple[list[str], Arrays, list[Array]] = [], {}, []
         self._may_search = settings.guide != "off" and not settings.assist
 
     @property
@@ -92,8 +113,8 @@ class Coach:
             if episode.details.get("start") == "stage":
                 self._records[episode.details["stage"]].note(episode, self._settings.guide_patience)
 
-    def demonstration(self, steps: int) -> tuple[Arrays, Array, float] | None:
-        """The observations and actions of the routes that have not faded out, and their weight."""
+    def demonstration(self, steps: int) -> Demonstration | None:
+        """Of the routes that have not faded out."""
         ages = {stage: steps - self._records[stage].fading_since for stage in self.routes}
         stages = [stage for stage, age in ages.items() if age < self._settings.imitation_steps]
         if not (stages and self._task and self._settings.imitation_weight):
@@ -101,9 +122,12 @@ class Coach:
         if stages != self._examples[0]:
             trails = [walk(self._task, parse_stage(stage), bytes.fromhex(self.routes[stage])) for stage in stages]
             seen = {name: np.concatenate([t.observations[name] for t in trails]) for name in trails[0].observations}
-            self._examples = stages, seen, np.concatenate([trail.actions for trail in trails])
-        left = 1 - min(ages.values()) / self._settings.imitation_steps
-        return self._examples[1], self._examples[2], self._settings.imitation_weight * left
+            self._examples = stages, seen, [trail.actions for trail in trails]
+        _, seen, actions = self._examples
+        firsts = np.cumsum([0, *map(len, actions)])
+        rows = [firsts[i] + self._records[stage].rows(len(actions[i])) for i, stage in enumerate(stages)]
+        weight = self._settings.imitation_weight * (1 - min(ages.values()) / self._settings.imitation_steps)
+        return Demonstration(seen, np.concatenate(actions), weight, np.concatenate(rows))
 
     def state(self) -> Json:
         stages = {stage: dataclasses.asdict(record) for stage, record in self._records.items()}

@@ -78,14 +78,22 @@ class GuidedEnv(MarioEnv):
             distance = int(self._distances[console])
             if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
                 return self._go_back(console, *lessons.retry(lesson, lesson.failed_step, lesson.failed_distance, dice))
+            if lessons.wants_route_nearby(int(self._stalled_steps[console]), dice):
+                route_steps = len(self._routes[opening.stage][0].actions)
+                self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), dice)
+                return self._begin(console, dataclasses.replace(following, stage=opening.stage))
             if lessons.wants_retry(dice):
                 last_progress = int(self._steps[console] - self._stalled_steps[console])
                 return self._go_back(console, *lessons.retry(lesson, last_progress, distance, dice))
             if following.stage == opening.stage:
-                failed_at = int(self._routes[opening.stage][1].steps[self._waypoints[console]])
+                failed_at = self._route_step(console)
         route = self._routes.get(following.stage)
         self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, dice) if route else None
         return self._begin(console, following)
+
+    def _route_step(self, console: int) -> int:
+        """How far along its route the console has come."""
+        return int(self._routes[self._openings[console].stage][1].steps[self._waypoints[console]])
 
     def _begin(self, console: int, opening: Opening) -> None:
         super()._begin(console, opening)
@@ -148,8 +156,11 @@ class GuidedEnv(MarioEnv):
         self._waypoints[consoles], self._distances[consoles] = after.waypoints, after.distances
 
         gained = np.minimum(after.distances - before.distances, LEAP_PIXELS)
-        strayed = leaps(first, last, self._task.game.frame_skip) & ~on_route & (outcomes == 0)
-        return pay(self._reward, Played(facts, outcomes, gained)) - self._reward.death_penalty * strayed, gained
+        leapt, reward = leaps(first, last, self._task.game.frame_skip) & (outcomes == 0), self._reward
+        # These take a stop or a detour, which the pay for a step's ground would not make up for.
+        feats = (leapt & (gained > 0)) | waypoints.found_coin(first, last)
+        extra = reward.progress_reward * LEAP_PIXELS * feats - reward.death_penalty * (leapt & ~on_route)
+        return pay(reward, Played(facts, outcomes, np.where(leapt, 0, gained))) + extra, gained + feats
 
     def _cut_short(self, consoles: Indices) -> Flags:
         cut = super()._cut_short(consoles)
@@ -159,5 +170,6 @@ class GuidedEnv(MarioEnv):
         return cut
 
     def _details(self, console: int) -> Json:
-        lesson = self._lessons[console]
-        return super()._details(console) | ({"start": lesson.start} if lesson else {})
+        if not (lesson := self._lessons[console]):
+            return super()._details(console)
+        return super()._details(console) | {"start": lesson.start, "route_step": self._route_step(console)}

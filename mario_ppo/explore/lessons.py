@@ -8,6 +8,8 @@ _RETRY_CHANCE = 0.6  # after a failure: go back a little way in the same episode
 _NEARBY_CHANCE = 0.15  # or start from the route, near that place
 _ROUTE_CHANCE = 0.4  # otherwise: start anywhere on the route, in place of the stage's start
 _DRILL_CHANCE = 0.7  # that a retry which gets past the place is cut there, and tried once more
+_STUCK_CHANCE = 0.5  # in place of all these, after a failure long past the last progress: start nearby
+_STUCK_STEPS = 12
 _RETRY_STEPS = 8, 40  # how far back
 _NEARBY_STEPS = -24, 40  # mostly beyond the place, so that a hard passage is learned from its end
 _PAST_PIXELS = 96
@@ -46,6 +48,11 @@ class Dice:
         return low + int(randomness.draw(*self._stream, purpose) * (high - low))
 
 
+def wants_route_nearby(stalled_steps: int, dice: Dice) -> bool:
+    """Where the way on is unknown, a retry would only stall again."""
+    return stalled_steps >= _STUCK_STEPS and dice.under(_STUCK_CHANCE, "stuck")
+
+
 def wants_retry(dice: Dice) -> bool:
     return dice.under(_RETRY_CHANCE, "retry")
 
@@ -57,7 +64,11 @@ def retry(lesson: Lesson, failed_step: int, failed_distance: int, dice: Dice) ->
     return Lesson(lesson.route_step, lesson.retries + 1, failed_step, failed_distance, drilled), back_to
 
 
+def nearby(route_steps: int, failed_route_step: int, dice: Dice) -> Lesson:
+    return Lesson(min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1))
+
+
 def new_lesson(route_steps: int, failed_route_step: int | None, dice: Dice) -> Lesson:
     if failed_route_step is not None and dice.under(_NEARBY_CHANCE / (1 - _RETRY_CHANCE), "nearby"):
-        return Lesson(min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1))
+        return nearby(route_steps, failed_route_step, dice)
     return Lesson(dice.between(0, route_steps, "where") if dice.under(_ROUTE_CHANCE, "route") else 0)

@@ -13,9 +13,9 @@ class GuideSettings:
         "auto", "Search for a route and train along it: once progress stalls, from the start, or never."
     )
     guide_from: str = setting("", "Train along the route in this replay file, from the start.")
-    guide_patience: int = setting(100_000, "auto steps in after this many steps that gained under a tenth.", 1)
+    guide_patience: int = setting(60_000, "auto steps in after this many steps that gained under a quarter.", 1)
     search_steps: int = setting(5_000_000, "A search gives up after this many steps.", 1)
-    imitation_weight: float = setting(0.02, "The weight, at first, of the pull towards the route's actions.", 0, 100)
+    imitation_weight: float = setting(0.03, "The weight, at first, of the pull towards the route's actions.", 0, 100)
     imitation_steps: int = setting(500_000, "The steps over which it fades out, once episodes begin to clear.", 1)
     assist: str = setting("", "A checkpoint whose frozen policy plays the start of each episode.")
     assist_until_x: int = setting(0, "The x at which it hands over.", 0, 100_000)

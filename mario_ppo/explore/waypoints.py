@@ -14,7 +14,7 @@ from mario_ppo.game import memory
 from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.rewards import TOP_SPEED
 
-LEAP_PIXELS = 64  # what a pipe is worth, and the most that one step pays
+LEAP_PIXELS = 64  # what a pipe or a castle's coin is worth, and the most that one step gains
 
 _TILE = 16
 _FLOOR_TOLERANCE = 24
@@ -59,9 +59,15 @@ class Waypoints:
         self._reach = max(2 * frame_skip, _TILE // 2)
         self._areas, self._xs, self._floors = facts.area[steps], facts.x[steps], trail.floors[steps]
         self._any_height: Array = ~in_castle[steps]
+        self._coins = int((facts[memory.COINS] * in_castle).max())
 
     def at_step(self, step: int) -> int:
         return int(np.searchsorted(self.steps, step, side="right")) - 1
+
+    def found_coin(self, before: Facts, after: Facts) -> Flags:
+        """In a castle, as many as the route took: each may be a hidden block that it went on to climb."""
+        coins = after[memory.COINS]
+        return np.asarray((before[memory.COINS] < coins) & (coins <= self._coins))
 
     def advance(self, before: Position, facts: Facts, floors: Numbers) -> tuple[Position, Flags]:
         """The new position, which is never behind the old, and who is on the route."""

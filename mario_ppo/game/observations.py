@@ -19,8 +19,14 @@ def _contrast() -> Array:
     return np.where(is_backdrop, 0, 96 + PALETTE[:, 0].astype(int) * 5 // 8)
 
 
+def _ink() -> Array:
+    """`contrast` hides black enemies against the sky. Here black is brightest, and the rest lies in between."""
+    return np.where((PALETTE == 0).all(axis=1), 255, _contrast() * 11 // 20)
+
+
 # For each channel of the observation, the value of each NES colour.
 SHADES: dict[str, list[Array]] = {
+    "ink": [_ink()],
     "contrast": [_contrast()],
     "gray": [(PALETTE @ np.array([9798, 19235, 3735]) + (1 << 14)) >> 15],  # as OpenCV rounds it
     "rgb": list(PALETTE.T),

@@ -1,7 +1,7 @@
 """What a step pays: a weighted sum of terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +66,9 @@ def reward_terms(settings: RewardSettings) -> list[tuple[float, Callable[[Played
 
 
 def pay(settings: RewardSettings, played: Played) -> NDArray[np.float64]:
+    if settings.paid_speed:  # or haste would be worth a risk
+        frames = len(played.facts.watched) - 1
+        played = replace(played, new_ground=np.minimum(played.new_ground, settings.paid_speed * frames))
     return sum((weight * term(played) for weight, term in reward_terms(settings) if weight), np.zeros(1))
 
 

@@ -18,8 +18,8 @@ class GameSettings:
     actions: ActionSet = setting("full", "The buttons on offer. 8-4 needs DOWN, which full and complex have.")
     frame_skip: int = setting(4, "Frames in one step.", 1, 60)
     idle_frames: int = setting(30, "A training episode starts after up to this many idle frames.", 0, 60)
-    sticky: float = setting(0.25, "The chance that a training frame keeps the last frame's buttons.", 0, 1)
-    stall_steps: int = setting(100, "Cut a training episode short after this many steps on old ground; 0 never.", 0)
+    sticky: float = setting(0.15, "The chance that a training frame keeps the last frame's buttons.", 0, 1)
+    stall_steps: int = setting(60, "Cut a training episode short after this many steps on old ground; 0 never.", 0)
     max_episode_steps: int = setting(3000, "Cut a training episode short after this many steps.", 1)
 
     def __post_init__(self) -> None:
@@ -37,16 +37,16 @@ class ObservationSettings:
     width: int = setting(64, "Its width.", 8, SCREEN_WIDTH)
     crop_top: int = setting(32, "Lines cut from the top of the screen, where the status bar is.", 0, 112)
     crop_bottom: int = setting(16, "Lines cut from the bottom.", 0, 112)
-    colour: Literal["contrast", "gray", "rgb"] = setting(
-        "contrast", "Gray with the backdrop black, plain gray, or RGB."
+    colour: Literal["ink", "contrast", "gray", "rgb"] = setting(
+        "ink", "Gray with the sky dark and black bright; gray with both dark; plain gray; or RGB."
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
-    view: Literal["plain", "retina", "retina-mario"] = setting(
-        "retina-mario", "A retina has height rings of width samples, around the centre or around Mario."
+    view: Literal["lens", "plain", "retina", "retina-mario"] = setting(
+        "lens", "The lens magnifies around Mario. A retina has height rings of width samples, around the centre or him."
     )
     max_pool: bool = setting(False, "See the brighter of a step's last two frames, against flicker.")
     stack: int = setting(2, "How many steps' pictures the policy sees.", 1, 16)
-    past_actions: int = setting(2, "How many of its own last actions it sees.", 0, 16)
+    past_actions: int = setting(8, "How many of its own last actions it sees.", 0, 16)
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,11 @@ class RewardSettings:
     progress: Literal["new-ground", "velocity"] = setting(
         "new-ground", "Pay for ground not covered before, or for speed to the right less speed to the left."
     )
-    progress_reward: float = setting(0.01, "Reward for each pixel of progress.", 0, 1000)
+    progress_reward: float = setting(0.016, "Reward for each pixel of progress.", 0, 1000)
+    paid_speed: float = setting(1.5, "New ground pays for at most this many pixels a frame; 0 for no limit.", 0, 1000)
     time_penalty: float = setting(0.0, "Penalty for each tick of the game's clock.", 0, 1000)
     score_reward: float = setting(0.0, "Reward for each point of score.", 0, 1000)
-    death_penalty: float = setting(1.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)
+    death_penalty: float = setting(2.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)
     clear_reward: float = setting(3.0, "Reward for reaching the flag or the axe.", 0, 1000)
 
     def __post_init__(self) -> None:

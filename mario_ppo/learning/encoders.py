@@ -59,6 +59,12 @@ def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Modul
     return [*flat, nn.Linear(width, hidden)]
 
 
+def shallow(shape: Shape, hidden: int) -> nn.Module:
+    """For a view that follows the player: there a thing's place is what matters, and further convolutions blur it."""
+    layers = Patches(shape[0], 12), ChannelsLast()
+    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+
+
 def small(shape: Shape, hidden: int) -> nn.Module:
     layers: list[nn.Module] = [Patches(shape[0], 16)]
     for channels in 16, 32:
@@ -106,6 +112,7 @@ def resnet18(shape: Shape, hidden: int) -> nn.Module:
 
 
 ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
+    "shallow": shallow,
     "small": small,
     "classic": classic,
     "nature": nature,

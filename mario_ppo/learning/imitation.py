@@ -18,10 +18,12 @@ class Imitation:
     observations: Arrays
     actions: Array
     weight: float
+    rows: Array
+    """Those to draw from. One that is listed twice is drawn twice as often."""
 
     def loss(self, policy: Policy, *stream: int | str) -> Tensor:
         """On some random steps. A recurrent policy gets them in a row, after a blank memory."""
-        rows = randomness.permutation(len(self.actions), *stream)[:_STEPS_AT_ONCE]
+        rows = self.rows[randomness.permutation(len(self.rows), *stream)[:_STEPS_AT_ONCE]]
         if (memory := policy.blank_memory(1)) is not None:
             rows = (rows[0] + np.arange(len(rows))) % len(self.actions)
 

@@ -10,9 +10,9 @@ from mario_ppo.settings import setting
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    encoder: str = setting("small", "What reads the picture: small, classic, nature, impala or resnet18.")
+    encoder: str = setting("shallow", "What reads the picture: shallow, small, classic, nature, impala or resnet18.")
     pretrained: bool = setting(False, "Start resnet18 from ImageNet weights, which are downloaded.")
-    hidden: int = setting(128, "The width of the layer that the actor and the critic read.", 1, 8192)
+    hidden: int = setting(192, "The width of the layer that the actor and the critic read.", 1, 8192)
     separate_critic: bool = setting(False, "Give the critic a trunk of its own.")
     lstm: bool = setting(False, "Add an LSTM, and train on whole sequences.")
     normalize_observations: bool = setting(False, "Scale observations by their running mean and deviation.")
@@ -29,8 +29,8 @@ class PPOSettings:
     optimizer: Literal["muon", "adam", "amsgrad", "rmsprop"] = setting("muon", "Muon needs the fewest steps here.")
     lr: float = setting(2e-3, "The learning rate.", 0, 1)
     gamma: float = setting(0.98, "The discount on each step's delay of a reward.", 0, 1)
-    gae_lambda: float = setting(0.8, "How far advantages trust rewards over the critic.", 0, 1)
-    epochs: int = setting(1, "Passes over each rollout.", 1, 1000)
+    gae_lambda: float = setting(0.85, "How far advantages trust rewards over the critic.", 0, 1)
+    epochs: int = setting(2, "Passes over each rollout.", 1, 1000)
     minibatches: int = setting(4, "The number of minibatches in a pass.", 1)
     objective: Literal["clip", "adaptive-clip", "kl-penalty"] = setting(
         "clip", "What keeps the policy near the one that played. The last two adapt to target_kl."
@@ -40,7 +40,7 @@ class PPOSettings:
     clip_range_max: float = setting(0.4, "The widest.", 1e-6, 10)
     target_kl: float = setting(0.01, "The divergence that an adaptive objective aims at.", 1e-9, 100)
     stop_kl: float = setting(0.0, "End an update once a minibatch diverges by more than this; 0 never.", 0, 100)
-    entropy_weight: float = setting(0.012, "The weight of the entropy bonus.", 0, 100)
+    entropy_weight: float = setting(0.01, "The weight of the entropy bonus.", 0, 100)
     value_weight: float = setting(0.3, "The weight of the value loss.", 0, 100)
     value_loss: Literal["mse", "smooth-l1", "clipped"] = setting("mse", "The critic's loss. clipped uses clip_range.")
     max_grad_norm: float = setting(0.5, "Longer gradients are scaled down to this.", 1e-6)
@@ -53,7 +53,7 @@ class PPOSettings:
     normalize_rewards: bool = setting(False, "Divide rewards by the running deviation of the discounted return.")
     anneal_steps: int = setting(1_000_000, "The steps over which annealed settings fall to their floors.", 1)
     lr_floor: float = setting(0.2, "The share of the learning rate left after annealing.", 0, 1)
-    entropy_floor: float = setting(0.25, "The share of the entropy weight left after annealing.", 0, 1)
+    entropy_floor: float = setting(0.4, "The share of the entropy weight left after annealing.", 0, 1)
     bfloat16: bool = setting(False, "Run the update's forward pass in bfloat16.", changeable=True)
     compile: bool = setting(False, "Use torch.compile for the update, and CUDA graphs on a GPU.", changeable=True)
 

@@ -8,8 +8,8 @@ from mario_ppo.settings import setting
 @dataclass(frozen=True)
 class RolloutSettings:
     consoles: int = setting(64, "How many games are played at once.", 1, 65536)
-    rollout_steps: int = setting(16, "Steps in each console for one update.", 1, 1_000_000)
-    overlap: bool = setting(True, "Collect the next rollout during the update, with weights one update old.")
+    rollout_steps: int = setting(32, "Steps in each console for one update.", 1, 1_000_000)
+    overlap: bool = setting(False, "Collect the next rollout during the update, with weights one update old.")
 
     @property
     def steps_per_update(self) -> int:

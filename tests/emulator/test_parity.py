@@ -50,7 +50,7 @@ def test_nes_py_tells_every_colour_of_the_palette_apart():
     assert len(set(_packed(PALETTE))) == len(np.unique(PALETTE, axis=0))
 
 
-@pytest.mark.parametrize("view", ["retina", "retina-mario"])
+@pytest.mark.parametrize("view", ["lens", "retina", "retina-mario"])
 @pytest.mark.parametrize(("top", "bottom"), [(0, 0), (32, 16), (50, 112)], ids=["whole", "usual", "without Mario"])
 def test_backends_sample_alike(view, top, bottom):
     settings = ObservationSettings(view=view, colour="rgb", height=17, width=30, crop_top=top, crop_bottom=bottom)

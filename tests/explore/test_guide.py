@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,17 +14,20 @@ from mario_ppo.explore.lessons import Lesson
 from mario_ppo.explore.search import find_route
 from mario_ppo.explore.trail import walk
 from mario_ppo.game.actions import ACTION_SETS
+from mario_ppo.game.memory import COINS
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage, parse_stage
 from tests.helpers import train_here
 from tests.running import STEPS_PER_UPDATE, outcome, rows
 
-STEADY = {"idle_frames": 0, "sticky": 0}
+STEADY = {"idle_frames": 0, "sticky": 0, "progress_reward": 0.01, "paid_speed": 0, "death_penalty": 1}
 
 
 @functools.cache
 def route(stage):
+    if stage == "8-4":  # whose search is too long for a test
+        return read_replay(Path(__file__).parents[1] / "data" / "route-8-4.json")
     return find_route(parse_stage(stage), GameSettings(), 0, 10**6).route
 
 
@@ -79,6 +83,25 @@ def test_a_mazes_wrong_path_pays_less_than_its_length_and_the_set_back_costs_but
     assert sum(paid[:-1]) < 0.01 * (max(xs) - xs[1]) / 2
 
 
+def test_a_castles_pipes_and_hidden_block_pay_in_full_however_low_the_paid_speed():
+    trail = walk(Config().task, Stage(8, 4), route("8-4").frames)
+    env = guided("8-4", [Lesson()], **STEADY | {"paid_speed": 1e-3, "clear_reward": 0})
+    paid = np.array([env.step(np.array([action])).rewards[0] for action in actions_of("8-4")])[:-1]
+    coins, leaps = np.diff(trail.facts[COINS]) > 0, np.abs(np.diff(trail.facts.x)) > 20
+    assert (coins.sum(), leaps.sum() >= 4) == (1, True)
+    assert paid[paid > 1e-3] == pytest.approx([0.64] * (coins | leaps).sum(), abs=1e-3)
+    assert (paid[coins] > 0.6, paid.min()) == (True, 0)
+
+
+def test_after_a_stall_many_episodes_start_from_the_route_near_it():
+    env = guided("1-4", [Lesson(100)] * 100, stall_steps=15, **STEADY)
+    playing = np.ones(100, bool)
+    while playing.any():
+        playing[[episode.slot for episode in env.step(np.zeros(100, int), playing).episodes]] = False
+    starts = [state["lesson"]["route_step"] for state in env.states() if not state["lesson"]["retries"]]
+    assert 45 < sum(70 <= start < 150 for start in starts) < 75
+
+
 def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly():
     env, chance, starts = guided("1-4", [Lesson()] * 8), np.random.default_rng(0), set()
     for _ in range(400):
@@ -110,8 +133,18 @@ def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
     assert coach.orders(9000) and coach.demonstration(9000)[2] == 0.4
     coach.observe([Episode(0, 1, 1, {"stage": "1-4", "start": "stage", "outcome": "cleared"})])
     coach.orders(9750)
-    assert coach.demonstration(9750)[1:] == (pytest.approx(actions_of("1-4")), pytest.approx(0.1))
+    assert coach.demonstration(9750)[1:3] == (pytest.approx(actions_of("1-4")), pytest.approx(0.1))
     assert coach.demonstration(10_000) is None
+
+
+def test_imitation_dwells_on_where_episodes_fail():
+    coach = coached([], stage=1, stages="1-1,1-4", guide="on")
+    coach.orders(0)
+    failure = {"stage": "1-4", "start": "stage", "outcome": "died", "route_step": 100}
+    coach.observe([Episode(0, 1, 1, failure | {"route_step": 10})] * 50 + [Episode(0, 1, 1, failure)] * 50)
+    counts = np.bincount(coach.demonstration(0).rows)
+    assert (len(counts), counts.min()) == (len(actions_of("1-1") + actions_of("1-4")), 1)
+    assert (np.flatnonzero(counts > 1) - len(actions_of("1-1"))).tolist() == list(range(76, 148))
 
 
 def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):

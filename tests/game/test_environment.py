@@ -49,7 +49,7 @@ def test_a_clear_at_the_flag_or_the_axe_pays_once_and_ends_the_episode(world, st
 
 
 def test_a_death_is_charged_once_and_is_no_truncation():
-    rewards, episode = play(make(progress_reward=1, death_penalty=50), [RIGHT | B] * 100)
+    rewards, episode = play(make(progress_reward=1, paid_speed=0, death_penalty=50), [RIGHT | B] * 100)
     assert episode.details["outcome"] == "died"
     assert episode.last_observation is None
     assert sum(rewards) == episode.details["x"] - 40 - 50
@@ -66,12 +66,22 @@ def test_a_stall_or_the_cap_truncates_with_the_true_last_observation(limit):
 
 
 def test_ground_covered_twice_pays_nothing():
-    env, xs, paid = make(progress_reward=1), [], 0
+    env, xs, paid = make(progress_reward=1, paid_speed=0), [], 0
     for buttons in [RIGHT] * 10 + [LEFT] * 14 + [RIGHT] * 22:
         paid += play(env, [buttons])[0][0]
         xs.append(env.consoles.facts(ONLY).x[0])
     assert min(xs[12:]) < max(xs[:12]) < max(xs)
     assert paid == max(xs) - 40
+
+
+@pytest.mark.parametrize("frame_skip", [2, 4])
+def test_running_pays_no_more_than_the_paid_speed(frame_skip):
+    whole, limited = (
+        play(make(progress_reward=1, paid_speed=speed, frame_skip=frame_skip), [RIGHT | B] * (80 // frame_skip))[0]
+        for speed in (0, 2)
+    )
+    assert min(whole) < 2 * frame_skip < max(whole)
+    assert limited == [min(pixels, 2 * frame_skip) for pixels in whole]
 
 
 def test_a_set_back_ends_nothing_and_the_way_back_pays_nothing():
@@ -84,7 +94,7 @@ def test_a_set_back_ends_nothing_and_the_way_back_pays_nothing():
 
 
 def test_a_pipe_pays_for_the_walking_and_not_for_the_leap():
-    rewards, episode = play(make(progress_reward=1, clear_reward=0), route("1-1"))
+    rewards, episode = play(make(progress_reward=1, paid_speed=0, clear_reward=0), route("1-1"))
     assert max(rewards) <= 20
     assert 1500 < episode.reward < 2000  # the pipe skips half the stage
 

@@ -6,6 +6,7 @@ import pytest
 
 from mario_ppo.config import Config
 from mario_ppo.emulator.interface import COLOUR_NUMBERS
+from mario_ppo.game.observations import SHADES
 from mario_ppo.game.retina import MARIO_COLOUR, retina
 from mario_ppo.game.stages import ALL_STAGES
 
@@ -33,11 +34,26 @@ def test_size_crop_colour_and_stack_give_the_screen_as_opencv_would():
 
 @pytest.mark.parametrize(("across", "down", "ring", "spoke"), [(8, 0, 3.3, 16), (0, 64, 14.5, 24), (0, -32, 10.8, 8)])
 def test_the_retina_puts_distance_on_a_log_scale_down_and_direction_across(across, down, ring, spoke):
-    offsets = retina(Config().updated({"height": 20, "width": 32}).observation).offsets
+    offsets = retina(Config().updated({"view": "retina", "height": 20, "width": 32}).observation).offsets
     near = (np.hypot(*np.moveaxis(offsets - [across, down], -1, 0)) <= 1 + abs(across + down) // 8).sum(-1)
     assert [np.average(axis, weights=near) for axis in np.indices(near.shape)] == pytest.approx(
         [ring, spoke - 0.5], abs=0.8
     )
+
+
+def test_the_lens_is_upright_and_finest_at_mario_and_sees_further_ahead_than_behind():
+    across, down = np.moveaxis(retina(Config().observation).offsets.mean(2), -1, 0)
+    assert (across == across[0]).all() and (down[:, 0] == down.T).all()
+    assert across[0, -1] > -1.5 * across[0, 0] > 100
+    for places in across[0], down[:, 0]:
+        gaps = np.diff(places)
+        assert 0 < 2 * gaps[np.abs(places).argmin()] < gaps[-1] < 16  # so that no enemy falls between two pixels
+
+
+def test_ink_sets_black_and_every_other_colour_off_from_the_sky():
+    (ink,), sky, black = SHADES["ink"], 0x22, 0x0F
+    others = np.setdiff1d(ink, ink[[sky, black]])
+    assert (ink[sky], ink[black], others.min() > 50, others.max() < 205) == (0, 255, True, True)
 
 
 def test_marios_colour_is_his_alone_in_every_stage():

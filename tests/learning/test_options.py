@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -67,7 +68,7 @@ def test_memory_is_wiped_at_an_episodes_end_but_still_values_a_cut():
 
 def test_a_separate_critic_has_its_own_trunk_rate_clip_and_decay():
     def learner(**settings):
-        return Learner(Toy(), {"separate_critic": True}, optimizer="adam", minibatches=1, **settings)
+        return Learner(Toy(), {"separate_critic": True}, optimizer="adam", epochs=1, minibatches=1, **settings)
 
     moves = changes(learner(lr=1e-4, critic_lr=1e-2))
     assert moves["trunk.join.0.weight"] == pytest.approx(1e-4, rel=0.2)
@@ -223,8 +224,12 @@ def test_the_terminal_head_learns_where_in_the_episode_it_is():
 @pytest.mark.parametrize("lstm", [False, True])
 def test_imitation_teaches_actions_that_no_reward_does(lstm):
     learner, cues = Learner(Toy("constant"), {"lstm": lstm}, lr=0.01), torch.eye(2)
+    # The third example contradicts the second, and is never drawn.
+    imitation = Imitation({"cue": cues[[0, 1, 1]].numpy()}, np.array([0, 1, 0]), 1.0, np.array([0, 1]))
+    if lstm:  # which reads on from the row that was drawn
+        imitation = Imitation({"cue": cues.numpy()}, np.array([0, 1]), 1.0, np.array([0, 1]))
     for update in range(10):
-        learner.ppo.update(learner.collect(), update, Imitation({"cue": cues.numpy()}, cues[1].long().numpy(), 1.0))
+        learner.ppo.update(learner.collect(), update, imitation)
     output = learner.policy({"cue": cues}, learner.policy.blank_memory(1))
     assert output.distribution.log_prob(torch.tensor([0, 1])).exp().min() > 0.9
 
@@ -240,7 +245,9 @@ def test_the_gaussian_agrees_with_torchs():
     assert ours.sample(torch.tensor([0.0, 1.0])).isfinite().all()
 
 
-@pytest.mark.parametrize(("name", "convolutions"), [("small", 3), ("classic", 4), ("nature", 3), ("impala", 15)])
+@pytest.mark.parametrize(
+    ("name", "convolutions"), [("shallow", 1), ("small", 3), ("classic", 4), ("nature", 3), ("impala", 15)]
+)
 def test_each_encoder_has_its_layers_and_reads_the_picture(name, convolutions):
     encoder = make_encoder(name, (2, 48, 64), 16)
     images = torch.randint(256, (3, 2, 48, 64), dtype=torch.uint8)
