@@ -28,7 +28,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
     def __init__(
         self, num_envs: int = 1, render_mode: str | None = None, preset: str = "fast", **settings: Any
     ) -> None:
-        # Most libraries want a bare image of the screen, so the retina and past actions come only on request.
+        # Most libraries want a bare image of the screen, so the lens and past actions come only on request.
         task = Config().updated(chosen_values(preset, None, {"view": "plain", "past_actions": 0} | settings)).mario
         self._game = task.make(range(num_envs), 0, task.spec.allocate(num_envs))
         self._game.restarts_itself = False
