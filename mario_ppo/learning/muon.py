@@ -10,6 +10,7 @@ _MOMENTUM = 0.9
 _TYPICAL_STEP = 0.3  # a weight's move as a share of the learning rate, near to Adam's, so that one rate serves both
 _QUINTIC = (3.4445, -4.775, 2.0315)  # applied again and again, it takes every singular value to about 1
 _ITERATIONS = 4
+_NEGLIGIBLE = 1e-11
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
@@ -33,5 +34,7 @@ def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float,
     if not state:
         state["momentum"] = torch.zeros_like(weights)
     momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+    # An idle unit's momentum would fade into denormal numbers, which a CPU multiplies twenty times slower.
+    torch.hardshrink(momentum, _NEGLIGIBLE, out=momentum)
     direction = orthogonalised(gradient.lerp(momentum, _MOMENTUM).flatten(1))
     weights.sub_(direction.reshape(weights.shape), alpha=lr * _TYPICAL_STEP * max(direction.shape) ** 0.5)

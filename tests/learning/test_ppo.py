@@ -11,7 +11,7 @@ from mario_ppo.learning.distributions import Categorical
 from mario_ppo.learning.encoders import Patches
 from mario_ppo.learning.experience import Rollout
 from mario_ppo.learning.losses import clipped_policy_loss
-from mario_ppo.learning.muon import orthogonalised
+from mario_ppo.learning.muon import muon, orthogonalised
 from mario_ppo.learning.policy import make_policy
 from mario_ppo.learning.ppo import PPO
 from mario_ppo.presets import PRESETS
@@ -114,6 +114,15 @@ def test_patches_are_the_convolution_that_they_claim_to_be(size):
     assert torch.allclose(
         layer(images), torch.conv2d(images / 128, layer.weight, layer.bias, stride=4).relu(), atol=1e-5
     )
+
+
+def test_an_idle_units_momentum_ends_at_zero_before_its_square_is_denormal():
+    weights, gradient, state = torch.zeros(2, 3), torch.ones(2, 3), {}
+    for _ in range(500):
+        muon(weights, gradient, state, 1e-3, 0)
+        gradient[0] = 0
+        assert all(value == 0 or value**2 > torch.finfo().tiny for value in state["momentum"][0].tolist())
+    assert state["momentum"].tolist() == [[0, 0, 0], pytest.approx([1, 1, 1])]
 
 
 def test_muon_evens_out_a_gradients_directions():
