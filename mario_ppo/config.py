@@ -34,7 +34,7 @@ _MARIO_ONLY = (
     *("sampled_mark", "sticky_mark", "eval_max_repeats"),
     *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
 )
-_BEFORE_THEY_EXISTED = {"paid_speed": 0.0}
+_BEFORE_THEY_EXISTED = {"paid_speed": 0.0, "native_bfloat16": False, "polish_after": 0}
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,8 @@ def _refuse_mario_only(names: Iterable[str]) -> None:
 
 def _as_meant(stored: Json) -> Json:
     """Settings that some version wrote out in full, so that later defaults do not change their meaning."""
-    if stored.get("env"):
-        return {name: value for name, value in stored.items() if name not in _MARIO_ONLY}
-    return _BEFORE_THEY_EXISTED | stored
+    whole = _BEFORE_THEY_EXISTED | stored
+    return {name: value for name, value in whole.items() if not (stored.get("env") and name in _MARIO_ONLY)}
 
 
 def checked_values(values: Mapping[str, object]) -> Json:

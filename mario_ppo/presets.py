@@ -47,6 +47,7 @@ PRESETS: dict[str, Json] = {
         "normalize_advantages": False,
         "lr_floor": 1.0,
         "entropy_floor": 1.0,
+        "native_bfloat16": False,
         "consoles": 8,
         "rollout_steps": 512,
         "seed": 123,
@@ -60,6 +61,7 @@ PRESETS: dict[str, Json] = {
         "epochs": 1,
         "minibatches": 1,  # so every probability ratio is 1, and the clipped loss is the plain policy gradient
         "rollout_steps": 5,
+        "native_bfloat16": False,
         "guide": "off",
     },
     "general": {  # what --env starts from
@@ -88,6 +90,7 @@ PRESETS: dict[str, Json] = {
         "value_weight": 0.5,
         "normalize_advantages": True,
         "normalize_rewards": True,
+        "native_bfloat16": False,
         "total_steps": 1_000_000,
     },
 }

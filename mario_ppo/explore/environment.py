@@ -43,6 +43,7 @@ class GuidedEnv(MarioEnv):
         super().__init__(task, slots, seed, observations)
         self._routes: dict[Stage, tuple[Trail, Waypoints]] = {}
         self._reward = dataclasses.replace(task.reward, progress="new-ground")
+        self._regime = lessons.LEARNING
         self._lessons: list[Lesson | None] = [None] * len(slots)
         self._moments: list[list[_Moment]] = [[] for _ in slots]
         self._guided_stages = np.full(len(slots), -1)
@@ -55,6 +56,7 @@ class GuidedEnv(MarioEnv):
 
     def direct(self, orders: Json) -> None:
         super().direct(orders)
+        self._regime = lessons.POLISHING if orders.get("polishing") else lessons.LEARNING
         for name, route in orders.get("routes", {}).items():
             if (stage := parse_stage(name)) not in self._routes:
                 trail = walk(self._task, stage, bytes.fromhex(route))
@@ -71,24 +73,25 @@ class GuidedEnv(MarioEnv):
         return [state | {"lesson": vars(lesson)} if lesson else state for state, lesson in pairs]
 
     def restart(self, console: int) -> None:
-        lesson, opening = self._lessons[console], self._openings[console]
+        lesson, opening, regime = self._lessons[console], self._openings[console], self._regime
         dice = Dice(self.seed, "lesson", self._slots[console], opening.number, lesson.retries if lesson else 0)
         following, failed_at = self._choose_opening(console, opening.number + 1), None
         if lesson and not self._facts.cleared[console]:
             distance = int(self._distances[console])
             if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
-                return self._go_back(console, *lessons.retry(lesson, lesson.failed_step, lesson.failed_distance, dice))
+                return self._go_back(console, *lessons.retry(lesson, regime, dice))
             if lessons.wants_route_nearby(int(self._stalled_steps[console]), dice):
                 route_steps = len(self._routes[opening.stage][0].actions)
-                self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), dice)
+                self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), regime, dice)
                 return self._begin(console, dataclasses.replace(following, stage=opening.stage))
-            if lessons.wants_retry(dice):
+            if lessons.wants_retry(regime, dice):
                 last_progress = int(self._steps[console] - self._stalled_steps[console])
-                return self._go_back(console, *lessons.retry(lesson, last_progress, distance, dice))
+                failed = dataclasses.replace(lesson, failed_step=last_progress, failed_distance=distance)
+                return self._go_back(console, *lessons.retry(failed, regime, dice))
             if following.stage == opening.stage:
                 failed_at = self._route_step(console)
         route = self._routes.get(following.stage)
-        self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, dice) if route else None
+        self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, regime, dice) if route else None
         return self._begin(console, following)
 
     def _route_step(self, console: int) -> int:
@@ -103,6 +106,7 @@ class GuidedEnv(MarioEnv):
         self._moments[console].clear()
         if not lesson:
             return
+        self._stickiness[console] *= lesson.stickiness
         (trail, waypoints), step = self._routes[opening.stage], lesson.route_step
         if step:
             self.consoles.restore(console, opening.stage, trail.snapshots[step])

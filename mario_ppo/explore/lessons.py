@@ -1,13 +1,11 @@
 """What a guided console practises next: mostly whatever has just gone wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mario_ppo import randomness
 
-_RETRY_CHANCE = 0.6  # after a failure: go back a little way in the same episode
-_NEARBY_CHANCE = 0.15  # or start from the route, near that place
+_NEARBY_CHANCE = 0.375  # after a failure that is not retried: start from the route, near that place
 _ROUTE_CHANCE = 0.4  # otherwise: start anywhere on the route, in place of the stage's start
-_DRILL_CHANCE = 0.7  # that a retry which gets past the place is cut there, and tried once more
 _STUCK_CHANCE = 0.5  # in place of all these, after a failure long past the last progress: start nearby
 _STUCK_STEPS = 12
 _RETRY_STEPS = 8, 40  # how far back
@@ -24,6 +22,7 @@ class Lesson:
     failed_step: int = 0
     failed_distance: int = 0
     drilled: bool = False
+    stickiness: float = 1
 
     @property
     def start(self) -> str:
@@ -48,27 +47,49 @@ class Dice:
         return low + int(randomness.draw(*self._stream, purpose) * (high - low))
 
 
+@dataclass(frozen=True)
+class Regime:
+    retry_chance: float
+    """After a failure: go back a little way in the same episode."""
+
+    drill_chance: float
+    """That a retry which gets past the place is cut there, and tried once more."""
+
+    stickiness: tuple[float, ...]
+    """Each episode draws one of these multiples of the `sticky` setting."""
+
+    def lesson(self, route_step: int, dice: Dice) -> Lesson:
+        return Lesson(route_step, stickiness=self.stickiness[dice.between(0, len(self.stickiness), "stickiness")])
+
+
+LEARNING = Regime(retry_chance=0.6, drill_chance=0.7, stickiness=(1,))
+# Failures are rare by now, so each is drilled for longer. And without sticky buttons a policy keeps to a few narrow
+# paths, which it can only make safe by playing them.
+POLISHING = Regime(retry_chance=0.85, drill_chance=0.94, stickiness=(0, 0, 0, 5 / 3))
+
+
 def wants_route_nearby(stalled_steps: int, dice: Dice) -> bool:
     """Where the way on is unknown, a retry would only stall again."""
     return stalled_steps >= _STUCK_STEPS and dice.under(_STUCK_CHANCE, "stuck")
 
 
-def wants_retry(dice: Dice) -> bool:
-    return dice.under(_RETRY_CHANCE, "retry")
+def wants_retry(regime: Regime, dice: Dice) -> bool:
+    return dice.under(regime.retry_chance, "retry")
 
 
-def retry(lesson: Lesson, failed_step: int, failed_distance: int, dice: Dice) -> tuple[Lesson, int]:
-    """The next lesson, and the step of the episode to go back to."""
-    drilled = dice.under(_DRILL_CHANCE, "drill")
-    back_to = max(failed_step - dice.between(*_RETRY_STEPS, "how far"), 0)
-    return Lesson(lesson.route_step, lesson.retries + 1, failed_step, failed_distance, drilled), back_to
+def retry(lesson: Lesson, regime: Regime, dice: Dice) -> tuple[Lesson, int]:
+    """The next try at the lesson's failure, and the step of the episode to go back to."""
+    back_to = max(lesson.failed_step - dice.between(*_RETRY_STEPS, "how far"), 0)
+    return replace(lesson, retries=lesson.retries + 1, drilled=dice.under(regime.drill_chance, "drill")), back_to
 
 
-def nearby(route_steps: int, failed_route_step: int, dice: Dice) -> Lesson:
-    return Lesson(min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1))
+def nearby(route_steps: int, failed_route_step: int, regime: Regime, dice: Dice) -> Lesson:
+    step = min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1)
+    return regime.lesson(step, dice)
 
 
-def new_lesson(route_steps: int, failed_route_step: int | None, dice: Dice) -> Lesson:
-    if failed_route_step is not None and dice.under(_NEARBY_CHANCE / (1 - _RETRY_CHANCE), "nearby"):
-        return nearby(route_steps, failed_route_step, dice)
-    return Lesson(dice.between(0, route_steps, "where") if dice.under(_ROUTE_CHANCE, "route") else 0)
+def new_lesson(route_steps: int, failed_route_step: int | None, regime: Regime, dice: Dice) -> Lesson:
+    if failed_route_step is not None and dice.under(_NEARBY_CHANCE, "nearby"):
+        return nearby(route_steps, failed_route_step, regime, dice)
+    step = dice.between(0, route_steps, "where") if dice.under(_ROUTE_CHANCE, "route") else 0
+    return regime.lesson(step, dice)

@@ -17,6 +17,7 @@ class GuideSettings:
     search_steps: int = setting(5_000_000, "A search gives up after this many steps.", 1)
     imitation_weight: float = setting(0.03, "The weight, at first, of the pull towards the route's actions.", 0, 100)
     imitation_steps: int = setting(500_000, "The steps over which it fades out, once episodes begin to clear.", 1)
+    polish_after: int = setting(1_000_000, "After this many steps the guide drills failures harder; 0 never.", 0)
     assist: str = setting("", "A checkpoint whose frozen policy plays the start of each episode.")
     assist_until_x: int = setting(0, "The x at which it hands over.", 0, 100_000)
 

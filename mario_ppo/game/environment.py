@@ -74,6 +74,7 @@ class MarioEnv:
         self._openings: dict[int, Opening] = {}
         self._histories = [bytearray() for _ in slots]
         self._sticky_keys = np.zeros(count, np.uint64)
+        self._stickiness = np.zeros(count)
         self._held = np.zeros(count, np.uint8)
         self._steps = np.zeros(count, np.int64)
         self._stalled_steps = np.zeros(count, np.int64)
@@ -151,6 +152,7 @@ class MarioEnv:
         restart_stack(self.observations, console, self._camera.look(np.array([console]))[0])
         self._histories[console].clear()
         self._sticky_keys[console] = randomness.key(self.seed, "sticky", self._slots[console], opening.number)
+        self._stickiness[console] = self._task.game.sticky
         self._held[console] = self._steps[console] = self._stalled_steps[console] = self._episode_rewards[console] = 0
 
     def _finish(self, console: int, outcome: Outcome) -> Episode:
@@ -193,7 +195,8 @@ class MarioEnv:
         """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""
         game = self._task.game
         frame_numbers = self._steps[consoles] * game.frame_skip + np.arange(game.frame_skip)[:, None]
-        stuck = np.logical_and.accumulate(randomness.uniform(self._sticky_keys[consoles], frame_numbers) < game.sticky)
+        draws = randomness.uniform(self._sticky_keys[consoles], frame_numbers)
+        stuck = np.logical_and.accumulate(draws < self._stickiness[consoles])
         buttons = np.where(stuck, self._held[consoles], self._action_buttons[actions])
         self._held[consoles] = buttons[-1]
         return buttons

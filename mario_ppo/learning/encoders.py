@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.errors import InputError, suggest
+from mario_ppo.learning.precision import working_dtype
 from mario_ppo.learning.resnet import ResNet
 
 Shape = tuple[int, ...]
@@ -36,9 +37,10 @@ class Patches(nn.Conv2d):
         traced = torch.compiler.is_dynamo_compiling() or torch.compiler.is_exporting()
         if height % 4 or width % 4 or traced or images.is_floating_point():
             return super().forward(images.float() / 128).relu()
-        runs = images.contiguous().view(torch.int32)  # four pixels move as one number
-        runs = runs.view(batch, channels, height // 4, 4, width // 4).permute(0, 2, 4, 1, 3)
-        pixels = runs.reshape(-1).view(torch.uint8).view(-1, channels * 16).float()
+        runs = images.contiguous().view(torch.int32).flatten(1)  # four pixels move as one number
+        order = torch.arange(runs.shape[1], device=runs.device).view(channels, height // 4, 4, width // 4)
+        runs = runs.gather(1, order.permute(1, 3, 0, 2).flatten().expand_as(runs))  # faster than permuting the batch
+        pixels = runs.view(torch.uint8).view(-1, channels * 16).to(working_dtype(runs.device))
         features = nn.functional.linear(pixels, self.weight.flatten(1) / 128, self.bias).relu_()
         return features.view(batch, height // 4, width // 4, -1).permute(0, 3, 1, 2)
 

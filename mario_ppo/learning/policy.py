@@ -11,6 +11,7 @@ from mario_ppo.batch import Arrays, Spec
 from mario_ppo.learning.distributions import Categorical, Distribution, Gaussian
 from mario_ppo.learning.encoders import RELU_GAIN, initialised, make_encoder
 from mario_ppo.learning.normalizers import RunningMoments
+from mario_ppo.learning.precision import in_bfloat16
 from mario_ppo.learning.recurrence import Recurrence
 from mario_ppo.learning.settings import NetworkSettings
 from mario_ppo.team import Team
@@ -90,9 +91,10 @@ class Policy(nn.Module):
         if memory is not None:
             memory = torch.stack([each for each in (after, critic_after) if each is not None], dim=1)
 
-        outputs = self.actor(features).float()
+        with in_bfloat16(features.device, enabled=False):  # rounded logits would look like a changed policy
+            outputs, values = self.actor(features.float()), self.critic(critic_features.float())[:, 0]
         distribution = Categorical(outputs) if self.log_deviations is None else Gaussian(outputs, self.log_deviations)
-        return Output(distribution, self.critic(critic_features).float()[:, 0], features.float(), memory)
+        return Output(distribution, values, features.float(), memory)
 
     def blank_memory(self, count: int) -> Tensor | None:
         """Sequences x trunks x the LSTM's output and cell; None without an LSTM."""

@@ -13,6 +13,7 @@ from mario_ppo.learning.losses import approximate_kl, critic_loss, explained_var
 from mario_ppo.learning.objectives import OBJECTIVES
 from mario_ppo.learning.optimizer import Optimizer
 from mario_ppo.learning.policy import Policy, as_arrays, as_tensors
+from mario_ppo.learning.precision import in_bfloat16, is_bfloat16_cpu
 from mario_ppo.learning.settings import PPOSettings
 from mario_ppo.learning.targets import Targets
 from mario_ppo.team import ALONE, Team
@@ -27,6 +28,7 @@ class PPO:
         self.objective = OBJECTIVES[settings.objective](settings, policy.device)
         self.optimizer = Optimizer(policy, settings, team)
         self._auxiliary_losses = auxiliary_losses(policy.settings)
+        self._bfloat16 = settings.bfloat16 or (settings.native_bfloat16 and is_bfloat16_cpu(policy.device))
         self._entropy_weight = torch.zeros((), device=policy.device)  # a tensor, so that a change needs no recompiling
         mode = "reduce-overhead" if policy.device.type == "cuda" else None  # the mode that uses CUDA graphs
         self._loss = torch.compile(self.loss, mode=mode) if settings.compile else self.loss
@@ -42,7 +44,8 @@ class PPO:
         for minibatch in self._minibatches(batch, steps_before):
             loss, measures = self._loss(minibatch)
             if imitation:
-                imitation_loss = imitation.loss(self.policy, self._seed, "imitation", steps_before, len(history))
+                with in_bfloat16(self.policy.device, self._bfloat16):
+                    imitation_loss = imitation.loss(self.policy, self._seed, "imitation", steps_before, len(history))
                 loss, measures["imitation_loss"] = loss + imitation.weight * imitation_loss, imitation_loss.detach()
             if history and settings.stop_kl and self._team.mean(measures["kl"]) > settings.stop_kl:
                 break
@@ -59,7 +62,7 @@ class PPO:
         return means | self.objective.adapted | {name: loss.new_full((), value) for name, value in constants.items()}
 
     def loss(self, batch: Batch) -> tuple[Tensor, Measures]:
-        with self._precision():
+        with in_bfloat16(self.policy.device, self._bfloat16):
             output = self.policy.forward(batch.observations, batch.memory, batch.ended)
         log_ratios = output.distribution.log_prob(batch.actions) - batch.log_probs
 
@@ -100,7 +103,3 @@ class PPO:
     def _annealed(self, floor: float, steps: int) -> float:
         """Falls in a line from 1 to `floor`. It ignores the budget, so raising that changes nothing."""
         return floor + (1 - floor) * max(0.0, 1 - steps / self.settings.anneal_steps)
-
-    def _precision(self) -> torch.autocast:
-        enabled = self.settings.bfloat16
-        return torch.autocast(self.policy.device.type if enabled else "cpu", torch.bfloat16, enabled)

@@ -55,6 +55,7 @@ class PPOSettings:
     lr_floor: float = setting(0.2, "The share of the learning rate left after annealing.", 0, 1)
     entropy_floor: float = setting(0.4, "The share of the entropy weight left after annealing.", 0, 1)
     bfloat16: bool = setting(False, "Run the update's forward pass in bfloat16.", changeable=True)
+    native_bfloat16: bool = setting(True, "Do so anyway on a CPU that has instructions for it.", changeable=True)
     compile: bool = setting(False, "Use torch.compile for the update, and CUDA graphs on a GPU.", changeable=True)
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import json
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -102,19 +103,50 @@ def test_after_a_stall_many_episodes_start_from_the_route_near_it():
     assert 45 < sum(70 <= start < 150 for start in starts) < 75
 
 
-def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly():
-    env, chance, starts = guided("1-4", [Lesson()] * 8), np.random.default_rng(0), set()
+@pytest.mark.parametrize("polishing", [False, True])
+def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(polishing):
+    lessons = [Lesson(), Lesson(stickiness=0)] * 4
+    env, chance, starts = guided("1-4", lessons), np.random.default_rng(0), set()
+    env.direct({"polishing": polishing})
     for _ in range(400):
         starts |= {episode.details["start"] for episode in env.step(chance.choice([1, 1, 2, 0], 8)).episodes}
     assert starts == {"stage", "route", "retry"}
     assert any(state["lesson"]["retries"] for state in env.states())
 
     twin = guided("1-4", [Lesson()] * 8)
+    twin.direct({"polishing": polishing})
     twin.load(json.loads(json.dumps(env.states())), lambda: None)
     for actions in chance.choice([1, 1, 2, 0], (200, 8)):
         assert np.array_equal(env.step(actions).rewards, twin.step(actions).rewards)
         assert np.array_equal(env.observations["frames"], twin.observations["frames"])
     assert env.states() == twin.states()
+
+
+def test_polishing_retries_more_and_plays_most_episodes_without_sticky_buttons():
+    def after_a_death(orders):
+        env, playing = guided("1-4", [Lesson()] * 200), np.ones(200, bool)
+        env.direct(orders)
+        while playing.any():
+            playing[[episode.slot for episode in env.step(np.ones(200, int), playing).episodes]] = False
+        return [state["lesson"] for state in env.states()]
+
+    before, after = after_a_death({}), after_a_death({"polishing": True})
+    assert 100 < sum(lesson["retries"] for lesson in before) < 140 < sum(lesson["retries"] for lesson in after)
+    assert {lesson["stickiness"] for lesson in before} == {1}
+    assert statistics.mode(lesson["stickiness"] for lesson in after if not lesson["retries"]) == 0
+
+
+def test_a_lesson_without_sticky_buttons_plays_its_actions_exactly():
+    env = guided("1-4", [Lesson(stickiness=0), Lesson()], **STEADY | {"sticky": 1})
+    ended = [episode for action in actions_of("1-4") for episode in env.step(np.full(2, action)).episodes]
+    assert [episode.slot for episode in ended if episode.details["outcome"] == "cleared"] == [0]
+
+
+def test_polishing_begins_at_its_step_and_only_with_a_route():
+    coach = coached([], guide="on", polish_after=500)
+    assert "polishing" not in coach.orders(499) and coach.orders(500)["polishing"]
+    assert "polishing" not in coached([], guide="on", polish_after=0).orders(10**9)
+    assert not coached([], polish_after=500).orders(500)
 
 
 def coached(rewards, **values):
@@ -154,7 +186,7 @@ def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):
 
 
 def test_a_guided_run_counts_its_search_and_resumes_exactly_across_the_switch(cli, tmp_path):
-    values = {"stage": 4, "guide_patience": 60}
+    values = {"stage": 4, "guide_patience": 60, "polish_after": 22 * STEPS_PER_UPDATE}
     search_steps = find_route(Stage(1, 4), GameSettings(), 0, 10**6).steps
     budget = search_steps + 30 * STEPS_PER_UPDATE
     whole = train_here(tmp_path / "whole", 0, total_steps=budget, **values)

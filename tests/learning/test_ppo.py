@@ -65,9 +65,11 @@ def test_the_whole_loss_worked_by_hand():
 
 
 @pytest.mark.parametrize("preset", MARIO_PRESETS)
-def test_the_ratio_is_one_on_the_first_minibatch(preset):
+@pytest.mark.parametrize(("bfloat16", "within"), [(False, 1e-4), (True, 0.1)])
+def test_the_ratio_is_one_on_the_first_minibatch(preset, bfloat16, within):
     config = Config().updated(PRESETS[preset])
-    learner = Learner(config.task, vars(config.network), consoles=4, steps=8, epochs=1, minibatches=1, clip_range=1e-4)
+    values = {"epochs": 1, "minibatches": 1, "clip_range": within, "bfloat16": bfloat16, "native_bfloat16": False}
+    learner = Learner(config.task, vars(config.network), consoles=4, steps=8, **values)
     _, measures = learner.train(3)
     assert measures["clip_fraction"] == 0
     assert measures["gradient_norm"] > 0
@@ -144,7 +146,15 @@ def test_an_update_keeps_to_its_device_and_never_waits_for_it(preset):
     assert all(parameter.grad.is_meta for parameter in policy.parameters())
 
 
+@pytest.mark.parametrize("supported", [False, True])
+def test_bfloat16_is_the_default_only_on_a_cpu_that_has_it(monkeypatch, supported):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: supported)
+    default, exact = (Learner(Toy(), **values).train(2)[1] for values in ({}, {"native_bfloat16": False}))
+    assert (default["value_loss"] != exact["value_loss"]) == supported
+
+
 def test_bfloat16_rounds_differently_and_still_learns():
-    (_, exact), (rollout, rounded) = (Learner(Toy(), gamma=0.5, lr=0.003, bfloat16=b).train(25) for b in (False, True))
+    learners = (Learner(Toy(), gamma=0.5, lr=0.003, bfloat16=b, native_bfloat16=False) for b in (False, True))
+    (_, exact), (rollout, rounded) = (learner.train(25) for learner in learners)
     assert rounded["value_loss"] != exact["value_loss"]
     assert rollout.rewards.mean() > 0.9
