@@ -6,7 +6,6 @@ import numpy as np
 
 from mario_ppo.emulator import Backend, make_emulator
 from mario_ppo.emulator.interface import Bytes, Indices
-from mario_ppo.errors import RunError
 from mario_ppo.game import memory
 from mario_ppo.game.actions import START
 from mario_ppo.game.memory import Facts, Numbers
@@ -76,19 +75,21 @@ class Consoles:
         outcomes[facts.cleared] = Outcome.CLEARED.value
         waiting = (facts.in_cutscene | (facts[memory.AREA_CHANGE_TIMER] > 1)) & (outcomes == 0)
         for console in consoles[waiting].tolist():
-            self.skip_cutscene(console)
+            if not self._skip_cutscene(console):
+                outcomes[consoles == console] = Outcome.DIED.value
         return outcomes, facts
 
-    def skip_cutscene(self, console: int) -> None:
+    def _skip_cutscene(self, console: int) -> bool:
+        """False if the game has hung in it, which rare play brings about."""
         ram = self.emulator.ram[console]
         if 1 < ram[memory.AREA_CHANGE_TIMER] < 255:
             ram[memory.AREA_CHANGE_TIMER] = 1
         for _ in range(_LONGEST_CUTSCENE):
             if not self.facts(np.array([console])).in_cutscene[0]:
-                return
+                return True
             ram[memory.INTRO_TIMER] = 0
             self._press(console, 0)
-        raise RunError("the game is stuck in a cutscene: please report this, with the stage and the seed")
+        return False
 
     def _stage_start(self, console: int, stage: Stage) -> bytes:
         if snapshot := self._shared_starts.get((stage, 0)):

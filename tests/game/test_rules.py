@@ -62,3 +62,14 @@ def test_jumping_goes_up_the_screen():
     for _ in range(10):
         press(consoles, A)
     assert consoles.facts(ONLY).y[0] < ground
+
+
+def test_a_cutscene_that_never_ends_is_lost_and_leaves_the_other_consoles_playing():
+    """With these bytes Mario waits to enter on a vine that never grows."""
+    player_state, entrance, forced_buttons = memory.PLAYER_STATE, 0x0752, 0x0758
+    consoles = Consoles("native", 2)
+    for console in 0, 1:
+        consoles.start(console, Stage(6, 2))
+    consoles.emulator.ram[1, [player_state, entrance, forced_buttons]] = 7, 2, 8
+    outcomes, _ = consoles.advance(np.arange(2), np.zeros(2, np.uint8))
+    assert outcomes.tolist() == [Outcome.UNFINISHED, Outcome.DIED]
