@@ -34,7 +34,13 @@ _MARIO_ONLY = (
     *("sampled_mark", "sticky_mark", "eval_max_repeats"),
     *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
 )
-_BEFORE_THEY_EXISTED = {"paid_speed": 0.0, "native_bfloat16": False, "polish_after": 0}
+_BEFORE_THEY_EXISTED = {
+    "paid_speed": 0.0,
+    "native_bfloat16": False,
+    "polish_after": 0,
+    "caution_after": 0,
+    "lr_restart": 0,
+}
 
 
 @dataclass(frozen=True)

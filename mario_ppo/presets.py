@@ -61,6 +61,7 @@ PRESETS: dict[str, Json] = {
         "epochs": 1,
         "minibatches": 1,  # so every probability ratio is 1, and the clipped loss is the plain policy gradient
         "rollout_steps": 5,
+        "lr_restart": 0,
         "native_bfloat16": False,
         "guide": "off",
     },
@@ -83,6 +84,7 @@ PRESETS: dict[str, Json] = {
         "rollout_steps": 128,
         "optimizer": "adam",
         "lr": 1e-3,
+        "lr_restart": 0,
         "gae_lambda": 0.95,
         "epochs": 10,
         "minibatches": 8,

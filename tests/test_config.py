@@ -32,13 +32,15 @@ def test_a_written_config_reads_back_whole(tmp_path, preset):
 
 def test_settings_stored_under_other_defaults_keep_their_meaning(tmp_path):
     earlier = Config().updated({"view": "retina-mario", "sticky": 0.25}).values()
-    del earlier["paid_speed"], earlier["polish_after"], earlier["native_bfloat16"]
+    for newer in "paid_speed", "polish_after", "native_bfloat16", "caution_after", "lr_restart":
+        del earlier[newer]
     for values in earlier, earlier | {"env": "CartPole-v1"}:
         from_file = Config().updated(read_config(saved(tmp_path, tomli_w.dumps(values))))
         assert from_file == Config.stored(values, tmp_path)
         assert from_file.other_game.env or (from_file.reward.paid_speed, from_file.game.sticky) == (0, 0.25)
         assert from_file.other_game.env or not from_file.guidance.polish_after
-        assert not from_file.ppo.native_bfloat16
+        assert from_file.other_game.env or not from_file.guidance.caution_after
+        assert not from_file.ppo.native_bfloat16 and not from_file.ppo.lr_restart
 
 
 @given(st.text(st.characters(codec="utf-8")))

@@ -105,8 +105,10 @@ class Coach:
             if self._may_search and not record.searched and (record.wants_route or self._settings.guide == "on"):
                 self._search(stage, record)
         weights = [1 + _SOLVED_WEIGHT - record.clear_rate for record in self._records.values()]
-        polishing = bool(self.routes) and 0 < self._settings.polish_after <= steps
-        orders = {"routes": self.routes, "stage_weights": weights if len(weights) > 1 else [], "polishing": polishing}
+        orders: Json = {"routes": self.routes, "stage_weights": weights if len(weights) > 1 else []}
+        if self.routes:
+            orders["polishing"] = 0 < self._settings.polish_after <= steps
+            orders["cautious"] = 0 < self._settings.caution_after <= steps
         return {name: value for name, value in orders.items() if value}
 
     def observe(self, episodes: Sequence[Episode]) -> None:

@@ -56,7 +56,9 @@ class GuidedEnv(MarioEnv):
 
     def direct(self, orders: Json) -> None:
         super().direct(orders)
-        self._regime = lessons.POLISHING if orders.get("polishing") else lessons.LEARNING
+        self._regime, reward = lessons.regime_for(orders), self._task.reward
+        death_penalty = reward.death_penalty * self._regime.death_weight
+        self._reward = dataclasses.replace(self._reward, death_penalty=death_penalty)
         for name, route in orders.get("routes", {}).items():
             if (stage := parse_stage(name)) not in self._routes:
                 trail = walk(self._task, stage, bytes.fromhex(route))

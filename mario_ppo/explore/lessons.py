@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from mario_ppo import randomness
+from mario_ppo.batch import Json
 
 _NEARBY_CHANCE = 0.375  # after a failure that is not retried: start from the route, near that place
-_ROUTE_CHANCE = 0.4  # otherwise: start anywhere on the route, in place of the stage's start
-_STUCK_CHANCE = 0.5  # in place of all these, after a failure long past the last progress: start nearby
+_STUCK_CHANCE = 0.5  # in place of any other lesson, after a failure long past the last progress: start nearby
 _STUCK_STEPS = 12
 _RETRY_STEPS = 8, 40  # how far back
 _NEARBY_STEPS = -24, 40  # mostly beyond the place, so that a hard passage is learned from its end
@@ -58,6 +58,12 @@ class Regime:
     stickiness: tuple[float, ...]
     """Each episode draws one of these multiples of the `sticky` setting."""
 
+    route_chance: float = 0.4
+    """That a new episode starts anywhere on the route, in place of the stage's start."""
+
+    death_weight: float = 1
+    """A multiple of the `death_penalty` setting."""
+
     def lesson(self, route_step: int, dice: Dice) -> Lesson:
         return Lesson(route_step, stickiness=self.stickiness[dice.between(0, len(self.stickiness), "stickiness")])
 
@@ -66,6 +72,12 @@ LEARNING = Regime(retry_chance=0.6, drill_chance=0.7, stickiness=(1,))
 # Failures are rare by now, so each is drilled for longer. And without sticky buttons a policy keeps to a few narrow
 # paths, which it can only make safe by playing them.
 POLISHING = Regime(retry_chance=0.85, drill_chance=0.94, stickiness=(0, 0, 0, 5 / 3))
+# What still kills by now is mostly a risk that was cheaper than a wait. Charged so from the start, Mario would not move.
+CAUTIOUS = Regime(retry_chance=0.85, drill_chance=0.8, stickiness=(0, 0, 5 / 3), route_chance=0.1, death_weight=3)
+
+
+def regime_for(orders: Json) -> Regime:
+    return CAUTIOUS if orders.get("cautious") else POLISHING if orders.get("polishing") else LEARNING
 
 
 def wants_route_nearby(stalled_steps: int, dice: Dice) -> bool:
@@ -91,5 +103,5 @@ def nearby(route_steps: int, failed_route_step: int, regime: Regime, dice: Dice)
 def new_lesson(route_steps: int, failed_route_step: int | None, regime: Regime, dice: Dice) -> Lesson:
     if failed_route_step is not None and dice.under(_NEARBY_CHANCE, "nearby"):
         return nearby(route_steps, failed_route_step, regime, dice)
-    step = dice.between(0, route_steps, "where") if dice.under(_ROUTE_CHANCE, "route") else 0
+    step = dice.between(0, route_steps, "where") if dice.under(regime.route_chance, "route") else 0
     return regime.lesson(step, dice)

@@ -18,6 +18,7 @@ class GuideSettings:
     imitation_weight: float = setting(0.03, "The weight, at first, of the pull towards the route's actions.", 0, 100)
     imitation_steps: int = setting(500_000, "The steps over which it fades out, once episodes begin to clear.", 1)
     polish_after: int = setting(1_000_000, "After this many steps the guide drills failures harder; 0 never.", 0)
+    caution_after: int = setting(1_750_000, "After this many steps it charges more for a death; 0 never.", 0)
     assist: str = setting("", "A checkpoint whose frozen policy plays the start of each episode.")
     assist_until_x: int = setting(0, "The x at which it hands over.", 0, 100_000)
 

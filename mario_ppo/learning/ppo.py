@@ -36,7 +36,7 @@ class PPO:
     def update(self, rollout: Rollout, steps_before: int, imitation: Imitation | None = None) -> Measures:
         """Learn from one rollout. The measures stay on the device, so nothing but stop_kl waits for it."""
         settings = self.settings
-        lr_share = self._annealed(settings.lr_floor, steps_before)
+        lr_share = self._annealed(settings.lr_floor, self._since_restart(steps_before))
         self._entropy_weight.fill_(settings.entropy_weight * self._annealed(settings.entropy_floor, steps_before))
         batch = self.targets.batch(rollout)
 
@@ -99,6 +99,12 @@ class PPO:
     def _minibatches(self, batch: Batch, steps_before: int) -> Iterator[Batch]:
         for epoch in range(self.settings.epochs):
             yield from batch.split(self.settings.minibatches, self._seed, "minibatches", steps_before, epoch)
+
+    def _since_restart(self, steps: int) -> int:
+        """At its floor the learning rate only settles a policy, and one that is still unsolved has more to learn."""
+        settings = self.settings
+        first = max(settings.lr_restart, settings.anneal_steps)
+        return (steps - first) % settings.anneal_steps if settings.lr_restart and first <= steps else steps
 
     def _annealed(self, floor: float, steps: int) -> float:
         """Falls in a line from 1 to `floor`. It ignores the budget, so raising that changes nothing."""

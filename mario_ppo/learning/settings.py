@@ -53,6 +53,7 @@ class PPOSettings:
     normalize_rewards: bool = setting(False, "Divide rewards by the running deviation of the discounted return.")
     anneal_steps: int = setting(1_000_000, "The steps over which annealed settings fall to their floors.", 1)
     lr_floor: float = setting(0.2, "The share of the learning rate left after annealing.", 0, 1)
+    lr_restart: int = setting(1_750_000, "From this step the learning rate anneals again and again; 0 never.", 0)
     entropy_floor: float = setting(0.4, "The share of the entropy weight left after annealing.", 0, 1)
     bfloat16: bool = setting(False, "Run the update's forward pass in bfloat16.", changeable=True)
     native_bfloat16: bool = setting(True, "Do so anyway on a CPU that has instructions for it.", changeable=True)

@@ -103,18 +103,18 @@ def test_after_a_stall_many_episodes_start_from_the_route_near_it():
     assert 45 < sum(70 <= start < 150 for start in starts) < 75
 
 
-@pytest.mark.parametrize("polishing", [False, True])
-def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(polishing):
+@pytest.mark.parametrize("orders", [{}, {"polishing": True}, {"cautious": True}], ids=str)
+def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(orders):
     lessons = [Lesson(), Lesson(stickiness=0)] * 4
     env, chance, starts = guided("1-4", lessons), np.random.default_rng(0), set()
-    env.direct({"polishing": polishing})
+    env.direct(orders)
     for _ in range(400):
         starts |= {episode.details["start"] for episode in env.step(chance.choice([1, 1, 2, 0], 8)).episodes}
     assert starts == {"stage", "route", "retry"}
     assert any(state["lesson"]["retries"] for state in env.states())
 
     twin = guided("1-4", [Lesson()] * 8)
-    twin.direct({"polishing": polishing})
+    twin.direct(orders)
     twin.load(json.loads(json.dumps(env.states())), lambda: None)
     for actions in chance.choice([1, 1, 2, 0], (200, 8)):
         assert np.array_equal(env.step(actions).rewards, twin.step(actions).rewards)
@@ -142,11 +142,26 @@ def test_a_lesson_without_sticky_buttons_plays_its_actions_exactly():
     assert [episode.slot for episode in ended if episode.details["outcome"] == "cleared"] == [0]
 
 
-def test_polishing_begins_at_its_step_and_only_with_a_route():
-    coach = coached([], guide="on", polish_after=500)
-    assert "polishing" not in coach.orders(499) and coach.orders(500)["polishing"]
-    assert "polishing" not in coached([], guide="on", polish_after=0).orders(10**9)
-    assert not coached([], polish_after=500).orders(500)
+@pytest.mark.parametrize(("order", "setting"), [("polishing", "polish_after"), ("cautious", "caution_after")])
+def test_a_later_phase_begins_at_its_step_and_only_with_a_route(order, setting):
+    coach = coached([], guide="on", **{setting: 500})
+    assert order not in coach.orders(499) and coach.orders(500)[order]
+    assert order not in coached([], guide="on", **{setting: 0}).orders(10**9)
+    assert not coached([], **{setting: 500}).orders(500)
+
+
+def test_caution_triples_the_charge_for_a_death_however_often_it_is_ordered():
+    def last_reward(*orders):
+        env = guided("1-4", [Lesson()], **STEADY | {"death_penalty": 1.5})
+        for each in orders:
+            env.direct(each)
+        while not (step := env.step(np.ones(1, int))).episodes:
+            pass
+        assert step.episodes[0].details["outcome"] == "died"
+        return step.rewards[0]
+
+    cautious = {"polishing": True, "cautious": True}
+    assert last_reward(cautious, cautious) == pytest.approx(last_reward() - 2 * 1.5)
 
 
 def coached(rewards, **values):
@@ -187,6 +202,7 @@ def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):
 
 def test_a_guided_run_counts_its_search_and_resumes_exactly_across_the_switch(cli, tmp_path):
     values = {"stage": 4, "guide_patience": 60, "polish_after": 22 * STEPS_PER_UPDATE}
+    values["caution_after"] = 27 * STEPS_PER_UPDATE
     search_steps = find_route(Stage(1, 4), GameSettings(), 0, 10**6).steps
     budget = search_steps + 30 * STEPS_PER_UPDATE
     whole = train_here(tmp_path / "whole", 0, total_steps=budget, **values)

@@ -104,6 +104,15 @@ def test_annealing_falls_in_a_line_to_the_floor_and_stays():
     assert seen == [pytest.approx(pair) for pair in [(0.01, 1), (0.006, 0.75), (0.002, 0.5), (0.002, 0.5)]]
 
 
+@pytest.mark.parametrize(
+    ("restart", "rates"), [(3, [10, 6, 2, 10, 6, 10]), (1, [10, 6, 10, 6, 10, 6]), (0, [10, 6, 2, 2, 2, 2])]
+)
+def test_the_learning_rate_restarts_once_annealed_and_the_entropy_weight_does_not(restart, rates):
+    learner = Learner(Toy(), lr=0.01, entropy_weight=1, entropy_floor=0.5, anneal_steps=640, lr_restart=restart * 320)
+    assert [1000 * learner.train(1)[1]["lr"] for _ in rates] == pytest.approx(rates)
+    assert learner.ppo._entropy_weight.item() == 0.5
+
+
 def test_sampling_follows_the_probabilities():
     distribution = Categorical(torch.tensor([0.1, 0.0, 0.6, 0.3]).log().expand(1000, 4))
     actions = distribution.sample((torch.arange(1000)[:, None] + 0.5) / 1000)
