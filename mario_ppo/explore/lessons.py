@@ -72,7 +72,7 @@ LEARNING = Regime(retry_chance=0.6, drill_chance=0.7, stickiness=(1,))
 # Failures are rare by now, so each is drilled for longer. And without sticky buttons a policy keeps to a few narrow
 # paths, which it can only make safe by playing them.
 POLISHING = Regime(retry_chance=0.85, drill_chance=0.94, stickiness=(0, 0, 0, 5 / 3))
-# What still kills by now is mostly a risk that was cheaper than a wait. Charged so from the start, Mario would not move.
+# What still kills by now is mostly a risk that was cheaper than a wait.
 CAUTIOUS = Regime(retry_chance=0.85, drill_chance=0.8, stickiness=(0, 0, 5 / 3), route_chance=0.1, death_weight=3)
 
 
