@@ -76,6 +76,7 @@ class MarioExam:
         greedy_ended_at = time.time()
         rounds = ((total, mode, stage) for mode in MODES for total in self._rounds(mode) for stage in stages)
         met_marks = all(self._may_reach_mark(play_up_to(*each)) for each in rounds)
+        met_sampled_mark = any(played["sticky"].values())
         by_stage = [
             play_up_to(0 if episodes else _GLANCE, mode, stage)
             for mode in MODES
@@ -89,7 +90,7 @@ class MarioExam:
             replay = record_episode(
                 policy, scoring_task(self.task, stages[0], "greedy", self.settings), "greedy", seed
             ).replay
-        rank = [float(met_marks), *_standing(scores)]
+        rank = [float(met_marks), *_standing(scores, met_sampled_mark)]
         return Evaluation(scores, met_marks, rank, _describe(greedy, scores[1:]), by_stage, greedy_ended_at, replay)
 
     def _rounds(self, mode: Mode) -> list[int]:
@@ -105,10 +106,11 @@ class MarioExam:
         return score.clear_rate >= mark - (0 if is_last else math.sqrt(mark * (1 - mark) / score.episodes)) - 1e-9
 
 
-def _standing(scores: list[Score]) -> list[float]:
-    """A rate is charged two extra failures, so a few lucky episodes count for less."""
+def _standing(scores: list[Score], met_sampled_mark: bool) -> list[float]:
+    """By the first mark that is still unmet. A rate is charged two extra failures, so a little luck counts for less."""
     cautious = {score.mode: score.clear_rate * score.episodes / (score.episodes + 2) for score in scores}
-    return [scores[0].clear_rate, cautious.get("sampled", 0), scores[0].mean_return]
+    rate = 1 + cautious["sticky"] if met_sampled_mark else cautious.get("sampled", 0)
+    return [scores[0].clear_rate, rate, scores[0].mean_return]
 
 
 def _describe(greedy: list[Score], others: list[Score]) -> str:

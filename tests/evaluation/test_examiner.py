@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from mario_ppo.batch import Episode
@@ -42,6 +44,23 @@ def test_solved_takes_every_mark_and_a_hopeless_policy_costs_little(monkeypatch,
     failing(monkeypatch, failures)
     evaluation = evaluate()
     assert (evaluation.met_marks, [score.episodes for score in evaluation.scores]) == (solved, played)
+
+
+@pytest.mark.parametrize("every_mode", [False, True])
+def test_policies_rank_by_the_first_mark_that_they_miss(monkeypatch, every_mode):
+    worst_first = [
+        {"greedy": [0]},
+        {"sampled": range(180, 200)},
+        {"sampled": range(189, 200), "sticky": range(100)},
+        {"sticky": range(49, 100)},
+        {"sampled": range(192, 200), "sticky": range(56, 100)},
+        {"sampled": range(190, 200), "sticky": range(60, 100)},
+    ]
+    ranks = []
+    for failures in worst_first:
+        failing(monkeypatch, failures)
+        ranks.append(evaluate(every_mode).rank)
+    assert all(worse < better for worse, better in pairwise(ranks))
 
 
 def test_the_last_evaluation_of_a_run_plays_every_mode():
