@@ -41,13 +41,13 @@ class Evaluator:
     def submit(self, version: int, weights: Arrays, every_mode: bool) -> None:
         self.weights = in_half_precision(weights) if self._halves else weights
         self._shared.publish(version, self.weights)
-        self._rested_at = time.monotonic() + self._pause
         self._process.submit("evaluate", every_mode)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)
         if evaluation:
             self._paid_off_at += evaluation.cpu_seconds / self._cores_allowed
+            self._rested_at = time.monotonic() + self._pause
         return evaluation
 
     def close(self) -> None:
