@@ -12,7 +12,8 @@ from tests.running import outcome, rows
 
 MIXES = {
     "recurrent": {"lstm": True, "separate_critic": True, "critic_lr": 1e-4, "objective": "kl-penalty"}
-    | {"normalize_observations": True, "normalize_rewards": True, "optimizer": "amsgrad", "colour": "rgb"},
+    | {"normalize_observations": True, "normalize_rewards": True, "optimizer": "amsgrad", "colour": "rgb"}
+    | {"bfloat16": True},
     "auxiliary": {"reward_prediction": 1, "terminal_prediction": 1, "objective": "adaptive-clip", "encoder": "impala"}
     | {"value_loss": "clipped", "stop_kl": 0.01, "optimizer": "rmsprop", "view": "retina", "overlap": False},
 }

@@ -38,7 +38,7 @@ def gradient(ppo):
 
 
 def the_gradient_is_that_of_the_joined_batch(team):
-    ppo, collector = learner(team, minibatches=1)
+    ppo, collector = learner(team, minibatches=1, native_bfloat16=False)  # its rounding would hide a fault
     alone = PPO(make_policy(CONFIG.task.spec, CONFIG.network, 0), ppo.settings, team.size * CONSOLES, 0)
     for update in range(3):
         alone.policy.load_state_dict(ppo.policy.state_dict())

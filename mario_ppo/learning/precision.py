@@ -10,7 +10,8 @@ def is_bfloat16_cpu(device: torch.device) -> bool:
 
 
 def in_bfloat16(device: torch.device, enabled: bool) -> torch.autocast:
-    return torch.autocast(_autocast_type(device), torch.bfloat16, enabled)
+    # Threads share the cache of rounded weights and may empty it at any time, which would change an LSTM's gradients.
+    return torch.autocast(_autocast_type(device), torch.bfloat16, enabled, cache_enabled=False)
 
 
 def working_dtype(device: torch.device) -> torch.dtype:
