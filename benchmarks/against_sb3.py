@@ -13,13 +13,14 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-from mario_ppo.config import Config, chosen_values
+from mario_ppo.config import Config
+from mario_ppo.config.choices import choose
 from mario_ppo.emulator.legacy import import_nes_py
 
 import_nes_py()  # silently, before Stable-Baselines3 sets off gym's notice
 
 SAME_WORK = Path(__file__).parents[1] / "configs" / "nature.toml"
-CONFIG = Config().updated(chosen_values(None, SAME_WORK, {"backend": "nes-py"}))
+CONFIG = choose(None, SAME_WORK, {"backend": "nes-py"}).config()
 UPDATES = 3
 
 
@@ -29,7 +30,7 @@ class OneConsole(gymnasium.Env):
         self.observation_space = gymnasium.spaces.Box(0, 255, task.spec.observations["frames"][0], np.uint8)
         self.action_space = gymnasium.spaces.Discrete(task.spec.actions)
         self.env = task.make(range(1), 0, task.spec.allocate(1))
-        self.env.load(None, lambda: None)
+        self.env.load()
 
     def reset(self, *, seed=None, options=None):
         return self.env.observations["frames"][0].copy(), {}
@@ -76,23 +77,24 @@ def gemm_rate():
 
 def update_operations(config):
     """The floating-point operations that the update spends on one step, as torch counts them."""
-    import torch
     from torch.utils.flop_counter import FlopCounterMode
 
-    from mario_ppo.learning.policy import make_policy
-    from mario_ppo.learning.ppo import PPO
+    from mario_ppo.learning.algorithm import Plan
+    from mario_ppo.learning.assembly import make_ppo
+    from mario_ppo.learning.networks.actor_critic import make_policy
     from mario_ppo.rollout.collector import Collector
     from mario_ppo.workers.pool import Pool
 
     config = config.updated({"backend": "native"})
     policy = make_policy(config.task.spec, config.network, 0)
+    ppo = make_ppo(policy, config.ppo, config.rollout.consoles, 0)
     collector = Collector(
-        Pool(config.task, config.rollout.consoles, 0, 0), config.rollout.rollout_steps, 0, torch.device("cpu")
+        Pool(config.task, config.rollout.consoles, 0, 0), ppo.actor(), config.rollout.rollout_steps, 0
     )
-    collector.load_state(None)
-    rollout = collector.collect(policy).rollout
+    collector.start()
+    rollout = collector.collect().experience
     with FlopCounterMode(display=False) as counter:
-        PPO(policy, config.ppo, config.rollout.consoles, 0).update(rollout, 0)
+        ppo.update(rollout, Plan())
     return counter.get_total_flops() / config.rollout.steps_per_update
 
 

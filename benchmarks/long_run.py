@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from mario_ppo.benchmarks import total_memory
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.table import read_rows
+from mario_ppo.trainer.benchmarks import total_memory
 
 PARTS = 10  # the first is warm-up
 

@@ -4,12 +4,12 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+from mario_ppo.base.machine import usable_cores
 from mario_ppo.explore.search import find_route
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.replay import play_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import ALL_STAGES
-from mario_ppo.machine import usable_cores
 
 
 def search(stage, seed):
@@ -18,7 +18,7 @@ def search(stage, seed):
 
 
 def confirm(found):
-    return play_replay(found.route, "nes-py")["outcome"] if found.route else "no route"
+    return play_replay(found.route, "nes-py").outcome if found.route else "no route"
 
 
 def main(seed):

@@ -7,17 +7,17 @@ module may change. They are imported on first use, since each worker process loa
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from mario_ppo.base.version import __version__ as __version__
 from mario_ppo.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from mario_ppo.agent import Agent, load
+    from mario_ppo.agents.agent import Agent, load
     from mario_ppo.evaluation.scoring import Score
-    from mario_ppo.launch import train
+    from mario_ppo.trainer.launch import train
 
-__version__ = "0.1.0"
 __all__ = ["Agent", "InputError", "RunError", "Score", "load", "train"]
 
-_HOMES = {"Agent": "agent", "load": "agent", "Score": "evaluation.scoring", "train": "launch"}
+_HOMES = {"Agent": "agents.agent", "load": "agents.agent", "Score": "evaluation.scoring", "train": "trainer.launch"}
 
 if not TYPE_CHECKING:
 

@@ -12,14 +12,16 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mario_ppo.batch import Array, Json
-from mario_ppo.config import Config, chosen_values
+from mario_ppo.base.batch import Array
+from mario_ppo.config.choices import choose
 from mario_ppo.emulator.interface import FRAMES_PER_SECOND, Bytes
 from mario_ppo.errors import InputError
 
 __all__ = ["ENV_ID"]
 
 ENV_ID = "MarioPPO-v0"
+
+Info = dict[str, Any]
 
 
 class MarioVectorEnv(VectorEnv[Any, Any, Any]):
@@ -29,7 +31,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         self, num_envs: int = 1, render_mode: str | None = None, preset: str = "fast", **settings: Any
     ) -> None:
         # Most libraries want a bare image of the screen, so the lens and past actions come only on request.
-        task = Config().updated(chosen_values(preset, None, {"view": "plain", "past_actions": 0} | settings)).mario
+        task = choose(preset, None, {"view": "plain", "past_actions": 0} | settings).config().mario
         self._game = task.make(range(num_envs), 0, task.spec.allocate(num_envs))
         self._game.restarts_itself = False
         self._ended = np.zeros(num_envs, bool)
@@ -48,14 +50,14 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
             "autoreset_mode": AutoresetMode.NEXT_STEP,
         }
 
-    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Any, Json]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         self._game.seed = int(self.np_random.integers(2**63))
-        self._game.load(None, lambda: None)
+        self._game.load()
         self._ended[:] = False
         return self._observation(), self._info([])
 
-    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Json]:
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         actions = np.asarray(actions)
         if not self.action_space.contains(actions):
             raise InputError(f"{actions} is not in the action space: give one of {self.single_action_space} for each")
@@ -66,7 +68,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         for episode in step.episodes:
             (truncated if episode.last_observation else terminated)[episode.slot] = True
         self._ended = terminated | truncated
-        cleared = (episode.slot for episode in step.episodes if episode.details["outcome"] == "cleared")
+        cleared = (episode.slot for episode in step.episodes if episode.cleared)
         return self._observation(), step.rewards, terminated, truncated, self._info(cleared)
 
     def render(self) -> tuple[Any, ...] | None:
@@ -76,7 +78,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         copies = {name: array.copy() for name, array in self._game.observations.items()}
         return copies if len(copies) > 1 else copies["frames"]
 
-    def _info(self, cleared: Iterable[int]) -> Json:
+    def _info(self, cleared: Iterable[int]) -> Info:
         everyone = np.arange(self.num_envs)
         info = {"x": self._game.consoles.facts(everyone).x, "cleared": np.isin(everyone, list(cleared))}
         return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
@@ -92,12 +94,12 @@ class MarioGymEnv(gymnasium.Env[Any, Any]):
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
 
-    def reset(self, *, seed: int | None = None, options: Json | None = None) -> tuple[Any, Json]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         observation, info = self._batch.reset(seed=int(self.np_random.integers(2**63)))
         return _first(observation), _first_info(info)
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, Json]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         observation, rewards, terminated, truncated, info = self._batch.step([action])
         return _first(observation), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), _first_info(info)
 
@@ -110,7 +112,7 @@ def _first(observation: Any) -> Any:
     return {name: array[0] for name, array in observation.items()} if isinstance(observation, dict) else observation[0]
 
 
-def _first_info(info: Json) -> Json:
+def _first_info(info: Info) -> Info:
     return {name: values[0].item() for name, values in info.items() if not name.startswith("_")}
 
 

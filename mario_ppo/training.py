@@ -1,24 +1,84 @@
 """The training loop: collect, update, record."""
 
+import dataclasses
+import math
 import time
+from dataclasses import dataclass
+from typing import Generic, Protocol
 
-from mario_ppo.session import Session
+from mario_ppo.base.batch import Episode
+from mario_ppo.errors import RunError
+from mario_ppo.explore.curriculum import Curriculum
+from mario_ppo.learning.algorithm import Algorithm, Experience, Plan
+from mario_ppo.learning.team import Team
+from mario_ppo.learning.terms.imitation import imitation
+from mario_ppo.rollout.collector import Collected
+from mario_ppo.rollout.pipeline import Pipeline
+from mario_ppo.rollout.records import RolloutMetrics
+from mario_ppo.runs.metrics import UpdateMetrics
+from mario_ppo.schedule import Schedule
 
 
-def train_until_done(session: Session) -> str:
-    """Gives the reason for stopping."""
-    while not (reason := session.reason_to_stop()):
-        orders = session.coach.orders(session.steps)
+class Monitor(Protocol):
+    """Logs, saves and evaluates a run. It may stop the run, but never changes what is learned."""
 
-        started = time.perf_counter()
-        collected = session.pipeline.next(orders)
-        collected_at = time.perf_counter()
+    def record(self, metrics: UpdateMetrics) -> None: ...
 
-        measures = session.ppo.update(collected.rollout, session.steps, session.imitation())
-        numbers = {name: float(value) for name, value in measures.items()}
-        numbers["update_seconds"] = time.perf_counter() - collected_at
-        numbers["waiting_seconds"] = collected_at - started
+    def reason_to_stop(self) -> str | None:
+        """Why training should stop, or None."""
 
-        session.record(collected, numbers)
-        del collected  # or three rollouts would be in memory at once
-    return reason
+
+@dataclass
+class Training(Generic[Experience]):
+    algorithm: Algorithm[Experience]
+    pipeline: Pipeline[Experience]
+    curriculum: Curriculum
+    schedule: Schedule
+    team: Team
+    seed: int
+    steps_per_update: int
+    steps: int = 0
+    """Environment steps trained on so far, summed over ranks. A search's steps are not among them."""
+
+    def run(self, monitor: Monitor) -> str:
+        """Train until the monitor gives a reason to stop, and return that reason."""
+        while not (reason := monitor.reason_to_stop()):
+            # Collect: every console plays `rollout_steps` steps with the policy.
+            orders = self.curriculum.orders(self.steps, self.schedule.phase(self.steps))
+            started = time.perf_counter()
+            collected = self.pipeline.collect(orders)
+            collected_at = time.perf_counter()
+
+            # Update: the algorithm learns from those steps.
+            on_device = self.algorithm.update(collected.experience, self._plan())
+            losses = {name: float(value) for name, value in on_device.items()}
+            self.steps += self.steps_per_update
+            self._check_finite(losses)
+            seconds = collected_at - started, time.perf_counter() - collected_at
+
+            # Record: the curriculum notes how the episodes went, and the monitor logs and saves.
+            episodes, rollout = self._from_all_ranks(collected)
+            self.curriculum.observe(episodes)
+            monitor.record(UpdateMetrics(self.steps_per_update, losses, rollout, episodes, *seconds))
+            del collected  # frees this rollout before the next is collected
+        return reason
+
+    def _plan(self) -> Plan:
+        terms = []
+        if shown := self.curriculum.demonstration(self.steps):
+            weight, stream = self.schedule.imitation_weight(shown.age), (self.seed, "imitation", self.steps)
+            terms.append(imitation(shown.observations, shown.actions, shown.rows, weight, *stream))
+        return Plan(self.steps, self.schedule.lr_share(self.steps), self.schedule.entropy_share(self.steps), terms)
+
+    def _check_finite(self, losses: dict[str, float]) -> None:
+        if not (all(map(math.isfinite, losses.values())) and self.algorithm.policy.is_finite()):
+            raise RunError(
+                f"the loss or the weights became NaN in update {self.steps // self.steps_per_update}: "
+                "start a new run from the last checkpoint with --init-from and a lower --lr"
+            )
+
+    def _from_all_ranks(self, collected: Collected[Experience]) -> tuple[list[Episode], RolloutMetrics]:
+        """Every rank sees every episode, so that all their curricula decide alike."""
+        own = [dataclasses.replace(episode, last_observation=None) for episode in collected.episodes]
+        episodes, metrics = zip(*self.team.gather((own, collected.metrics)), strict=True)
+        return [episode for each in episodes for episode in each], RolloutMetrics.joined(metrics)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mario_ppo.base.machine import usable_cores
 from mario_ppo.game.actions import ACTION_SETS, RIGHT, A, B
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.replay import read_replay
 from mario_ppo.game.stages import ALL_STAGES
-from mario_ppo.machine import usable_cores
 
 REPLAYS = Path(__file__).parent / "data" / "replays"
 EXPECTED = json.loads((REPLAYS / "expected.json").read_text())

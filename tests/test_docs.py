@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from mario_ppo import original
+from mario_ppo.agents import original
+from mario_ppo.base.settings import alternatives, describe, rules_of
 from mario_ppo.config import SECTIONS, SETTINGS
-from mario_ppo.presets import PRESETS
+from mario_ppo.config.presets import PRESETS
 from mario_ppo.runs import metrics
 from mario_ppo.runs.checkpoint import read_checkpoint
-from mario_ppo.settings import alternatives, describe, rules_of
 from tests.running import rows, run
 
 ROOT = Path(__file__).parents[1]

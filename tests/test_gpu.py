@@ -20,9 +20,9 @@ pytestmark = pytest.mark.skipif(DEVICE is None, reason="there is no GPU")
 
 def change_from_one_update(rollout, device, **settings):
     config = Config()
-    learner = Learner(config.task, vars(config.network), consoles=1, device=device, **settings)
+    learner = Learner(config.task, vars(config.network), consoles=1, device=device, native_bfloat16=False, **settings)
     before = learner.policy.weights()
-    learner.ppo.update(moved(rollout, device), 0)
+    learner.ppo.update(moved(rollout, device), learner.plan())
     return np.concatenate([(after - before[name]).ravel() for name, after in learner.policy.weights().items()])
 
 

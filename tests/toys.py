@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mario_ppo import randomness
-from mario_ppo.batch import Episode, Spec, Step
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Episode, Spec, Step
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ToyEnv:
         self.toy, self.slots, self.observations = toy, slots, observations
         self.keys = np.array([randomness.key(seed, slot) for slot in slots], np.uint64)
 
-    def load(self, states, alive):
+    def load(self, states=None):
         self.time = states[0]["time"] if states else 0
         self.show()
 
@@ -65,7 +65,7 @@ class ToyEnv:
         self.time += 1
         self.show()
         cuts = [{"cue": cue.copy()} if toy.truncates else None for cue in self.observations["cue"]]
-        return Step(rewards, [Episode(s, toy.length, 0, {}, c) for s, c in zip(self.slots, cuts, strict=True) if last])
+        return Step(rewards, [Episode(s, toy.length, 0, c) for s, c in zip(self.slots, cuts, strict=True) if last])
 
     def misbehave(self):
         """At the fourth step of the first worker: once if there is a marker file, else every time."""

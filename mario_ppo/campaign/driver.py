@@ -5,15 +5,14 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import Json, check_writable
+from mario_ppo.base.interrupts import Interrupts
+from mario_ppo.base.terminal import tell
 from mario_ppo.campaign.executors import Executor
 from mario_ppo.campaign.folder import CampaignFolder
 from mario_ppo.campaign.plan import Job
 from mario_ppo.campaign.report import write_reports
-from mario_ppo.files import check_writable
-from mario_ppo.interrupts import Interrupts
 from mario_ppo.runs.lock import locked
-from mario_ppo.terminal import tell
 
 
 def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callable[[], Executor]) -> list[Json]:

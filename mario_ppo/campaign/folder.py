@@ -5,12 +5,11 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import Json, exists, read_text, write_atomically
 from mario_ppo.campaign.job import Finished
 from mario_ppo.campaign.plan import Job
 from mario_ppo.config import Config
 from mario_ppo.errors import InputError
-from mario_ppo.files import exists, read_text, write_atomically
 from mario_ppo.runs.folder import RunFolder
 
 FORMAT = 1

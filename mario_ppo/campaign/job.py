@@ -10,9 +10,8 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import Json, exists
 from mario_ppo.campaign.plan import Job
-from mario_ppo.files import exists
 
 MODEL_FILE, RESULT_FILE, LOG_FILE = "model.safetensors", "result.json", "log.txt"
 

@@ -5,11 +5,11 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mario_ppo.batch import Json
-from mario_ppo.config import Config, check_one_choice_of_stage, checked_values, chosen_values, with_defaults
+from mario_ppo.base.files import file_name
+from mario_ppo.base.settings import Values, plain_name
+from mario_ppo.config import Config, checked_values
+from mario_ppo.config.choices import Choices, check_one_choice_of_stage, choose
 from mario_ppo.errors import InputError
-from mario_ppo.files import file_name
-from mario_ppo.settings import plain_name
 
 MOST_RUNS = 10_000
 
@@ -22,7 +22,7 @@ class Job:
     variant: str
     """What was swept or compared, as NAME=VALUE words."""
 
-    values: Json
+    values: Values
     episodes: int
     """In each mode of the final scoring."""
 
@@ -50,27 +50,29 @@ def variants(sweep: Sequence[str], compare: Sequence[str]) -> list[dict[str, str
 
 
 def _name(title: str, change: dict[str, str], seed: int) -> str:
-    """It depends on no other run, so that a campaign can grow."""
+    """A run's name. It depends on no other run, so that a campaign can grow."""
     wanted = "_".join([title, *(f"{name}={value}" for name, value in change.items())])
     name = file_name(wanted)
     return name + f"_{zlib.crc32(wanted.encode()):08x}" * (name != wanted) + f"_seed{seed}" * bool(seed)
 
 
-def plan(preset: Json, own: Json, changes: Sequence[dict[str, str]], seeds: int, episodes: int) -> list[Job]:
+def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episodes: int) -> list[Job]:
     """Every run's settings are checked now, not when its turn comes."""
+    preset, own = chosen.preset, chosen.own
     check_one_choice_of_stage(own)
     stages = [None] if own.get("env") else Config().updated(preset | own).game.played_stages
     if len(stages) * len(changes) * seeds > MOST_RUNS:
         raise InputError(f"that is over {MOST_RUNS:,} runs: give fewer stages, seeds or values")
     # The guide could rescue a bad setting, and so hide it.
-    defaults: Json = {"guide": "off"} if any(changes) else {}
+    defaults: Values = {"guide": "off"} if any(changes) else {}
     shared = {name: value for name, value in own.items() if name != "stages"} | {"eval_half": True}
     jobs = []
     for stage, change, offset in itertools.product(stages, changes, range(seeds)):
         changed = checked_values({name: value for name, value in change.items() if name != "preset"})
         place = {"world": stage.world, "stage": stage.number} if stage else {}
-        compared = chosen_values(change["preset"], None, {}) if "preset" in change else {}
-        values = with_defaults(({} if "preset" in change else preset) | defaults | shared | compared | changed | place)
+        compared = choose(change["preset"]).preset if "preset" in change else {}
+        layers = defaults | shared | compared | changed | place
+        values = Choices(layers, {} if "preset" in change else preset, chosen.format).for_new_run()
         values["seed"] = (config := Config().updated(values)).run.seed + offset
         variant = " ".join(f"{name}={value}" for name, value in change.items())
         jobs.append(

@@ -8,8 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from mario_ppo.batch import Json
-from mario_ppo.files import write_atomically
+from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.metrics import stage_cells
 from mario_ppo.runs.table import cell

@@ -7,9 +7,9 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 
-from mario_ppo import __version__
+from mario_ppo.base.terminal import say, tell
+from mario_ppo.base.version import __version__
 from mario_ppo.errors import InputError, RunError, suggest
-from mario_ppo.terminal import say, tell
 
 COMMANDS = {
     "train": "Teach an agent to play a stage.",

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from mario_ppo.base.settings import flag, setting
+from mario_ppo.base.terminal import say, text_table
 from mario_ppo.cli.parsing import parse_groups
-from mario_ppo.config import SECTIONS, chosen_values
+from mario_ppo.config import SECTIONS
+from mario_ppo.config.choices import choose
+from mario_ppo.config.presets import Preset
 from mario_ppo.errors import InputError
-from mario_ppo.presets import Preset
-from mario_ppo.settings import flag, setting
-from mario_ppo.terminal import say, text_table
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,14 @@ def _shown(value: object) -> str:
 def main(words: Sequence[str]) -> None:
     given = parse_groups("bench", GROUPS, words)
     options = Options(**given.pop("bench"))
-    values = chosen_values(options.preset, options.config, {n: v for group in given.values() for n, v in group.items()})
+    flags = {name: value for group in given.values() for name, value in group.items()}
+    values = choose(options.preset, options.config, flags).for_new_run()
     if not options.what:
         raise InputError("nothing to measure: run mario-ppo bench emulator, workers or train")
     if values and options.what != "train":
         raise InputError(f"bench {options.what} takes no settings: leave out {flag(next(iter(values)))} or the preset")
 
-    from mario_ppo import benchmarks
+    from mario_ppo.trainer import benchmarks
 
     if options.what == "train":
         results = [benchmarks.bench_train(values, options.seconds or 45)]

@@ -1,5 +1,6 @@
 """mario-ppo campaign"""
 
+import dataclasses
 import os
 import re
 import time
@@ -7,21 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo import original
+from mario_ppo.agents import original
+from mario_ppo.base.files import expanded
+from mario_ppo.base.machine import usable_cores
+from mario_ppo.base.settings import Values, setting
+from mario_ppo.base.terminal import say, tell
 from mario_ppo.campaign.driver import run_campaign
 from mario_ppo.campaign.executors import Executor, Local, OnRay
 from mario_ppo.campaign.plan import plan, variants
 from mario_ppo.campaign.report import as_markdown
 from mario_ppo.cli.parsing import parse_groups
-from mario_ppo.config import SECTIONS, Config, choices
+from mario_ppo.config import SECTIONS, Config
+from mario_ppo.config.choices import choose
+from mario_ppo.config.presets import Preset
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.evaluation.settings import SOLVED_EPISODES
-from mario_ppo.files import expanded
-from mario_ppo.machine import usable_cores
-from mario_ppo.preparation import check_on_this_machine
-from mario_ppo.presets import Preset
-from mario_ppo.settings import setting
-from mario_ppo.terminal import say, tell
+from mario_ppo.trainer.preparation import check_on_this_machine
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,15 @@ class Options:
     preset: Preset | None = setting(None, "The settings to start from.")
     config: Path | None = setting(None, "A TOML file of settings.")
     seeds: int = setting(1, "Repeat each run with this many seeds, counting up from --seed.", 1)
-    sweep: tuple[str, ...] = setting((), "Each NAME=VALUE,VALUE. Every combination is run.")
+    sweep: tuple[str, ...] = setting((), "Settings to vary, each as NAME=VALUE,VALUE. Every combination is run.")
     compare: tuple[str, ...] = setting(
-        (), "Each NAME=VALUE, or several in quotes, is run beside the unchanged settings."
+        (), "Changes to run beside the unchanged settings, each as NAME=VALUE. Quote several to join them."
     )
     episodes: int = setting(SOLVED_EPISODES, "Episodes in each mode of a model's final scoring.", 1, 1_000_000)
     jobs: int | None = setting(
         None, "Runs at once on this machine: by default one for each GPU, or each two cores.", 1, 1024
     )
-    gpus: str = setting("", "The GPUs that they are spread over, such as 0,1.")
+    gpus: str = setting("", "The GPUs to spread the runs over, such as 0,1.")
     ray: str = setting("", "Run on the Ray cluster at this address.")
     cpus_per_run: int | None = setting(None, "Cores for each run: by default 2 on Ray, else an equal share.", 1, 1024)
     gpus_per_run: float = setting(0.0, "On Ray, the share of a GPU for each run.", 0, 1)
@@ -75,10 +77,11 @@ def main(words: Sequence[str]) -> None:
     gpus, cores = _checked_gpus(options), usable_cores(flags.get("max_cores", 0))
     at_once = options.jobs or len(gpus) or max(cores // (options.cpus_per_run or 2), 1)
     share = options.cpus_per_run or (2 if options.ray else max(cores // at_once, 1))
-    preset, own = choices(options.preset, options.config, flags)
-    own = ({"device": "cuda"} if gpus or options.gpus_per_run else {}) | own | {"max_cores": share}
+    chosen = choose(options.preset, options.config, flags)
+    own: Values = ({"device": "cuda"} if gpus or options.gpus_per_run else {}) | chosen.own | {"max_cores": share}
     own |= {name: str(expanded(own[name]).resolve()) for name in ("guide_from", "assist") if own.get(name)}
-    jobs = plan(preset, own, variants(options.sweep, options.compare), options.seeds, options.episodes)
+    changes = variants(options.sweep, options.compare)
+    jobs = plan(dataclasses.replace(chosen, own=own), changes, options.seeds, options.episodes)
 
     for job in {(job.variant, job.stage if own.get("guide_from") else ""): job for job in jobs}.values():
         check_on_this_machine(Config().updated(job.values))

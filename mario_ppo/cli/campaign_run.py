@@ -14,18 +14,18 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import Json, write_atomically
+from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.campaign.job import MODEL_FILE, RESULT_FILE
 from mario_ppo.campaign.plan import Job
 from mario_ppo.cli import run_command
+from mario_ppo.config.choices import Choices
 from mario_ppo.evaluation.settings import MODES
-from mario_ppo.files import write_atomically
-from mario_ppo.launch import launch
-from mario_ppo.machine import set_process_title, usable_cores
-from mario_ppo.preparation import Request
 from mario_ppo.runs.checkpoint import in_half_precision
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
+from mario_ppo.trainer.launch import launch
+from mario_ppo.trainer.preparation import Request
 
 _CONTROL_EPISODES = 10
 _LOCK_SECONDS = 60  # a run whose node was lost may still be saving
@@ -40,14 +40,14 @@ def _stop_when_input_closes() -> None:
 def _train(job: Job, folder: Path) -> Json:
     for _ in range(_LOCK_SECONDS):
         try:
-            return launch(Request(job.values, folder, resume=True))
+            return launch(Request(Choices(job.values), folder, resume=True))
         except FolderInUse:
             time.sleep(1)
-    return launch(Request(job.values, folder, resume=True))
+    return launch(Request(Choices(job.values), folder, resume=True))
 
 
 def _score(job: Job, model: Path) -> Json:
-    from mario_ppo.agent import load
+    from mario_ppo.agents.agent import load
     from mario_ppo.evaluation.scoring import is_solved
     from mario_ppo.learning.device import set_up_torch
 

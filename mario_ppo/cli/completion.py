@@ -7,9 +7,9 @@ from typing import Literal
 
 import tyro
 
+from mario_ppo.base.settings import setting
 from mario_ppo.cli import COMMANDS
 from mario_ppo.cli.parsing import interface, parse
-from mario_ppo.settings import setting
 
 
 @dataclass(frozen=True)

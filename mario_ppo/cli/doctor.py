@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo.base.machine import usable_cores, usable_memory, versions
+from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, native_is_built
-from mario_ppo.machine import usable_cores, usable_memory, versions
-from mario_ppo.terminal import say
 
 Finding = tuple[str, str]  # what was found, and what to do about it if anything
 
@@ -65,7 +65,7 @@ def _video() -> Finding:
 
 
 def _window() -> Finding:
-    from mario_ppo.evaluation.window import has_display
+    from mario_ppo.viewing.window import has_display
 
     if not has_display():
         return "no display", "use --video in place of --render"

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mario_ppo import original
+from mario_ppo.agents import original
+from mario_ppo.base.settings import flag, setting
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
-from mario_ppo.evaluation.window import check_window
 from mario_ppo.game.actions import ActionSet
-from mario_ppo.settings import flag, setting
+from mario_ppo.viewing.window import check_window
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Options:
     stage: int | None = setting(None, "The stage of that world.", 1, 4)
     mode: Mode | Literal["all"] = setting("all", "How actions are chosen and disturbed.")
     episodes: int = setting(SOLVED_EPISODES, "Episodes in the sampled and sticky modes.", 1, 1_000_000)
-    seed: int = setting(0, "Which episodes. None of them was used in training.", 0)
+    seed: int = setting(0, "Chooses the episodes. None of them was used in training.", 0)
     backend: Backend = setting("auto", "The emulator.")
     workers: int | Literal["auto"] = setting("auto", "Processes that run the game.", 0, 1024)
     video: Path | None = setting(None, "Write the first episode to this .mp4 or .gif file.")
@@ -30,12 +30,12 @@ class Options:
     overlay: bool = setting(False, "Add what the agent sees, its action probabilities and its value to the picture.")
     frozen_picture: bool = setting(False, "Show the policy only its first picture: a control that it should fail.")
     assist: Path | None = setting(None, "A checkpoint whose policy plays the start of each episode.")
-    assist_until_x: int | None = setting(None, "The x at which it hands over.", 1, 100_000)
+    assist_until_x: int | None = setting(None, "The x at which the assisting policy hands over.", 1, 100_000)
     full_game: bool = setting(False, "Play on from 1-1 in one game. The checkpoint may be a folder of models.")
-    env: str | None = setting(None, "For a policy trained on MODULE:ID, the same again, to allow the import.")
+    env: str | None = setting(None, "If the policy was trained on MODULE:ID, repeat that here to allow the import.")
     saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
     output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
-    actions: ActionSet | None = setting(None, "Only checked: a checkpoint knows its actions.")
+    actions: ActionSet | None = setting(None, "Check that the policy has this action set.")
     json: bool = setting(False, "Print the results as JSON.")
 
     def refuse(self, names: str, reason: str) -> None:

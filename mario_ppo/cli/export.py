@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo.base.settings import setting
+from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.errors import InputError
-from mario_ppo.settings import setting
-from mario_ppo.terminal import say
 
 
 @dataclass(frozen=True)
 class Options:
     checkpoint: Path | None = setting(None, "A checkpoint, or a run folder for its best one.")
-    env: str | None = setting(None, "For a policy trained on MODULE:ID, the same again, to allow the import.")
+    env: str | None = setting(None, "If the policy was trained on MODULE:ID, repeat that here to allow the import.")
     out: Path = setting(Path("policy.onnx"), "The .onnx file to write.")
 
 
@@ -24,7 +24,7 @@ def main(words: Sequence[str]) -> None:
     if options.out.suffix.lower() != ".onnx":
         raise InputError(f"export writes ONNX, not {options.out}: end the name in .onnx")
 
-    from mario_ppo.agent import load
+    from mario_ppo.agents.agent import load
 
     load(options.checkpoint, env=options.env).export(options.out)
     say(f"Wrote {options.out}")

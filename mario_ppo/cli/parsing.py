@@ -12,10 +12,9 @@ from typing import Annotated, Any, TypeVar
 import tyro
 from tyro.constructors import PrimitiveConstructorSpec
 
-from mario_ppo.batch import Json
+from mario_ppo.base.settings import Values, alternatives, checked, flag, rules_of
 from mario_ppo.cli import COMMANDS
 from mario_ppo.errors import InputError, suggest
-from mario_ppo.settings import alternatives, checked, flag, rules_of
 
 T = TypeVar("T")
 
@@ -86,7 +85,7 @@ def _with_repeats_joined(words: Sequence[str], lists: Sequence[str]) -> list[str
 
 def parse_groups(
     command: str, groups: Mapping[str, Any], words: Sequence[str], aliases: Mapping[str, str] | None = None
-) -> dict[str, Json]:
+) -> dict[str, Values]:
     """For each group, the checked values of the flags that were given."""
     fields = {field.name: field for kind in groups.values() for field in dataclasses.fields(kind)}
     words = [_spelt_plainly(word, aliases or {}) for word in words]

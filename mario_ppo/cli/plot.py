@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import check_writable, exists, write_atomically
+from mario_ppo.base.settings import Values, rules_of, setting
+from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
-from mario_ppo.config import SETTINGS, Config, read_config
+from mario_ppo.config import SETTINGS
+from mario_ppo.config.choices import choose
 from mario_ppo.errors import InputError
-from mario_ppo.files import check_writable, exists, write_atomically
-from mario_ppo.settings import rules_of, setting
-from mario_ppo.terminal import say
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Options:
     out: Path = setting(Path("plot.pdf"), "The .pdf or .png file to write.")
 
 
-def _settings_that_matter(folder: Path) -> Json:
+def _settings_that_matter(folder: Path) -> Values:
     from mario_ppo.runs.folder import RunFolder
 
     if not exists(RunFolder(folder).metrics):
         raise InputError(f"there is no metrics.csv in {folder}: give the folder of a run")
-    values = Config().updated(read_config(RunFolder(folder).config)).values()
+    values = choose(file=RunFolder(folder).config).config().values()
     return {n: value for n, value in values.items() if n != "seed" and not rules_of(SETTINGS[n][1]).changeable}
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo.base.settings import setting
+from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.game.replay import play_replay, read_replay, show_replay
-from mario_ppo.settings import setting
-from mario_ppo.terminal import say
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,12 @@ def main(words: Sequence[str]) -> None:
         raise InputError("no replay file was given: run mario-ppo replay FILE")
     replay = read_replay(options.file)
     if options.video:
-        from mario_ppo.evaluation.video import check_video_path, video_file
+        from mario_ppo.viewing.video import check_video_path, video_file
 
         check_video_path(options.video)
         with video_file(options.video) as add:
             result = show_replay(replay, options.backend, [add])
     else:
         result = play_replay(replay, options.backend)
-    sentence = (
-        f"{replay.stage}: {result['outcome'].replace('_', ' ')} after {result['steps']} steps, at x={result['x']}"
-    )
-    say(json.dumps(result) if options.json else sentence)
+    sentence = f"{replay.stage}: {result.outcome.replace('_', ' ')} after {result.steps} steps, at x={result.x}"
+    say(json.dumps(vars(result)) if options.json else sentence)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo.base.files import check_writable
+from mario_ppo.base.settings import setting
+from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.explore.search import find_route, require_snapshots
 from mario_ppo.explore.settings import GuideSettings
-from mario_ppo.files import check_writable
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage
-from mario_ppo.settings import setting
-from mario_ppo.terminal import say
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo import original
-from mario_ppo.batch import Json
+from mario_ppo.agents import original
+from mario_ppo.base.files import Json
+from mario_ppo.base.machine import set_process_title
+from mario_ppo.base.settings import setting
+from mario_ppo.base.terminal import command_line, say
 from mario_ppo.cli.parsing import parse_groups
-from mario_ppo.config import SECTIONS, choices
+from mario_ppo.config import SECTIONS
+from mario_ppo.config.choices import choose
+from mario_ppo.config.presets import Preset
 from mario_ppo.errors import InputError
-from mario_ppo.machine import set_process_title
-from mario_ppo.presets import Preset
-from mario_ppo.settings import setting
-from mario_ppo.terminal import command_line, say
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,15 @@ def main(words: Sequence[str]) -> None:
     given = parse_groups("train", GROUPS, words, original.FLAGS)
     options = Options(**given.pop("train"))
     flags = {name: value for group in given.values() for name, value in group.items()}
-    preset, values = choices(options.preset, options.config, flags)
+    chosen = choose(options.preset, options.config, flags)
 
-    from mario_ppo.launch import launch
-    from mario_ppo.preparation import Request
+    from mario_ppo.trainer.launch import launch
+    from mario_ppo.trainer.preparation import Request
 
     set_process_title(f"learner: {command_line('train', *words)}")
-    summary = launch(Request(values, _run_dir(options), options.resume is not None, options.init_from, preset))
+    summary = launch(Request(chosen, _run_dir(options), options.resume is not None, options.init_from))
     if "steps" in summary:  # rank 0 speaks for all
-        _conclude(summary, ["--env", env] if ":" in (env := values.get("env", "")) else [])
+        _conclude(summary, ["--env", env] if ":" in (env := chosen.own.get("env", "")) else [])
 
 
 def _conclude(summary: Json, trust: Sequence[str]) -> None:

@@ -1,1 +1,1 @@
-"""Scoring a policy, the evaluator process, and video."""
+"""Scoring a policy: the modes, the evaluator process, and the full game."""

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo import randomness
-from mario_ppo.batch import Episode
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Episode
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.evaluation.scoring import EPISODES_AT_ONCE, Player, play_episodes
 from mario_ppo.evaluation.settings import Mode
 from mario_ppo.game.environment import MarioTask
-from mario_ppo.learning.policy import Policy
+from mario_ppo.learning.networks.policy import Policy
 
 
 @dataclass(frozen=True)
 class HeadStart:
     buttons: bytes | None
-    """Those of each frame, or None if the episode ended before the handover."""
+    """The buttons of each frame, or None if the episode ended before the handover."""
 
     played: Episode
 
@@ -30,14 +30,14 @@ def head_starts(policy: Policy, task: MarioTask, mode: Mode, until_x: int, count
 
 def _play_batch(policy: Policy, task: MarioTask, mode: Mode, until_x: int, count: int, key: int) -> list[HeadStart]:
     env, player = task.make(range(count), key, task.spec.allocate(count)), Player(policy, mode, key, count)
-    env.load(None, lambda: None)
+    env.load()
     buttons = [bytearray(env.opening_buttons(slot)) for slot in range(count)]
 
     def note(consoles: Indices, pressed: Bytes) -> None:
         for console, each in zip(consoles.tolist(), pressed.tolist(), strict=True):
             buttons[console].append(each)
 
-    env.on_frame = note
+    env.stepper.on_frame = note
     active, actions, steps, rewards = np.ones(count, bool), np.zeros(count, int), np.zeros(count, int), np.zeros(count)
     ended: dict[int, HeadStart] = {}
     while (active := active & (env.consoles.facts(np.arange(count)).x < until_x)).any():

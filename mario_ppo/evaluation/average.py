@@ -1,10 +1,10 @@
 """A running mean of the weights. Late in a run it plays better than the latest, as it has less of their noise."""
 
-from mario_ppo.batch import Arrays
+from mario_ppo.base.batch import Arrays
 
 
 class WeightAverage:
-    """Over about the last `share` of the updates so far. It is not stored, so it starts afresh on resuming."""
+    """The mean over about the last `share` of the updates. It is not stored, so it starts afresh on resuming."""
 
     def __init__(self, weights: Arrays, share: float) -> None:
         self.weights, self._share, self._count = weights, share, 0

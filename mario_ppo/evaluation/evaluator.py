@@ -1,28 +1,60 @@
-"""The learner's side of the evaluator: when it is given weights, and how much of the machine it may use."""
+"""The evaluator: a process that scores the learner's weights, within its share of the machine."""
 
+import dataclasses
 import functools
 import time
 
-from mario_ppo.batch import Arrays
-from mario_ppo.evaluation.examiner import Evaluation, Exam, Examiner
+import torch
+
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Arrays
+from mario_ppo.base.machine import usable_cores
+from mario_ppo.evaluation.plans import Evaluation, EvaluationPlan
 from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.evaluation.weights import SharedWeights
+from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.settings import NetworkSettings
-from mario_ppo.machine import usable_cores
 from mario_ppo.runs.checkpoint import in_half_precision
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.workers.background import Background
 
 
+class _Scorer:
+    """What runs in the evaluator's process."""
+
+    def __init__(
+        self, plan: EvaluationPlan, network: NetworkSettings, seed: int, weights: SharedWeights, own_process: bool
+    ) -> None:
+        if own_process:
+            torch.set_num_threads(1)
+        self._plan, self._seed, self._weights = plan, seed, weights
+        self._policy = make_policy(plan.task.spec, network, seed)
+        self._charged = 0.0 if own_process else None
+
+    def evaluate(self, every_mode: bool) -> Evaluation:
+        started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
+        version, weights = self._weights.read()
+        self._policy.load_weights(weights)
+        evaluation = self._plan.evaluate(self._policy, randomness.key(self._seed, "selection", version), every_mode)
+        now = time.process_time()
+        self._charged = None if self._charged is None else now
+        return dataclasses.replace(evaluation, version=version, cpu_seconds=now - started)
+
+
 class Evaluator:
     def __init__(
-        self, exam: Exam, network: NetworkSettings, settings: EvaluationSettings, run: RunSettings, like: Arrays
+        self,
+        plan: EvaluationPlan,
+        network: NetworkSettings,
+        settings: EvaluationSettings,
+        run: RunSettings,
+        like: Arrays,
     ) -> None:
         self.weights = like
-        """Those that were last handed over."""
+        """The weights that were last handed over."""
 
         self._shared = SharedWeights(like)
-        build = functools.partial(Examiner, exam, network, run.seed, self._shared, run.workers != 0)
+        build = functools.partial(_Scorer, plan, network, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
         self._halves = settings.eval_half
@@ -31,7 +63,7 @@ class Evaluator:
 
     @property
     def due(self) -> bool:
-        """Its share is an average over the run: time left unused is saved up for the long evaluations."""
+        """Whether it may start again. Its share is an average, so unused time is saved up for long evaluations."""
         return not self._process.busy and time.monotonic() >= max(self._paid_off_at, self._rested_at)
 
     @property

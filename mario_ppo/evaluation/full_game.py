@@ -1,10 +1,10 @@
 """One unbroken game from 1-1, with the game's own lives, and a policy for each stage."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.batch import Json
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import RunError
@@ -14,12 +14,29 @@ from mario_ppo.game import memory
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.observations import Camera, push_onto_stack, restart_stack
 from mario_ppo.game.stages import ALL_STAGES, Stage
-from mario_ppo.learning.policy import Policy
+from mario_ppo.game.stepper import Stepper
+from mario_ppo.learning.networks.policy import Policy
 
 _ONLY = np.array([0])
 _LONGEST_INTERLUDE = 5000  # frames
+
+
+@dataclass(frozen=True)
+class Attempt:
+    stage: str
+    outcome: str
+    x: int
+
+
+@dataclass(frozen=True)
+class FullGame:
+    ended: str
+    stage: str
+    stages_cleared: int
+    lives: int
+    attempts: list[Attempt]
+    mode: Mode
 
 
 class _Game:
@@ -33,21 +50,15 @@ class _Game:
         return 0 if reserve == memory.GAME_OVER_LIVES else reserve + 1
 
     def play_life(self, policy: Policy, task: MarioTask, mode: Mode, key: int) -> Outcome:
-        camera, seen = Camera(self.consoles.emulator, task.observation), task.spec.allocate(1)
-        player = Player(policy, mode, key, 1)
-        restart_stack(seen, 0, camera.look(_ONLY)[0])
+        seen, player = task.spec.allocate(1), Player(policy, mode, key, 1)
+        stepper = Stepper(self.consoles, task.observation, seen)
+        stepper.on_frame = lambda *_: self._show()
+        stepper.begin(0)
         while True:  # the game's clock ends it
-            actions, earlier = player.act(seen, _ONLY)[0], None
-            buttons = np.array([ACTION_SETS[task.game.actions][actions[0]]], np.uint8)
-            for frames_left in reversed(range(task.game.frame_skip)):
-                outcome = Outcome(self.consoles.advance(_ONLY, buttons)[0][0])
-                self._show()
-                if outcome != Outcome.UNFINISHED:
-                    return outcome
-                if task.observation.max_pool and frames_left == 1:
-                    earlier = camera.look(_ONLY)
-            picture = camera.look(_ONLY)
-            push_onto_stack(seen, _ONLY, picture if earlier is None else np.maximum(picture, earlier), actions)
+            actions = player.act(seen, _ONLY)[0]
+            buttons = np.full((task.game.frame_skip, 1), ACTION_SETS[task.game.actions][actions[0]], np.uint8)
+            if outcome := Outcome(stepper.step(_ONLY, buttons, actions).outcomes[0]):
+                return outcome
 
     def wait_for_control(self) -> None:
         """Press nothing until the next life or stage has begun, or the game is over."""
@@ -72,18 +83,18 @@ def play_full_game(
     seed: int,
     backend: Backend,
     outlets: Sequence[Callable[[Bytes], None]] = (),
-) -> Json:
+) -> FullGame:
     game, ended = _Game(backend, outlets), "game over"
-    attempts: list[Json] = []
+    attempts: list[Attempt] = []
     while game.lives:
         if (stage := game.consoles.follow_game(0)) not in players:
             ended = "no policy"
             break
         outcome = game.play_life(*players[stage], mode, batch_seed(seed, mode, len(attempts)))
-        attempts.append({"stage": str(stage), "outcome": str(outcome), "x": int(game.consoles.facts(_ONLY).x[0])})
+        attempts.append(Attempt(str(stage), str(outcome), int(game.consoles.facts(_ONLY).x[0])))
         if (stage, outcome) == (ALL_STAGES[-1], Outcome.CLEARED):
             ended = "finished"
             break
         game.wait_for_control()
-    cleared = sum(attempt["outcome"] == "cleared" for attempt in attempts)
-    return {"ended": ended, "stage": str(stage), "stages_cleared": cleared, "lives": game.lives, "attempts": attempts}
+    cleared = sum(attempt.outcome == "cleared" for attempt in attempts)
+    return FullGame(ended, str(stage), cleared, game.lives, attempts, mode)

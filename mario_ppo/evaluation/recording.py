@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
 from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
 from mario_ppo.evaluation.settings import Mode
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
-from mario_ppo.learning.distributions import Categorical
-from mario_ppo.learning.policy import Output, Policy
+from mario_ppo.learning.networks.actor_critic import ValuedOutput
+from mario_ppo.learning.networks.distributions import Categorical
+from mario_ppo.learning.networks.policy import Output, Policy
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,13 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
     """The first of the episodes that scoring plays with this seed."""
     key = batch_seed(seed, mode, 0)
     env = task.make(range(1), key, task.spec.allocate(1))
-    env.load(None, lambda: None)
+    env.load()
     buttons = bytearray(env.opening_buttons(0))
-    env.on_frame = lambda _, pressed: buttons.append(pressed[0])
+    env.stepper.on_frame = lambda _, pressed: buttons.append(pressed[0])
     decisions = []
 
     def note(actions: Array, output: Output) -> None:
-        assert isinstance(output.distribution, Categorical)
+        assert isinstance(output, ValuedOutput) and isinstance(output.distribution, Categorical)
         probabilities = np.exp(output.distribution.log_probs[0].numpy())
         seen = np.split(env.observations["frames"][0], task.observation.stack)[-1].copy()
         decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))

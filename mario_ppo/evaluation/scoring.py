@@ -8,8 +8,9 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from mario_ppo import randomness
-from mario_ppo.batch import Array, Arrays, BatchEnv, Episode, Task
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array, Arrays, BatchEnv, Episode, Task
+from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.evaluation.settings import (
     IDLE_FRAMES,
     SOLVED_EPISODES,
@@ -19,10 +20,9 @@ from mario_ppo.evaluation.settings import (
     Mode,
 )
 from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.records import MarioEpisode
 from mario_ppo.game.stages import Stage
-from mario_ppo.learning.policy import Output, Policy
-from mario_ppo.runs.metrics import is_clear
-from mario_ppo.workers.child import heartbeat
+from mario_ppo.learning.networks.policy import Output, Policy
 from mario_ppo.workers.pool import Pool
 
 EPISODES_AT_ONCE = 100
@@ -42,7 +42,7 @@ class Score:
 
 
 def is_solved(scores: Sequence[Score]) -> bool | None:
-    """None if too little was played to tell."""
+    """Whether these scores meet the definition of solved. None if too little was played to tell."""
     judged = [score for score in scores if score.mode in SOLVED_RATES and score.episodes >= SOLVED_EPISODES]
     if {score.mode for score in judged} != set(SOLVED_RATES):
         return None
@@ -54,8 +54,8 @@ def summarise(stage: str, mode: Mode, episodes: Sequence[Episode]) -> Score:
         stage,
         mode,
         len(episodes),
-        fmean(map(is_clear, episodes)),
-        fmean(episode.details.get("x", 0) for episode in episodes),
+        fmean(episode.cleared for episode in episodes),
+        fmean(episode.x if isinstance(episode, MarioEpisode) else 0 for episode in episodes),
         fmean(episode.steps for episode in episodes),
         fmean(episode.reward for episode in episodes),
     )
@@ -119,7 +119,7 @@ def play_out(
 
 
 def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
-    """Its own family of streams: no scored episode shares a random number with a training one."""
+    """Scoring has random streams of its own, so no scored episode shares a random number with a training one."""
     return randomness.key(seed, "scoring", mode, first_episode)
 
 

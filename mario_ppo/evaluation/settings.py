@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mario_ppo.settings import setting
+from mario_ppo.base.settings import setting
 
 Mode = Literal["greedy", "sampled", "sticky"]
 MODES: tuple[Mode, ...] = ("greedy", "sampled", "sticky")
@@ -18,19 +18,36 @@ SOLVED_RATES: dict[Mode, float] = {"sampled": 0.9, "sticky": 0.5}
 @dataclass(frozen=True)
 class EvaluationSettings:
     eval_share: float = setting(
-        0.09, "The share of the machine that the evaluator may use; 0 for no evaluator.", 0, 1, changeable=True
+        0.09, "The share of the machine's time that the evaluator may use. 0 turns it off.", 0, 1, changeable=True
     )
     eval_pause: float = setting(4.0, "The fewest seconds between two evaluations.", 0, changeable=True)
     eval_episodes: int = setting(
-        200, "Sampled episodes before a run counts as solved.", SOLVED_EPISODES, 100_000, changeable=True
+        200,
+        "How many sampled episodes the evaluator plays before a run counts as solved.",
+        SOLVED_EPISODES,
+        100_000,
+        changeable=True,
     )
-    sampled_mark: float = setting(0.95, "The sampled clear rate at which it does.", 0.9, 1, changeable=True)
-    sticky_mark: float = setting(0.6, "The sticky clear rate at which it does.", 0.5, 1, changeable=True)
+    sampled_mark: float = setting(
+        0.95, "The sampled clear rate that a run needs to count as solved.", 0.9, 1, changeable=True
+    )
+    sticky_mark: float = setting(
+        0.6, "The sticky clear rate that a run needs to count as solved.", 0.5, 1, changeable=True
+    )
     eval_average: float = setting(
-        0.1, "Score the mean weights of this last share of the updates; 0 for the latest.", 0, 1, changeable=True
+        0.1,
+        "Score the mean weights over this last share of the updates. 0 scores the latest weights.",
+        0,
+        1,
+        changeable=True,
     )
-    eval_half: bool = setting(False, "Score and keep best policies rounded to half precision.", changeable=True)
+    eval_half: bool = setting(
+        False, "Round the weights to half precision before they are scored and kept as best.", changeable=True
+    )
     eval_max_steps: int = setting(5000, "An evaluator's episode fails after this many steps.", 1, changeable=True)
     eval_max_repeats: int = setting(
-        200, "It also fails after this many equal actions in a row; 0 never.", 0, changeable=True
+        200,
+        "An evaluator's episode fails after this many equal actions in a row. 0 turns this off.",
+        0,
+        changeable=True,
     )

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from mario_ppo.batch import Arrays
+from mario_ppo.base.batch import Arrays
 from mario_ppo.workers.shared import SharedArray
 
 

@@ -1,22 +1,25 @@
 """Episodes along a route: they start on it, are paid for following it, and go back to try a failure again."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.batch import Array, Arrays, Json
+from mario_ppo.base.batch import Array, Arrays
+from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator.interface import Indices
 from mario_ppo.explore import lessons
-from mario_ppo.explore.lessons import Dice, Lesson
+from mario_ppo.explore.lessons import Dice
+from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson, Phase
 from mario_ppo.explore.trail import Trail, last_floors, walk
 from mario_ppo.explore.waypoints import LEAP_PIXELS, Position, Waypoints, leaps
-from mario_ppo.game.environment import MarioEnv, MarioTask, Opening
+from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.environment import MarioEnv, MarioTask
 from mario_ppo.game.memory import Facts, Flags, Numbers
+from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
 from mario_ppo.game.rewards import Played, pay
-from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
-from mario_ppo.workers.child import heartbeat
+from mario_ppo.game.stages import ALL_STAGES, Stage
 
 _MOMENT_STEPS = 4  # between the moments that a retry can go back to
 
@@ -43,7 +46,7 @@ class GuidedEnv(MarioEnv):
         super().__init__(task, slots, seed, observations)
         self._routes: dict[Stage, tuple[Trail, Waypoints]] = {}
         self._reward = dataclasses.replace(task.reward, progress="new-ground")
-        self._regime = lessons.LEARNING
+        self._phase = Phase()
         self._lessons: list[Lesson | None] = [None] * len(slots)
         self._moments: list[list[_Moment]] = [[] for _ in slots]
         self._guided_stages = np.full(len(slots), -1)
@@ -54,46 +57,47 @@ class GuidedEnv(MarioEnv):
             *(self._waypoints, self._distances, self._floors),
         ]
 
-    def direct(self, orders: Json) -> None:
+    def direct(self, orders: Orders) -> None:
         super().direct(orders)
-        self._regime, reward = lessons.regime_for(orders), self._task.reward
-        death_penalty = reward.death_penalty * self._regime.death_weight
+        assert isinstance(orders, GuideOrders)
+        self._phase = orders.phase
+        death_penalty = self._task.reward.death_penalty * orders.phase.death_weight
         self._reward = dataclasses.replace(self._reward, death_penalty=death_penalty)
-        for name, route in orders.get("routes", {}).items():
-            if (stage := parse_stage(name)) not in self._routes:
-                trail = walk(self._task, stage, bytes.fromhex(route))
+        for stage, route in orders.routes.items():
+            if stage not in self._routes:
+                trail = walk(self._task, stage, route)
                 self._routes[stage] = trail, Waypoints(trail, self._task.game.frame_skip)
                 heartbeat()
 
-    def load(self, states: list[Json] | None, alive: Callable[[], None]) -> None:
+    def load(self, states: Sequence[ConsoleState] | None = None) -> None:
         for console, state in enumerate(states or []):
-            self._lessons[console] = Lesson(**state["lesson"]) if "lesson" in state else None
-        super().load(states, alive)
+            self._lessons[console] = state.lesson if isinstance(state, GuidedState) else None
+        super().load(states)
 
-    def states(self) -> list[Json]:
+    def states(self) -> list[GuidedState]:
         pairs = zip(super().states(), self._lessons, strict=True)
-        return [state | {"lesson": vars(lesson)} if lesson else state for state, lesson in pairs]
+        return [GuidedState(**vars(state), lesson=lesson) for state, lesson in pairs]
 
     def restart(self, console: int) -> None:
-        lesson, opening, regime = self._lessons[console], self._openings[console], self._regime
+        lesson, opening, phase = self._lessons[console], self._openings[console], self._phase
         dice = Dice(self.seed, "lesson", self._slots[console], opening.number, lesson.retries if lesson else 0)
         following, failed_at = self._choose_opening(console, opening.number + 1), None
         if lesson and not self._facts.cleared[console]:
             distance = int(self._distances[console])
             if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
-                return self._go_back(console, *lessons.retry(lesson, regime, dice))
+                return self._go_back(console, *lessons.retry(lesson, phase, dice))
             if lessons.wants_route_nearby(int(self._stalled_steps[console]), dice):
                 route_steps = len(self._routes[opening.stage][0].actions)
-                self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), regime, dice)
+                self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), phase, dice)
                 return self._begin(console, dataclasses.replace(following, stage=opening.stage))
-            if lessons.wants_retry(regime, dice):
+            if lessons.wants_retry(phase, dice):
                 last_progress = int(self._steps[console] - self._stalled_steps[console])
                 failed = dataclasses.replace(lesson, failed_step=last_progress, failed_distance=distance)
-                return self._go_back(console, *lessons.retry(failed, regime, dice))
+                return self._go_back(console, *lessons.retry(failed, phase, dice))
             if following.stage == opening.stage:
                 failed_at = self._route_step(console)
         route = self._routes.get(following.stage)
-        self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, regime, dice) if route else None
+        self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, phase, dice) if route else None
         return self._begin(console, following)
 
     def _route_step(self, console: int) -> int:
@@ -175,7 +179,8 @@ class GuidedEnv(MarioEnv):
             cut |= (limits > 0) & (self._distances[consoles] >= limits)
         return cut
 
-    def _details(self, console: int) -> Json:
-        if not (lesson := self._lessons[console]):
-            return super()._details(console)
-        return super()._details(console) | {"start": lesson.start, "route_step": self._route_step(console)}
+    def _episode(self, console: int, outcome: Outcome) -> MarioEpisode:
+        episode = super()._episode(console, outcome)
+        if lesson := self._lessons[console]:
+            return dataclasses.replace(episode, start=lesson.start, route_step=self._route_step(console))
+        return episode

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo import randomness
-from mario_ppo.batch import Array
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Indices
 from mario_ppo.errors import InputError
@@ -28,7 +28,7 @@ _RIGHT_ODDS = 4.0  # against any other action
 class Found:
     route: Replay | None
     steps: int
-    """All that were played to find it."""
+    """All the steps that the search played."""
 
 
 @dataclass
@@ -46,7 +46,7 @@ def require_snapshots(backend: Backend, what: str) -> None:
 
 
 def _cells(facts: Facts) -> Iterator[tuple[int, ...] | None]:
-    """What tells places apart. None is no place to return to: in the air, or on a maze's wrong path."""
+    """The key that tells each console's place from others. None in the air, and on a maze's wrong path."""
     in_castle = facts.equals(memory.AREA_TYPE, memory.CASTLE)
     coins = facts[memory.COINS] * in_castle  # there, a coin may be a hidden block that has become a step
     cells = np.stack([facts.area, facts[memory.PIPE_PAGE], facts.x // 16, facts.y // 32, coins], axis=1)
@@ -96,7 +96,7 @@ class _Search:
             self._places[cell] = _Place(self._consoles.emulator.save(console), buttons, known.tries if known else 0)
 
     def _choose_origins(self) -> list[_Place]:
-        """Those tried least and, among them, those that take longest to reach."""
+        """Chooses mostly the places that were tried least, and favours those that take longest to reach."""
         places = list(self._places.values())
         tries, lengths = np.array([(place.tries, len(place.buttons)) for place in places], float).T
         weights = (1 + 10 * (lengths > lengths.max() - _STEPS_PER_TRY)) / ((1 + tries) * (1 + tries))

@@ -3,24 +3,34 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mario_ppo.base.settings import setting
 from mario_ppo.errors import InputError
-from mario_ppo.settings import setting
 
 
 @dataclass(frozen=True)
 class GuideSettings:
     guide: Literal["auto", "on", "off"] = setting(
-        "auto", "Search for a route and train along it: once progress stalls, from the start, or never."
+        "auto", "When to search for a route and train along it. auto waits until training stalls."
     )
-    guide_from: str = setting("", "Train along the route in this replay file, from the start.")
-    guide_patience: int = setting(60_000, "auto steps in after this many steps that gained under a quarter.", 1)
+    guide_from: str = setting("", "Use this replay file as the guide's route, from the first step.")
+    guide_patience: int = setting(
+        60_000, "auto starts the guide if mean episode reward rose by less than 25% over this many steps.", 1
+    )
     search_steps: int = setting(5_000_000, "A search gives up after this many steps.", 1)
-    imitation_weight: float = setting(0.03, "The weight, at first, of the pull towards the route's actions.", 0, 100)
-    imitation_steps: int = setting(500_000, "The steps over which it fades out, once episodes begin to clear.", 1)
-    polish_after: int = setting(1_000_000, "After this many steps the guide drills failures harder; 0 never.", 0)
-    caution_after: int = setting(1_750_000, "After this many steps it charges more for a death; 0 never.", 0)
+    imitation_weight: float = setting(
+        0.03, "The starting weight of the loss that imitates the route's actions.", 0, 100
+    )
+    imitation_steps: int = setting(
+        500_000, "Once episodes begin to clear, the imitation loss fades out over this many steps.", 1
+    )
+    polish_after: int = setting(
+        1_000_000, "From this step on, the guide retries failures more often. 0 turns this off.", 0
+    )
+    caution_after: int = setting(
+        1_750_000, "From this step on, the guide triples the death penalty. 0 turns this off.", 0
+    )
     assist: str = setting("", "A checkpoint whose frozen policy plays the start of each episode.")
-    assist_until_x: int = setting(0, "The x at which it hands over.", 0, 100_000)
+    assist_until_x: int = setting(0, "The x at which the assisting policy hands over.", 0, 100_000)
 
     def __post_init__(self) -> None:
         if bool(self.assist) != bool(self.assist_until_x):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.batch import Array, Arrays
+from mario_ppo.base.batch import Array, Arrays
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.memory import Facts, Numbers
-from mario_ppo.game.observations import Camera, push_onto_stack, restart_stack
 from mario_ppo.game.stages import Stage
+from mario_ppo.game.stepper import Stepper
 
 _ONLY = np.array([0])
 
@@ -24,7 +24,7 @@ class Trail:
     facts: Facts
     floors: Numbers
     actions: Array
-    """The policy's nearest to what the route then pressed."""
+    """The policy's action that is nearest to what the route then pressed."""
 
 
 def last_floors(frames: Facts, before: Numbers) -> Numbers:
@@ -37,22 +37,16 @@ def last_floors(frames: Facts, before: Numbers) -> Numbers:
 def walk(task: MarioTask, stage: Stage, route: bytes) -> Trail:
     """`route` has the buttons of each frame."""
     consoles, seen = Consoles("native", 1), task.spec.allocate(1)
-    camera, action_buttons = Camera(consoles.emulator, task.observation), ACTION_SETS[task.game.actions]
+    stepper, action_buttons = Stepper(consoles, task.observation, seen), ACTION_SETS[task.game.actions]
     consoles.start(0, stage)
-    restart_stack(seen, 0, camera.look(_ONLY)[0])
-    floor, steps = consoles.facts(_ONLY).y, []
+    floor, steps = stepper.begin(0).y, []
     for first in range(0, len(route), task.game.frame_skip):
         frames = route[first : first + task.game.frame_skip]
         action = np.argmin([sum((pressed ^ each).bit_count() for pressed in frames) for each in action_buttons])
         copies = {name: array[0].copy() for name, array in seen.items()}
         steps.append((consoles.emulator.save(0), copies, consoles.facts(_ONLY).watched[0], floor[0], action))
-        earlier = None
-        for frame, pressed in enumerate(frames, start=1):
-            floor = last_floors(Facts(consoles.advance(_ONLY, np.array([pressed], np.uint8))[1].watched[None]), floor)
-            if task.observation.max_pool and frame == len(frames) - 1:
-                earlier = camera.look(_ONLY)
-        picture = camera.look(_ONLY)
-        push_onto_stack(seen, _ONLY, picture if earlier is None else np.maximum(picture, earlier), np.array([action]))
+        stepped = stepper.step(_ONLY, np.frombuffer(frames, np.uint8)[:, None], np.array([action]))
+        floor = last_floors(stepped.facts, floor)
     snapshots, observations, watched, floors, actions = zip(*steps, strict=True)
     stacked = {name: np.stack([each[name] for each in observations]) for name in seen}
     return Trail(list(snapshots), stacked, Facts(np.stack(watched)), np.array(floors), np.array(actions, np.int64))

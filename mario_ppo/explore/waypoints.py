@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
 from mario_ppo.explore.trail import Trail
 from mario_ppo.game import memory
 from mario_ppo.game.memory import Facts, Flags, Numbers
@@ -30,7 +30,7 @@ class Position:
 
 
 def leaps(before: Facts, after: Facts, frame_skip: int) -> Flags:
-    """Through a pipe, or set back by a maze."""
+    """Whether Mario went through a pipe, or was set back by a maze."""
     return np.asarray((after.area != before.area) | (np.abs(after.x - before.x) > TOP_SPEED * frame_skip))
 
 
@@ -65,7 +65,7 @@ class Waypoints:
         return int(np.searchsorted(self.steps, step, side="right")) - 1
 
     def found_coin(self, before: Facts, after: Facts) -> Flags:
-        """In a castle, as many as the route took: each may be a hidden block that it went on to climb."""
+        """Whether he took a castle's coin, up to as many as the route took. Each may mark a block to climb."""
         coins = after[memory.COINS]
         return np.asarray((before[memory.COINS] < coins) & (coins <= self._coins))
 

@@ -2,23 +2,25 @@
 
 import bisect
 import itertools
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mario_ppo import randomness
-from mario_ppo.batch import Array, Arrays, Episode, Json, Spec, Step
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array, Arrays, Episode, Spec, Step
+from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.memory import Facts, Flags, Numbers
-from mario_ppo.game.observations import Camera, observation_spec, push_onto_stack, restart_stack
+from mario_ppo.game.observations import observation_spec
+from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
 from mario_ppo.game.rewards import Frontier, Played, pay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
-from mario_ppo.game.stages import Stage, parse_stage
+from mario_ppo.game.stepper import Stepper
 
 
 @dataclass(frozen=True)
@@ -44,33 +46,21 @@ class MarioTask:
         return MarioEnv(self, slots, seed, observations)
 
 
-@dataclass(frozen=True)
-class Opening:
-    """How an episode began. With the seed and the actions since, it fixes the console's whole state."""
-
-    number: int
-    stage: Stage
-    idle_frames: int
-
-
 class MarioEnv:
     def __init__(self, task: MarioTask, slots: range, seed: int, observations: Arrays) -> None:
         count = len(slots)
         self.observations = observations
         self.consoles = Consoles(task.backend, count)
+        self.stepper = Stepper(self.consoles, task.observation, observations, task.frozen_picture)
         self.restarts_itself = True
-        """If not, a console stays as its episode ended until `restart`."""
-
-        self.on_frame: Callable[[Indices, Bytes], None] | None = None
-        """Called after each frame with the consoles that played it and their buttons, for whoever records the play."""
+        """If false, a console whose episode has ended stays as it is until `restart` is called."""
 
         self._task, self._slots, self.seed = task, slots, seed
         self._stages = task.game.played_stages
-        self._stage_weights = [1.0] * len(self._stages)
+        self._stage_weights = (1.0,) * len(self._stages)
         self._action_buttons = np.array(ACTION_SETS[task.game.actions], np.uint8)
-        self._camera = Camera(self.consoles.emulator, task.observation)
         self._frontier = Frontier(count, task.game.frame_skip)
-        self._facts = self.consoles.facts(np.arange(count))
+        self._facts = self.stepper.facts
         self._openings: dict[int, Opening] = {}
         self._histories = [bytearray() for _ in slots]
         self._sticky_keys = np.zeros(count, np.uint64)
@@ -80,22 +70,22 @@ class MarioEnv:
         self._stalled_steps = np.zeros(count, np.int64)
         self._episode_rewards = np.zeros(count)
 
-    def load(self, states: list[Json] | None, alive: Callable[[], None]) -> None:
+    def load(self, states: Sequence[ConsoleState] | None = None) -> None:
         for console in range(len(self._slots)):
-            self._begin(console, _stored_opening(states[console]) if states else self._choose_opening(console, 0))
-            alive()
-        histories = [bytes.fromhex(state["actions"]) for state in states or []]
+            self._begin(console, states[console] if states else self._choose_opening(console, 0))
+            heartbeat()
+        histories = [state.actions for state in states or []]
         for step in range(max(map(len, histories), default=0)):
             consoles = [console for console, history in enumerate(histories) if step < len(history)]
             self._play(np.array(consoles), np.array([histories[console][step] for console in consoles]))
-            alive()
+            heartbeat()
 
-    def direct(self, orders: Json) -> None:
-        self._stage_weights = orders.get("stage_weights", self._stage_weights)
+    def direct(self, orders: Orders) -> None:
+        self._stage_weights = orders.stage_weights or self._stage_weights
 
-    def states(self) -> list[Json]:
+    def states(self) -> Sequence[ConsoleState]:
         return [
-            {**vars(opening), "stage": str(opening.stage), "actions": self._histories[console].hex()}
+            ConsoleState(opening.number, opening.stage, opening.idle_frames, bytes(self._histories[console]))
             for console, opening in self._openings.items()
         ]
 
@@ -106,7 +96,7 @@ class MarioEnv:
         pass
 
     def opening_buttons(self, console: int) -> bytes:
-        """Those of each frame before the episode's first step."""
+        """The buttons of each frame that is played before the episode's first step."""
         opening, head_starts = self._openings[console], self._task.head_starts
         if head_starts:
             return head_starts[(self._slots[console] + opening.number) % len(head_starts)]
@@ -146,39 +136,33 @@ class MarioEnv:
             self.consoles.start_after(console, opening.stage, self.opening_buttons(console))
         else:
             self.consoles.start(console, opening.stage, opening.idle_frames)
-        facts = self.consoles.facts(np.array([console]))
-        self._facts.watched[console] = facts.watched[0]
-        self._frontier.restart(console, facts)
-        restart_stack(self.observations, console, self._camera.look(np.array([console]))[0])
+        self._frontier.restart(console, self.stepper.begin(console))
         self._histories[console].clear()
         self._sticky_keys[console] = randomness.key(self.seed, "sticky", self._slots[console], opening.number)
         self._stickiness[console] = self._task.game.sticky
         self._held[console] = self._steps[console] = self._stalled_steps[console] = self._episode_rewards[console] = 0
 
     def _finish(self, console: int, outcome: Outcome) -> Episode:
-        cut_short = outcome == Outcome.UNFINISHED
-        episode = Episode(
-            self._slots[console],
-            int(self._steps[console]),
-            float(self._episode_rewards[console]),
-            self._details(console) | {"outcome": str(outcome)},
-            {name: array[console].copy() for name, array in self.observations.items()} if cut_short else None,
-        )
+        episode = self._episode(console, outcome)
         if self.restarts_itself:
             self.restart(console)
         return episode
 
-    def _details(self, console: int) -> Json:
-        return {"stage": str(self._openings[console].stage), "start": "stage", "x": int(self._facts.x[console])}
+    def _episode(self, console: int, outcome: Outcome) -> MarioEpisode:
+        cut_short = outcome == Outcome.UNFINISHED
+        return MarioEpisode(
+            self._slots[console],
+            int(self._steps[console]),
+            float(self._episode_rewards[console]),
+            {name: array[console].copy() for name, array in self.observations.items()} if cut_short else None,
+            stage=self._openings[console].stage,
+            outcome=outcome,
+            x=int(self._facts.x[console]),
+        )
 
     def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:
-        facts, outcomes, pictures = self._run_frames(consoles, self._frame_buttons(consoles, actions))
-        self._facts.watched[consoles] = facts.watched[-1]
+        facts, outcomes = self.stepper.step(consoles, self._frame_buttons(consoles, actions), actions)
         rewards, gained = self._pay(consoles, facts, outcomes)
-
-        if self._task.frozen_picture:
-            pictures = self.observations["frames"][consoles, : pictures.shape[1]]
-        push_onto_stack(self.observations, consoles, pictures, actions)
         for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
             self._histories[console].append(action)
         self._steps[consoles] += 1
@@ -200,23 +184,3 @@ class MarioEnv:
         buttons = np.where(stuck, self._held[consoles], self._action_buttons[actions])
         self._held[consoles] = buttons[-1]
         return buttons
-
-    def _run_frames(self, consoles: Indices, buttons: Bytes) -> tuple[Facts, Numbers, Bytes]:
-        watched = np.repeat(self._facts.watched[None, consoles], len(buttons) + 1, axis=0)
-        outcomes = np.zeros(len(consoles), np.int64)
-        playing = np.arange(len(consoles))
-        second_last = None
-        for frame, pressed in enumerate(buttons, start=1):
-            outcomes[playing], facts = self.consoles.advance(consoles[playing], pressed[playing])
-            watched[frame:, playing] = facts.watched
-            if self.on_frame and len(playing):
-                self.on_frame(consoles[playing], pressed[playing])
-            playing = np.flatnonzero(outcomes == 0)
-            if self._task.observation.max_pool and frame == len(buttons) - 1:
-                second_last = self._camera.look(consoles)
-        pictures = self._camera.look(consoles)
-        return Facts(watched), outcomes, pictures if second_last is None else np.maximum(pictures, second_last)
-
-
-def _stored_opening(state: Json) -> Opening:
-    return Opening(state["number"], parse_stage(state["stage"]), state["idle_frames"])

@@ -97,7 +97,7 @@ class Facts:
 
     @property
     def took_wrong_turn(self) -> Flags:
-        """In a maze of several checks, from the one that failed until the set-back."""
+        """In a maze with several checks: true from the check that Mario failed until he is set back."""
         return self[MAZE_CHECKS_MADE] > self[MAZE_CHECKS_PASSED]
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mario_ppo.batch import Array, Arrays, Spec
+from mario_ppo.base.batch import Array, Arrays, Spec
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
 from mario_ppo.game.retina import retina
 from mario_ppo.game.settings import ObservationSettings

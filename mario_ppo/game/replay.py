@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import Json, read_text, write_atomically
+from mario_ppo.base.settings import as_number, plain_name
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
-from mario_ppo.files import read_text, write_atomically
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.stages import Stage, parse_stage
-from mario_ppo.settings import as_number, plain_name
 
 FORMAT = 1
 _KEYS = ("format", "stage", "frame_skip", "buttons")
@@ -36,6 +35,17 @@ class Replay:
     def write(self, path: Path) -> None:
         values = FORMAT, str(self.stage), self.frame_skip, list(self.buttons)
         write_atomically(path, (json.dumps(dict(zip(_KEYS, values, strict=True))) + "\n").encode())
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    """How a replay ended. The checksums are zlib's CRC-32, at its last frame."""
+
+    outcome: str
+    steps: int
+    x: int
+    ram_crc32: int
+    screen_crc32: int
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
@@ -76,7 +86,7 @@ def read_replay(path: Path) -> Replay:
         raise InputError(f"{path}: {error}") from None
 
 
-def play_replay(replay: Replay, backend: Backend, on_frame: Callable[[Consoles], None] | None = None) -> Json:
+def play_replay(replay: Replay, backend: Backend, on_frame: Callable[[Consoles], None] | None = None) -> ReplayResult:
     """Play until the buttons run out or the episode ends, and describe the last frame."""
     consoles, only = Consoles(backend, 1), np.array([0])
     consoles.start(0, replay.stage)
@@ -86,16 +96,16 @@ def play_replay(replay: Replay, backend: Backend, on_frame: Callable[[Consoles],
         outcome, frames = Outcome(outcomes[0]), frames + 1
         if on_frame:
             on_frame(consoles)
-    return {
-        "outcome": str(outcome),
-        "steps": -(-frames // replay.frame_skip),
-        "x": int(consoles.facts(only).x[0]),
-        "ram_crc32": zlib.crc32(consoles.emulator.ram[0].tobytes()),
-        "screen_crc32": zlib.crc32(consoles.emulator.screen(0).tobytes()),
-    }
+    return ReplayResult(
+        outcome=str(outcome),
+        steps=-(-frames // replay.frame_skip),
+        x=int(consoles.facts(only).x[0]),
+        ram_crc32=zlib.crc32(consoles.emulator.ram[0].tobytes()),
+        screen_crc32=zlib.crc32(consoles.emulator.screen(0).tobytes()),
+    )
 
 
-def show_replay(replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]]) -> Json:
+def show_replay(replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]]) -> ReplayResult:
     """Play it, handing every frame's picture to each outlet."""
 
     def show(consoles: Consoles) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
 from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Sampling
 from mario_ppo.game.settings import ObservationSettings
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
 from mario_ppo.emulator.interface import Indices
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.memory import Facts, Numbers
@@ -66,7 +66,7 @@ def reward_terms(settings: RewardSettings) -> list[tuple[float, Callable[[Played
 
 
 def pay(settings: RewardSettings, played: Played) -> NDArray[np.float64]:
-    if settings.paid_speed:  # or haste would be worth a risk
+    if settings.paid_speed:  # running into danger must not pay more than walking
         frames = len(played.facts.watched) - 1
         played = replace(played, new_ground=np.minimum(played.new_ground, settings.paid_speed * frames))
     return sum((weight * term(played) for weight, term in reward_terms(settings) if weight), np.zeros(1))

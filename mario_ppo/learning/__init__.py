@@ -1,1 +1,1 @@
-"""PPO itself: networks, advantages, losses and the update. It knows nothing of Mario."""
+"""Algorithms, networks, loss terms and optimisers. Nothing here knows of Mario."""

@@ -29,7 +29,7 @@ def resolve_device(name: str) -> torch.device:
 
 
 def device_memory(device: torch.device) -> int | None:
-    """Bytes, for a device that has memory of its own."""
+    """The device's memory in bytes, or None if it shares the machine's."""
     return torch.cuda.mem_get_info(device.index)[1] if device.type == "cuda" else None
 
 

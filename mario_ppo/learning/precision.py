@@ -15,7 +15,7 @@ def in_bfloat16(device: torch.device, enabled: bool) -> torch.autocast:
 
 
 def working_dtype(device: torch.device) -> torch.dtype:
-    """That of matrix products at this moment."""
+    """The type that matrix products run in at this moment."""
     return torch.bfloat16 if torch.is_autocast_enabled(_autocast_type(device)) else torch.float32
 
 

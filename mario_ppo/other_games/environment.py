@@ -2,19 +2,21 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mario_ppo import randomness
-from mario_ppo.batch import Array, Arrays, Episode, Json, Spec, Step
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array, Arrays, Episode, Spec, Step
+from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.game.settings import ObservationSettings
 from mario_ppo.other_games.opening import open_env
 from mario_ppo.other_games.settings import OtherGameSettings
 from mario_ppo.other_games.spaces import action_writer, observation_readers
+from mario_ppo.other_games.state import OtherState
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,11 @@ class OtherEnv:
         self._write_action = action_writer(self._envs[0].action_space)[0]
         self._episodes, self._steps, self._rewards = [0] * len(slots), [0] * len(slots), [0.0] * len(slots)
 
-    def load(self, states: list[Json] | None, alive: Callable[[], None]) -> None:
+    def load(self, states: Sequence[OtherState] | None = None) -> None:
         for index in range(len(self._slots)):
-            self._episodes[index] = states[index]["episodes"] if states else 0
+            self._episodes[index] = states[index].episodes if states else 0
             self._begin(index)
-            alive()
+            heartbeat()
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         rewards, episodes = np.zeros(len(actions), np.float32), []
@@ -77,15 +79,15 @@ class OtherEnv:
             self._rewards[index] += float(rewards[index])
             if terminated or truncated or self._steps[index] >= self._task.max_episode_steps:
                 last = None if terminated else {name: array[index].copy() for name, array in self.observations.items()}
-                episodes.append(Episode(self._slots[index], self._steps[index], self._rewards[index], {}, last))
+                episodes.append(Episode(self._slots[index], self._steps[index], self._rewards[index], last))
                 self._begin(index)
         return Step(rewards, episodes)
 
-    def direct(self, orders: Json) -> None:
+    def direct(self, orders: object) -> None:
         pass
 
-    def states(self) -> list[Json]:
-        return [{"episodes": count} for count in self._episodes]
+    def states(self) -> list[OtherState]:
+        return [OtherState(count) for count in self._episodes]
 
     def screen(self, index: int) -> NDArray[np.uint8]:
         return np.asarray(self._envs[index].render(), np.uint8)

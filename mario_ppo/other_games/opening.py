@@ -40,7 +40,7 @@ def _open_retro(settings: OtherGameSettings) -> Env:
 def _open_registered(settings: OtherGameSettings, pictured: bool) -> Env:
     if settings.env.startswith(("ALE/", "ale_py:")):
         ale = _import_extra("ale_py", "ale-py")
-        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)  # or every console greets the user
+        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)  # silences the greeting that each console prints
     arguments: dict[str, Any] = {"render_mode": "rgb_array"} if pictured else {}
     return gymnasium.make(settings.env, **settings.arguments() | arguments)
 

@@ -3,22 +3,23 @@
 import contextlib
 import tomllib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from mario_ppo.batch import Json
+from mario_ppo.base.settings import setting
 from mario_ppo.errors import InputError
-from mario_ppo.settings import setting
 
 RETRO_PREFIX = "retro/"
 
 
 @dataclass(frozen=True)
 class OtherGameSettings:
-    env: str = setting("", "In place of Mario: a Gymnasium ID, MODULE:ID to import a module first, or retro/GAME.")
-    env_arg: tuple[str, ...] = setting((), "Arguments for it, each KEY=VALUE.")
+    env: str = setting("", "Train on another game: a Gymnasium ID, MODULE:ID to import a module first, or retro/GAME.")
+    env_arg: tuple[str, ...] = setting((), "Arguments for the other game's environment, each as KEY=VALUE.")
     env_buttons: tuple[str, ...] = setting((), "For retro/GAME: the actions, such as none LEFT RIGHT RIGHT+B.")
     target_return: float | Literal["auto", "none"] = setting(
-        "auto", "The mean greedy return at which it is solved. auto takes its registered threshold.", changeable=True
+        "auto",
+        "The mean greedy return at which the other game is solved. auto uses its registered threshold.",
+        changeable=True,
     )
 
     def __post_init__(self) -> None:
@@ -38,8 +39,8 @@ class OtherGameSettings:
     def imports_module(self) -> bool:
         return ":" in self.env
 
-    def arguments(self) -> Json:
-        arguments: Json = {}
+    def arguments(self) -> dict[str, Any]:
+        arguments: dict[str, Any] = {}
         for argument in self.env_arg:
             name, equals, text = map(str.strip, argument.partition("="))
             if not (name.isidentifier() and equals) or name in arguments:

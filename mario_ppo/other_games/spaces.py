@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from gymnasium import spaces
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
 from mario_ppo.errors import InputError
 from mario_ppo.game.settings import ObservationSettings
 
@@ -18,7 +18,7 @@ _SMALLEST_SIDE = 8  # of a picture; smaller grids are numbers
 
 @dataclass(frozen=True)
 class Reader:
-    """Of one part of an observation. The last `stack` readings lie along the first axis."""
+    """Reads one part of an observation. The last `stack` readings lie along the first axis."""
 
     read: Callable[[Any], Array]
     shape: tuple[int, ...]

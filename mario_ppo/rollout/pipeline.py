@@ -1,70 +1,63 @@
 """When rollouts are collected: between updates, or during them.
 
-Either way the weights that play a rollout depend only on its number, never on timing. A
+Either way, the weights that play a rollout depend only on its number, never on timing. A
 pipeline's state is the point where the next rollout began, so a resumed run collects it again.
 """
 
 import copy
+import dataclasses
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol
+from typing import Generic
 
-from mario_ppo.batch import Json
-from mario_ppo.learning.policy import Policy
-from mario_ppo.rollout.collector import Collected, Collector
-
-
-class Pipeline(Protocol):
-    def start(self, state: Json | None) -> None: ...
-
-    def next(self, orders: Json) -> Collected:
-        """The orders hold from the next rollout that begins."""
-
-    def state(self) -> Json: ...
-
-    def cancel(self) -> None: ...
+from mario_ppo.learning.algorithm import Actor, Experience
+from mario_ppo.rollout.collector import Collected, Collector, State
+from mario_ppo.workers.pool import Pool
 
 
-class InTurn:
-    def __init__(self, collector: Collector, policy: Policy) -> None:
-        self._collector, self._policy = collector, policy
+class Pipeline(Generic[Experience]):
+    """Collects each rollout when it is asked for, with the latest weights."""
 
-    def start(self, state: Json | None) -> None:
-        self._collector.load_state(state)
+    def __init__(self, pool: Pool, actor: Actor[Experience], steps: int, seed: int) -> None:
+        self._collector = Collector(pool, actor, steps, seed)
 
-    def next(self, orders: Json) -> Collected:
-        self._collector.direct(orders)
-        return self._collector.collect(self._policy)
+    def start(self, state: State | None) -> None:
+        self._collector.start(state)
 
-    def state(self) -> Json:
+    def collect(self, orders: object) -> Collected[Experience]:
+        """The next rollout. The orders hold from the first rollout that has not begun yet."""
+        self._collector.pool.direct(orders)
+        return self._collector.collect()
+
+    def state(self) -> State:
         return self._collector.state()
 
     def cancel(self) -> None:
-        pass
+        """Stop any collecting that is under way."""
 
 
-class Overlapped:
-    """A thread plays the next rollout with a copy of the weights from before the update."""
+class Overlapped(Pipeline[Experience]):
+    """During each update, a thread plays the next rollout with a copy of the weights from before that update."""
 
-    def __init__(self, collector: Collector, policy: Policy) -> None:
-        self._collector, self._policy, self._actor = collector, policy, copy.deepcopy(policy)
+    def __init__(self, pool: Pool, actor: Actor[Experience], steps: int, seed: int) -> None:
+        super().__init__(pool, copy.deepcopy(actor), steps, seed)
+        self._learning, self._playing = actor.policy, self._collector.actor.policy
         self._thread = ThreadPoolExecutor(1, "collector")
-        self._pending: Future[Collected] = Future()
-        self._origin: Json = {}
+        self._pending: Future[Collected[Experience]] = Future()
 
-    def start(self, state: Json | None) -> None:
-        self._collector.load_state(state)
-        if state:
-            self._actor.load_weights(state["actor"])
+    def start(self, state: State | None) -> None:
+        super().start(state)
+        if state and state.actor:
+            self._playing.load_weights(state.actor)
         self._begin()
 
-    def next(self, orders: Json) -> Collected:
+    def collect(self, orders: object) -> Collected[Experience]:
         collected = self._pending.result()
-        self._collector.direct(orders)
-        self._actor.load_state_dict(self._policy.state_dict())
+        self._collector.pool.direct(orders)
+        self._playing.load_state_dict(self._learning.state_dict())
         self._begin()
         return collected
 
-    def state(self) -> Json:
+    def state(self) -> State:
         return self._origin
 
     def cancel(self) -> None:
@@ -72,7 +65,7 @@ class Overlapped:
         self._thread.shutdown(wait=False)
 
     def _begin(self) -> None:
-        self._origin = self._collector.state() | {"actor": self._actor.weights()}
-        self._pending = self._thread.submit(self._collector.collect, self._actor)
-        if self._actor.device.type == "mps":  # which two threads cannot use at once
+        self._origin = dataclasses.replace(self._collector.state(), actor=self._playing.weights())
+        self._pending = self._thread.submit(self._collector.collect)
+        if self._playing.device.type == "mps":  # two threads cannot use it at once
             self._pending.result()

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from mario_ppo.settings import setting
+from mario_ppo.base.settings import setting
 
 
 @dataclass(frozen=True)
 class RolloutSettings:
-    consoles: int = setting(64, "How many games are played at once.", 1, 65536)
-    rollout_steps: int = setting(32, "Steps in each console for one update.", 1, 1_000_000)
+    consoles: int = setting(64, "How many copies of the game are played at once.", 1, 65536)
+    rollout_steps: int = setting(32, "How many steps each console plays between two updates.", 1, 1_000_000)
     overlap: bool = setting(False, "Collect the next rollout during the update, with weights one update old.")
 
     @property

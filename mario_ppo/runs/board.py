@@ -11,10 +11,9 @@ from typing import BinaryIO
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from mario_ppo.files import replacing
-from mario_ppo.settings import as_number
-
-Row = Mapping[str, object]
+from mario_ppo.base.files import replacing
+from mario_ppo.base.settings import as_number
+from mario_ppo.runs.table import Row
 
 _SUFFIX = ".mario-ppo"
 
@@ -51,7 +50,7 @@ def _write_header(file: BinaryIO) -> None:
 
 
 def write_clip(folder: Path, steps: int, gif: bytes) -> None:
-    """In a folder of its own, since TensorBoard follows only the newest file of each."""
+    """Clips get a folder of their own, since TensorBoard follows only the newest file in a folder."""
     event = Event(wall_time=time.time(), step=steps)
     event.summary.value.add(tag="best/greedy").image.encoded_image_string = gif
     (folder / "clips").mkdir(exist_ok=True)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from mario_ppo.batch import Arrays, Json
+from mario_ppo.base.batch import Arrays
+from mario_ppo.base.files import Json, read_bytes
+from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
-from mario_ppo.files import read_bytes
 
 FORMAT = 1
 MAX_BYTES = 2 * 2**30
@@ -20,12 +21,12 @@ _ARRAY = "$array"
 
 
 class DamagedCheckpoint(InputError):
-    """One that an earlier checkpoint can stand in for."""
+    """A checkpoint that cannot be used, so that an earlier one should be tried."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    settings: Json
+    settings: Values
     weights: Arrays
     progress: Json
     about: Json = field(default_factory=dict)
@@ -34,9 +35,12 @@ class Checkpoint:
     training: Json | None = None
     """What else resuming needs."""
 
+    format: int = FORMAT
+    """That of the file it was read from. It says what a setting that is missing from `settings` meant."""
+
     def to_bytes(self) -> bytes:
         arrays: Arrays = {}
-        contents = json.dumps({"format": FORMAT} | _take_arrays(vars(self), "", arrays))
+        contents = json.dumps({"format": self.format} | _take_arrays(vars(self), "", arrays))
         return safetensors.numpy.save(arrays, {"mario_ppo": contents, "sha256": sha256(arrays, contents)})
 
 
@@ -48,7 +52,7 @@ def sha256(arrays: Arrays, text: str = "") -> str:
 
 
 def in_half_precision(weights: Arrays) -> Arrays:
-    """Only the layers' matrices, which are nearly all of the size. Running statistics need their range."""
+    """Halves only the layers' matrices, which are nearly all of the size. Running statistics need their range."""
     return {
         name: array.astype(np.float16) if array.ndim > 1 and not name.startswith("normalizers.") else array
         for name, array in weights.items()
@@ -84,7 +88,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
     try:
         contents = json.loads(metadata["mario_ppo"], object_hook=lambda n: arrays[n[_ARRAY]] if _ARRAY in n else n)
-        version = contents.pop("format")
+        version = contents["format"]
         # The version is read first, since a later one may sum differently. A damaged digit is told by the sum.
         as_ours = metadata["mario_ppo"].replace(f'"format": {version}', f'"format": {FORMAT}', 1)
         if version > FORMAT and metadata.get("sha256") != sha256(arrays, as_ours):

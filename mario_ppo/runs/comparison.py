@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mario_ppo.batch import Json
+from mario_ppo.base.settings import Values
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.plots import draw_curves, finish_axes, literal
 from mario_ppo.runs.table import read_rows
@@ -23,7 +23,7 @@ _OUTCOMES = {
 }
 
 
-def group_seeds(settings: Mapping[Path, Json]) -> dict[str, list[Path]]:
+def group_seeds(settings: Mapping[Path, Values]) -> dict[str, list[Path]]:
     """Runs with equal settings form a group, named by what sets it apart, or else by its folders."""
     groups: dict[str, list[Path]] = {}
     for folder, values in settings.items():

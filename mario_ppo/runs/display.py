@@ -3,7 +3,7 @@
 import collections
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 from rich.live import Live
@@ -11,10 +11,10 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from mario_ppo.batch import Episode, Json
-from mario_ppo.runs.metrics import episode_measures, is_whole
+from mario_ppo.base.batch import Episode
+from mario_ppo.base.terminal import tell
+from mario_ppo.runs.metrics import episode_means
 from mario_ppo.runs.settings import RunSettings
-from mario_ppo.terminal import tell
 
 _LINE_SECONDS = 10.0
 _PANEL_SECONDS = 0.5
@@ -32,15 +32,15 @@ class Display:
         self._title, self._settings = title, settings
         self._episodes: collections.deque[Episode] = collections.deque(maxlen=_RECENT_EPISODES)
         self._rates: collections.deque[float] = collections.deque(maxlen=20)
-        self._furthest_x = 0
+        self._furthest_x: float = 0
         self._due = 0.0
         self._live = None
         if sys.stderr and sys.stderr.isatty() and not (console := Console(stderr=True)).is_dumb_terminal:
             self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
             self._live.start()
 
-    def show(self, row: Json, episodes: Sequence[Episode]) -> None:
-        self._episodes += filter(is_whole, episodes)
+    def show(self, row: Mapping[str, float], episodes: Sequence[Episode]) -> None:
+        self._episodes += (episode for episode in episodes if episode.is_whole)
         self._rates.append(row["steps_per_second"])
         self._furthest_x = max(self._furthest_x, row.get("furthest_x", 0))
         if time.monotonic() < self._due:
@@ -65,7 +65,7 @@ class Display:
         except OSError:
             self._live = None
 
-    def _fields(self, row: Json) -> dict[str, str]:
+    def _fields(self, row: Mapping[str, float]) -> dict[str, str]:
         rate = len(self._rates) / sum(1 / each for each in self._rates)
         left = (self._settings.total_steps - row["steps"]) / rate
         if self._settings.max_seconds:
@@ -74,7 +74,7 @@ class Display:
             "steps": f"{row['steps']:,} at {rate:,.0f}/s",
             "time": f"{clock_time(row['seconds'])}, at most {clock_time(max(left, 0))} left",
         }
-        recent = episode_measures(self._episodes)
+        recent = episode_means(self._episodes)
         if "episode_reward" in recent:
             fields["reward"] = f"{recent['episode_reward']:.1f}"
         if "clear_rate" in recent:

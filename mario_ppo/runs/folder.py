@@ -6,9 +6,9 @@ import time
 import zlib
 from pathlib import Path
 
-from mario_ppo.batch import Json
+from mario_ppo.base.files import PARTIAL_PREFIX, check_writable, exists, expanded, file_name, write_atomically
+from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
-from mario_ppo.files import PARTIAL_PREFIX, check_writable, exists, expanded, file_name, write_atomically
 from mario_ppo.game.stages import parse_stages
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
 
@@ -52,7 +52,7 @@ class RunFolder:
     def extra_board(self, log_path: str) -> list[Path]:
         return [expanded(log_path) / self._unique_name] if log_path else []
 
-    def extra_best(self, saved_path: str, settings: Json) -> list[Path]:
+    def extra_best(self, saved_path: str, settings: Values) -> list[Path]:
         if not saved_path:
             return []
         stages = parse_stages(settings.get("stages") or f"{settings['world']}-{settings['stage']}")
@@ -60,7 +60,7 @@ class RunFolder:
 
     @property
     def _unique_name(self) -> str:
-        """For folders that runs share, where none may overwrite another's files."""
+        """A name for this run in folders that several runs share, so that none overwrites another's files."""
         return f"{self.path.resolve().name}_{zlib.crc32(bytes(self.path.resolve())):08x}"
 
     def numbered(self) -> list[Path]:

@@ -1,9 +1,13 @@
 """The columns of a run's tables, and what is worked out from episodes to fill them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from statistics import fmean
 
-from mario_ppo.batch import Episode, Json
+from mario_ppo.base.batch import Episode
+from mario_ppo.game.records import MarioEpisode
+from mario_ppo.rollout.records import RolloutMetrics
+from mario_ppo.runs.table import Row
 
 METRICS = (
     *("update", "steps", "seconds", "steps_per_second"),
@@ -27,32 +31,44 @@ STAGE_SCORES = ("update", "steps", "world", "stage", "mode", "episodes", "clear_
 EPISODES = ("update", "world", "stage", "start", "outcome", "x", "steps", "reward")
 
 
-def episode_measures(episodes: Sequence[Episode]) -> Json:
-    """Of those that played a whole stage. The guide's shorter ones would flatter every figure."""
-    episodes = [episode for episode in episodes if is_whole(episode)]
-    measures: Json = {"episodes": len(episodes), "flags": sum(map(is_clear, episodes))}
-    if episodes:
-        measures["episode_reward"] = fmean(episode.reward for episode in episodes)
-        measures["episode_steps"] = fmean(episode.steps for episode in episodes)
-    if xs := [episode.details["x"] for episode in episodes if "x" in episode.details]:
-        measures |= {"clear_rate": measures["flags"] / len(episodes), "mean_x": fmean(xs), "furthest_x": max(xs)}
-    return measures
+@dataclass(frozen=True)
+class UpdateMetrics:
+    """What one turn of the training loop reports, over all ranks."""
+
+    steps: int
+    losses: dict[str, float]
+    """The algorithm's own numbers, by column."""
+
+    rollout: RolloutMetrics
+    episodes: list[Episode]
+    waiting_seconds: float
+    update_seconds: float
+
+    def cells(self) -> dict[str, float]:
+        seconds = {"waiting_seconds": self.waiting_seconds, "update_seconds": self.update_seconds}
+        return self.losses | vars(self.rollout) | seconds | episode_means(self.episodes)
 
 
-def is_whole(episode: Episode) -> bool:
-    return bool(episode.details.get("start", "stage") == "stage")
+def episode_means(episodes: Iterable[Episode]) -> dict[str, float]:
+    """Over the episodes that began at the stage's start. The guide's shorter ones would flatter every figure."""
+    whole = [episode for episode in episodes if episode.is_whole]
+    means: dict[str, float] = {"episodes": len(whole), "flags": sum(episode.cleared for episode in whole)}
+    if whole:
+        means["episode_reward"] = fmean(episode.reward for episode in whole)
+        means["episode_steps"] = fmean(episode.steps for episode in whole)
+    if xs := [episode.x for episode in whole if isinstance(episode, MarioEpisode)]:
+        means |= {"clear_rate": means["flags"] / len(whole), "mean_x": fmean(xs), "furthest_x": max(xs)}
+    return means
 
 
-def is_clear(episode: Episode) -> bool:
-    return episode.details.get("outcome") == "cleared"
+def episode_row(episode: Episode, update: int) -> Row:
+    row: dict[str, object] = {"update": update, "steps": episode.steps, "reward": episode.reward}
+    if isinstance(episode, MarioEpisode):
+        row |= stage_cells(str(episode.stage)) | {"start": episode.start, "outcome": episode.outcome, "x": episode.x}
+    return row
 
 
-def episode_row(episode: Episode, update: int) -> Json:
-    row = {"update": update, "steps": episode.steps, "reward": episode.reward}
-    return episode.details | stage_cells(episode.details.get("stage", "")) | row
-
-
-def stage_cells(name: str) -> Json:
-    """Apart, or a spreadsheet reads a date."""
+def stage_cells(name: str) -> dict[str, object]:
+    """The world and the stage get a column each, because a spreadsheet would read 1-2 as a date."""
     world, _, stage = name.partition("-")
     return {"world": world, "stage": stage}

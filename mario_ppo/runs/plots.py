@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
+from mario_ppo.base.settings import as_number
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.table import read_rows
-from mario_ppo.settings import as_number
 
 POINTS = 150  # however long the run, so that a curve stays legible
 STEPS_LABEL = "steps (agent decisions)"

@@ -6,8 +6,8 @@ import logging
 import time
 from pathlib import Path
 
+from mario_ppo.base.files import write_atomically
 from mario_ppo.errors import RunError
-from mario_ppo.files import write_atomically
 from mario_ppo.workers.background import Background
 
 _PAUSE_SECONDS = 30.0

@@ -3,33 +3,56 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from mario_ppo.batch import Arrays, Episode, Json
-from mario_ppo.files import write_atomically
+from mario_ppo.base.batch import Arrays
+from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.runs import metrics
 from mario_ppo.runs.board import Board
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint, sha256
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.metrics import UpdateMetrics
+from mario_ppo.runs.progress import Progress
 from mario_ppo.runs.settings import RunSettings
-from mario_ppo.runs.table import Table
+from mario_ppo.runs.table import Row, Table
 
 
-@dataclass
-class Progress:
-    update: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    met_marks: bool = False
-    solved: bool = False
-    """It met the marks with no help from RAM."""
+class Snapshot(Protocol):
+    """A run's state after an update."""
 
-    guide_used: bool = False
-    search_steps: int = 0
-    first_greedy_clear_seconds: float | None = None
-    evaluated_update: int = 0
+    @property
+    def weights(self) -> Arrays: ...
+
+    @property
+    def search_steps(self) -> int: ...
+
+    @property
+    def guided_stages(self) -> int: ...
+
+    def to_json(self) -> Json:
+        """All that resuming needs, beside the weights."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the evaluator made of the weights of one update."""
+
+    update: int
+    steps: int
+    met_marks: bool
+    solved: bool
+    rank: list[float]
+    """Higher is better."""
+
+    figures: dict[str, float] = field(default_factory=dict)
+    """By their columns in eval.csv."""
+
+    stage_figures: list[Row] = field(default_factory=list)
+    greedy_age: float = 0.0
+    """The seconds since its greedy episode ended."""
 
 
 class Recorder:
@@ -40,13 +63,14 @@ class Recorder:
     ) -> None:
         self.progress = Progress(**start.progress)
         self.folder, self._settings, self._clock = folder, settings, clock
-        self._last_good = dataclasses.replace(start, progress=vars(self.progress))
+        self._start = dataclasses.replace(start, progress=vars(self.progress))
+        self._snapshot: Snapshot | None = None
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
         self._best_rank = self._stored_best_rank()
 
         folder.remove_partial_files()
         if not folder.resumable():
-            folder.write_latest(self._last_good)  # first of all, so that a folder in use can always resume
+            folder.write_latest(self._start)  # first of all, so that a folder in use can always resume
         unwritten = (start.training or {}).get("unwritten_rows", {})
 
         def table(name: str, columns: Sequence[str], update: int) -> Table:
@@ -70,23 +94,22 @@ class Recorder:
 
     @property
     def weights(self) -> Arrays:
-        return self._last_good.weights
+        return (self._snapshot or self._start).weights
 
-    def record_update(
-        self, steps: int, measures: Json, episodes: Sequence[Episode], weights: Arrays, state: Json
-    ) -> Json:
+    def record_update(self, update: UpdateMetrics, snapshot: Snapshot) -> dict[str, float]:
+        """Gives the row of metrics.csv."""
         progress, now = self.progress, self.seconds
-        steps += measures["search_steps"] - progress.search_steps
-        progress.search_steps, progress.guide_used = measures["search_steps"], bool(measures["guided_stages"])
+        steps = update.steps + snapshot.search_steps - progress.search_steps
+        progress.search_steps, progress.guide_used = snapshot.search_steps, bool(snapshot.guided_stages)
         rate = steps / max(now - progress.seconds, 1e-6)
         progress.update, progress.steps, progress.seconds = progress.update + 1, progress.steps + steps, now
-        self._last_good = dataclasses.replace(self._last_good, weights=weights, training=state)
+        self._snapshot = snapshot
 
         row = {"update": progress.update, "steps": progress.steps, "seconds": now, "steps_per_second": rate}
-        row |= measures | metrics.episode_measures(episodes)
+        row |= update.cells() | {"guided_stages": snapshot.guided_stages, "search_steps": snapshot.search_steps}
         self._tables["metrics"].widen(row)  # for the options that measure something of their own
         self._tables["metrics"].append([row])
-        self._tables["episodes"].append(metrics.episode_row(episode, progress.update) for episode in episodes)
+        self._tables["episodes"].append(metrics.episode_row(episode, progress.update) for episode in update.episodes)
         self._flush("train", row)
 
         settings = self._settings
@@ -97,28 +120,25 @@ class Recorder:
             self.save()
         return row
 
-    def record_stage_scores(self, rows: Sequence[Json]) -> None:
-        if table := self._tables.get("stage_scores"):
-            table.append(row | metrics.stage_cells(row["stage"]) for row in rows)
-
-    def record_evaluation(self, row: Json, rank: Sequence[float], weights: Arrays, greedy_age: float = 0) -> bool:
-        """`greedy_age` is the seconds since the greedy episode ended. Gives whether these weights are the new best."""
-        progress = self.progress
-        row = row | {"seconds": self.seconds}
-        is_best = self._best_rank is None or list(rank) > self._best_rank
+    def record_evaluation(self, verdict: Verdict, weights: Arrays) -> bool:
+        """Gives whether these weights are the new best."""
+        progress, settings = self.progress, self._start.settings
+        when = {"update": verdict.update, "steps": verdict.steps, "seconds": self.seconds}
+        row = when | {"met_marks": verdict.met_marks, "solved": verdict.solved} | verdict.figures
+        is_best = self._best_rank is None or verdict.rank > self._best_rank
         if is_best:
-            when = {name: row[name] for name in ("update", "steps", "seconds")}
-            about = self._last_good.about | {"score": row, "rank": list(rank), "guide_used": progress.guide_used}
-            best = Checkpoint(self._last_good.settings, weights, when, about)
-            for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, best.settings)):
-                write_atomically(path, best.to_bytes(), sync=True)
-            self._best_rank = list(rank)
+            about = self._start.about | {"score": row, "rank": verdict.rank, "guide_used": progress.guide_used}
+            for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, settings)):
+                write_atomically(path, Checkpoint(settings, weights, when, about).to_bytes(), sync=True)
+            self._best_rank = verdict.rank
 
-        progress.evaluated_update = row["update"]
-        progress.met_marks |= row["met_marks"]
-        progress.solved |= row["solved"]
+        progress.evaluated_update = verdict.update
+        progress.met_marks |= verdict.met_marks
+        progress.solved |= verdict.solved
         if row.get("greedy_clear_rate") == 1 and progress.first_greedy_clear_seconds is None:
-            progress.first_greedy_clear_seconds = row["seconds"] - greedy_age
+            progress.first_greedy_clear_seconds = row["seconds"] - verdict.greedy_age
+        if table := self._tables.get("stage_scores"):
+            table.append({**when, **each, **metrics.stage_cells(str(each["stage"]))} for each in verdict.stage_figures)
         self._tables["evaluations"].append([row])
         self._flush("eval", row)
         return is_best
@@ -127,15 +147,15 @@ class Recorder:
         self.folder.write_latest(self._checkpoint())
         self._saved_seconds = self.seconds
 
-    def finish(self, ended: str, facts: Json) -> Json:
+    def finish(self, ended: str, facts: Mapping[str, object]) -> Json:
         self.progress.seconds = self.seconds
         self.save()
         summary = {"ended": ended, **vars(self.progress), "weights_sha256": sha256(self.weights), **facts}
-        summary["versions"] = self._last_good.about["versions"]
+        summary["versions"] = self._start.about["versions"]
         write_atomically(self.folder.summary, (json.dumps(summary, indent=2) + "\n").encode())
         return summary
 
-    def _flush(self, group: str, row: Json) -> None:
+    def _flush(self, group: str, row: Row) -> None:
         for table in self._tables.values():
             table.flush()
         for board in self._boards:
@@ -147,8 +167,8 @@ class Recorder:
                 table.flush()
             table.sync()
         unwritten = {name: table.unwritten for name, table in self._tables.items()}
-        training = (self._last_good.training or {}) | {"unwritten_rows": unwritten}
-        return dataclasses.replace(self._last_good, progress=vars(self.progress), training=training)
+        training = self._snapshot.to_json() if self._snapshot else self._start.training or {}
+        return dataclasses.replace(self._start, weights=self.weights, training=training | {"unwritten_rows": unwritten})
 
     def _stored_best_rank(self) -> list[float] | None:
         with contextlib.suppress(DamagedCheckpoint):

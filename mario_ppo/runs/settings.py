@@ -4,33 +4,39 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from mario_ppo.base.settings import setting
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
-from mario_ppo.settings import setting
 
 
 @dataclass(frozen=True)
 class RunSettings:
     seed: int = setting(0, "Fixes every random number of the run.", 0, 2**63 - 1)
     total_steps: int = setting(20_000_000, "Stop after this many steps, counted across resumes.", 0, changeable=True)
-    max_seconds: float = setting(0.0, "Stop after this long, counted across resumes; 0 never.", 0, changeable=True)
-    stop_when_solved: bool = setting(True, "Stop once the evaluator's marks are met.", changeable=True)
+    max_seconds: float = setting(
+        0.0, "Stop after this many seconds, counted across resumes. 0 means no limit.", 0, changeable=True
+    )
+    stop_when_solved: bool = setting(True, "Stop once the policy meets sampled_mark and sticky_mark.", changeable=True)
     backend: Backend = setting("auto", "The emulator. Both give the same game.", changeable=True)
     device: str = setting("auto", "Where the learner runs: auto, cpu, cuda, cuda:N or mps.", changeable=True)
     workers: int | Literal["auto"] = setting(
-        "auto", "Processes that run the game. With 0, everything runs in one process.", 0, 1024, changeable=True
+        "auto", "How many processes run the game. With 0, everything runs in one process.", 0, 1024, changeable=True
     )
     threads: int | Literal["auto"] = setting(
         "auto",
-        "torch's threads. Another number rounds differently, and so gives other weights.",
+        "How many threads torch uses. Another number rounds differently, and so gives other weights.",
         1,
         1024,
         changeable=True,
     )
-    max_cores: int = setting(0, "Size auto workers and threads for at most this many cores; 0 all.", 0, changeable=True)
-    save_seconds: float = setting(20.0, "Save the latest checkpoint this often.", 0, changeable=True)
-    save_interval: int = setting(200, "Keep a numbered checkpoint each this many updates; 0 never.", 0, changeable=True)
-    keep_checkpoints: int = setting(3, "How many numbered checkpoints stay.", 1, changeable=True)
+    max_cores: int = setting(
+        0, "The most cores that auto workers and threads may use. 0 means all of them.", 0, changeable=True
+    )
+    save_seconds: float = setting(20.0, "The seconds between two saves of the latest checkpoint.", 0, changeable=True)
+    save_interval: int = setting(
+        200, "The updates between two numbered checkpoints. 0 turns them off.", 0, changeable=True
+    )
+    keep_checkpoints: int = setting(3, "How many numbered checkpoints are kept.", 1, changeable=True)
     hang_seconds: float = setting(60.0, "Replace a child process that is silent for this long.", 1, changeable=True)
     rank_seconds: float = setting(
         120.0, "Under torchrun, stop if a rank is silent for this long.", 1, 1e6, changeable=True

@@ -2,15 +2,15 @@
 
 import csv
 import errno
-import io
 import itertools
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mario_ppo.batch import Json
-from mario_ppo.files import replacing, sync_to_disk
+from mario_ppo.base.files import as_text, replacing, sync_to_disk
+
+Row = Mapping[str, object]
 
 _HELD_OPEN = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 
@@ -26,15 +26,11 @@ def cell(value: object) -> str:
     return "'" + text if isinstance(value, str) and text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-def _open(path: Path) -> io.TextIOWrapper:
-    return path.open(encoding="utf-8-sig", errors="replace", newline="")
-
-
 def read_rows(path: Path) -> Iterator[dict[str, str]]:
     """Every whole row, also after a spreadsheet has saved the file with semicolons and decimal commas."""
     if not path.exists():
         return
-    with _open(path) as file:
+    with as_text(path.open("rb"), str(path)) as file:
         header = file.readline()
         delimiter = max(",;\t", key=header.count)
         lines = (line.replace(",", ".") if delimiter == ";" else line for line in file if "\0" not in line)
@@ -53,14 +49,14 @@ class Table:
         self._warned = False
         self.flush()
 
-    def append(self, rows: Iterable[Json]) -> None:
+    def append(self, rows: Iterable[Row]) -> None:
         self.unwritten += [{column: cell(row.get(column)) for column in self.columns} for row in rows]
 
-    def widen(self, row: Json) -> None:
+    def widen(self, row: Row) -> None:
         """Add the columns that it lacks for `row`, which is the next to be appended."""
         if added := [name for name in row if name not in self.columns]:
             self.columns += added
-            self._rewind_to = row["update"] if self._rewind_to is None else self._rewind_to
+            self._rewind_to = int(str(row["update"])) if self._rewind_to is None else self._rewind_to
 
     def rows(self) -> Iterator[dict[str, str]]:
         """Every row, written or not, without those of updates that will be made again."""

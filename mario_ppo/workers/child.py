@@ -18,8 +18,9 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
+from mario_ppo.base.heartbeat import count_beats_in, heartbeat
+from mario_ppo.base.machine import set_process_title
 from mario_ppo.errors import RunError
-from mario_ppo.machine import set_process_title
 
 SPAWN = multiprocessing.get_context("spawn")
 HANG_SECONDS = 60.0
@@ -28,13 +29,6 @@ _POLL_SECONDS = 0.5
 _LONGEST_COUNTED_GAP = 10.0  # a longer one between two looks at a child may be a laptop's sleep
 _START_SECONDS = 120.0  # imports can be slow on a network drive
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-_beats = ctypes.c_uint64()
-
-
-def heartbeat() -> None:
-    """Tell the parent that a long call is getting on, so that it is not taken for a hang."""
-    _beats.value += 1
 
 
 class ChildFailed(Exception):
@@ -198,15 +192,14 @@ def _exit_with_parent() -> None:
 
 
 def _wake_without_preempting() -> None:
-    """Or the first child to get a call may take its parent's core before the others have got theirs."""
+    """Stops the first child that gets a call from taking its parent's core before the others have got theirs."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _serve(build: Callable[[], object], pipe: Connection, beats: ctypes.c_uint64) -> None:
-    global _beats
-    _beats = beats
+    count_beats_in(beats)
     set_process_title(multiprocessing.current_process().name)
     _wake_without_preempting()
     for number in _STOP_SIGNALS:  # terminals and schedulers signal the whole group; the parent decides

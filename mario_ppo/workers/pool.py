@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mario_ppo.batch import Array, Json, Step, Task
+from mario_ppo.base.batch import Array, Step, Task
+from mario_ppo.base.machine import cores_for, keep_to_core
 from mario_ppo.errors import RunError
-from mario_ppo.machine import cores_for, keep_to_core
-from mario_ppo.workers.child import HANG_SECONDS, ChildFailed, Failures, Helper, heartbeat, start_helper
+from mario_ppo.workers.child import HANG_SECONDS, ChildFailed, Failures, Helper, start_helper
 from mario_ppo.workers.shared import SharedArray
 
 Call = tuple[Any, ...]  # a method's name, then its arguments
@@ -26,9 +26,6 @@ class _Served:
             keep_to_core(core)
         rows = {name: array.view()[slots.start : slots.stop] for name, array in shared.items()}
         self._env = task.make(slots, seed, rows)
-
-    def load(self, states: list[Json] | None) -> None:
-        self._env.load(states, heartbeat)
 
     def __getattr__(self, method: str) -> Any:
         return getattr(self._env, method)
@@ -85,7 +82,7 @@ class Pool:
         self.spec, self.count = task.spec, count
         shared = {name: SharedArray((count, *shape), dtype) for name, (shape, dtype) in self.spec.observations.items()}
         self.observations = {name: array.view() for name, array in shared.items()}
-        self.orders: Json = {}
+        self.orders: Any = None
         self._workers: list[_Worker] = []
         shares = min(max(workers, 1), count)
         cores = cores_for(shares if workers else 0)
@@ -95,10 +92,10 @@ class Pool:
             start = functools.partial(start_helper, role, build, workers == 0, hang_seconds)
             self._workers.append(_Worker(role, slots, start))
 
-    def load(self, states: list[Json] | None = None) -> None:
+    def load(self, states: Sequence[Any] | None = None) -> None:
         self._call([("load", states and states[worker.rows]) for worker in self._workers])
 
-    def direct(self, orders: Json) -> None:
+    def direct(self, orders: object) -> None:
         if orders != self.orders:
             self.orders = orders
             self._call([("direct", orders)] * len(self._workers))
@@ -110,9 +107,9 @@ class Pool:
         steps: list[Step] = self._call(calls)
         return Step(np.concatenate([step.rewards for step in steps]), [e for step in steps for e in step.episodes])
 
-    def states(self) -> list[Json]:
-        """Also the point that a replacement worker starts from, so call it now and then."""
-        shares: list[list[Json]] = self._call([("states",)] * len(self._workers))
+    def states(self) -> list[Any]:
+        """Each slot's state. A replacement worker starts from the latest ones, so call this now and then."""
+        shares: list[list[Any]] = self._call([("states",)] * len(self._workers))
         for worker, states in zip(self._workers, shares, strict=True):
             worker.journal = [("direct", self.orders), ("load", states)] if self.orders else [("load", states)]
         return list(itertools.chain(*shares))

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from mario_ppo.batch import Array
+from mario_ppo.base.batch import Array
 from mario_ppo.workers.child import SPAWN
 
 

@@ -14,6 +14,7 @@ from mario_ppo.campaign.folder import CampaignFolder
 from mario_ppo.campaign.job import Finished, carry_out
 from mario_ppo.campaign.plan import plan, variants
 from mario_ppo.campaign.report import as_csv, as_markdown
+from mario_ppo.config.choices import Choices
 from mario_ppo.errors import InputError
 from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.loopback import VARIABLES, isolation
@@ -29,24 +30,24 @@ def hashes(folder):
 
 def test_a_plan_has_every_stage_seed_and_combination_and_sweeps_go_without_the_guide():
     changes = variants(["lr=1e-3,1e-4", "GAMMA=0.5"], ["lstm=true", "preset=a2c epochs=2"])
-    jobs = plan({}, {"stages": "1-1,8-4", "seed": 5}, changes, seeds=2, episodes=1)
+    jobs = plan(Choices({"stages": "1-1,8-4", "seed": 5}), changes, seeds=2, episodes=1)
     assert len({job.name for job in jobs}) == 2 * 2 * 3 * 2
     assert {job.values["guide"] for job in jobs} == {"off"}
     assert jobs[-1].name == "8-4_lr=1e-4_gamma=0.5_preset=a2c_epochs=2_seed6"
     assert jobs[-1].values.items() >= {"world": 8, "lr": 1e-4, "optimizer": "rmsprop", "epochs": 2, "seed": 6}.items()
-    assert plan({}, {"guide": "on"}, changes, 1, 1)[0].values["guide"] == "on"
-    plain = plan({}, {"stages": "all"}, variants([], []), 1, 1)
+    assert plan(Choices({"guide": "on"}), changes, 1, 1)[0].values["guide"] == "on"
+    plain = plan(Choices({"stages": "all"}), variants([], []), 1, 1)
     assert (len(plain), plain[-1].name, "guide" in plain[0].values) == (32, "8-4", False)
 
 
 def test_names_stay_apart_however_long_and_do_not_change_as_a_campaign_grows():
     changes = variants([f"log_path={'x' * 200}/a,{'x' * 200}/b"], [])
-    few, more = ([job.name for job in plan({}, {}, changes, seeds, 1)] for seeds in (1, 3))
+    few, more = ([job.name for job in plan(Choices({}), changes, seeds, 1)] for seeds in (1, 3))
     assert (len(set(more)), set(few) < set(more)) == (6, True)
 
 
 def test_a_result_is_neither_lost_to_a_failure_nor_trained_again_from_nothing(tmp_path):
-    (job,), (longer,) = (plan({}, {"total_steps": steps}, [{}], 1, 1) for steps in (1, 2))
+    (job,), (longer,) = (plan(Choices({"total_steps": steps}), [{}], 1, 1) for steps in (1, 2))
     folder = CampaignFolder(tmp_path, resume=False)
     folder.open()
     folder.add(Finished(job, {"ended": "out of steps"}, b"model"))
@@ -72,7 +73,7 @@ def test_runs_are_spread_over_the_gpus(monkeypatch, tmp_path):
 
 
 def test_a_node_that_does_not_see_the_folder_still_sends_back_its_model(tmp_path):
-    (job,) = plan({}, VALUES | {"stage": 3, "total_steps": 64, "max_cores": 1}, [{}], 1, 1)
+    (job,) = plan(Choices(VALUES | {"stage": 3, "total_steps": 64, "max_cores": 1}), [{}], 1, 1)
     finished = carry_out(job, tmp_path, "marker")
     assert (finished.result["steps"], list(tmp_path.iterdir())) == (64, [])
     (tmp_path / "model").write_bytes(finished.model)

@@ -15,7 +15,7 @@ from tests.parity import EXPECTED, ONLY, REPLAYS, compare, random_frames, replay
 @pytest.mark.parametrize("backend", ["native", "nes-py"])
 @pytest.mark.parametrize("name", EXPECTED)
 def test_replays_end_as_they_do_on_gym_super_mario_bros(name, backend):
-    assert play_replay(read_replay(REPLAYS / f"{name}.json"), backend) == EXPECTED[name]
+    assert vars(play_replay(read_replay(REPLAYS / f"{name}.json"), backend)) == EXPECTED[name]
 
 
 def test_backends_agree_on_every_frame_of_a_replay_with_pipes():

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 from mario_ppo.config import Config
 from mario_ppo.evaluation import evaluator
-from mario_ppo.evaluation.examiner import MarioExam
-from mario_ppo.learning.policy import make_policy
+from mario_ppo.evaluation.plans import MarioPlan
+from mario_ppo.learning.networks.actor_critic import make_policy
 
 
 def test_the_pause_follows_an_evaluation_however_long_that_took(monkeypatch):
@@ -12,8 +12,8 @@ def test_the_pause_follows_an_evaluation_however_long_that_took(monkeypatch):
     monkeypatch.setattr(evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now))
     config = Config().updated({"workers": 0, "eval_pause": 20})
     weights = make_policy(config.task.spec, config.network, 0).weights()
-    exam = MarioExam(config.task, config.evaluation)
-    with closing(evaluator.Evaluator(exam, config.network, config.evaluation, config.run, weights)) as judge:
+    plan = MarioPlan(config.task, config.evaluation)
+    with closing(evaluator.Evaluator(plan, config.network, config.evaluation, config.run, weights)) as judge:
         assert judge.due
         judge.submit(1, weights, every_mode=False)
         clock.now = 1000.0

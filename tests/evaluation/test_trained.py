@@ -41,7 +41,7 @@ def test_an_assisted_run_learns_from_its_own_steps_only_and_the_pair_is_played(c
     pair = "--assist", FIRST, "--assist-until-x", 2000, "--mode", "greedy", "--save-replay", tmp_path / "pair.json"
     (score,) = json.loads(cli("eval", "--checkpoint", tmp_path / "run", *pair, "--json")[1])["results"]
     assert (score["mean_x"] > 1800, score["helped_by_ram"]) == (True, True)
-    assert play_replay(read_replay(tmp_path / "pair.json"), "native")["x"] == score["mean_x"]
+    assert play_replay(read_replay(tmp_path / "pair.json"), "native").x == score["mean_x"]
 
 
 def test_the_full_game_changes_policy_with_the_stage_and_ends_with_the_games_lives(cli, tmp_path):

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mario_ppo.batch import Episode
 from mario_ppo.config import Config
-from mario_ppo.explore.coach import Coach
+from mario_ppo.explore.curriculum import Curriculum, CurriculumState
 from mario_ppo.explore.environment import GuidedTask
-from mario_ppo.explore.lessons import Lesson
+from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson
 from mario_ppo.explore.search import find_route
 from mario_ppo.explore.trail import walk
 from mario_ppo.game.actions import ACTION_SETS
@@ -19,6 +18,10 @@ from mario_ppo.game.memory import COINS
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage, parse_stage
+from mario_ppo.rollout.records import RolloutState
+from mario_ppo.schedule import CAUTIOUS, LEARNING, POLISHING, Schedule
+from mario_ppo.trainer.state import TrainingState
+from tests.episodes import ended
 from tests.helpers import train_here
 from tests.running import STEPS_PER_UPDATE, outcome, rows
 
@@ -35,9 +38,8 @@ def route(stage):
 def guided(stage, lessons, **values):
     task = GuidedTask(**vars(Config().updated({"stages": stage} | values).task))
     env = task.make(range(len(lessons)), 0, task.spec.allocate(len(lessons)))
-    env.direct({"routes": {stage: route(stage).frames.hex()}})
-    opening = {"number": 0, "stage": stage, "idle_frames": 0, "actions": ""}
-    env.load([opening | {"lesson": vars(lesson)} for lesson in lessons], lambda: None)
+    env.direct(GuideOrders(routes={parse_stage(stage): route(stage).frames}))
+    env.load([GuidedState(0, parse_stage(stage), 0, lesson=lesson) for lesson in lessons])
     return env
 
 
@@ -48,7 +50,7 @@ def actions_of(stage):
 def test_search_writes_a_route_that_clears_on_nes_py_and_depends_only_on_the_seed(cli, tmp_path):
     assert cli("search", "--world", 1, "--stage", 4, "--out", tmp_path / "route.json")[0] == 0
     assert read_replay(tmp_path / "route.json") == route("1-4")
-    assert play_replay(route("1-4"), "nes-py")["outcome"] == "cleared"
+    assert play_replay(route("1-4"), "nes-py").outcome == "cleared"
 
 
 def test_a_search_that_runs_out_says_so(cli, tmp_path):
@@ -64,8 +66,8 @@ def test_following_a_maze_route_from_any_step_shows_what_the_trail_saw_and_pays_
         result = env.step(np.array([action]))
         assert result.rewards[0] >= 0
     (episode,) = result.episodes
-    assert (episode.details["outcome"], episode.details["start"]) == ("cleared", "route" if first else "stage")
-    assert episode.reward - 3 >= 0.01 * (episode.details["x"] - trail.facts.x[first] - 20)
+    assert (str(episode.outcome), episode.start) == ("cleared", "route" if first else "stage")
+    assert episode.reward - 3 >= 0.01 * (episode.x - trail.facts.x[first] - 20)
 
 
 def test_a_mazes_wrong_path_pays_less_than_its_length_and_the_set_back_costs_but_ends_nothing():
@@ -99,23 +101,26 @@ def test_after_a_stall_many_episodes_start_from_the_route_near_it():
     playing = np.ones(100, bool)
     while playing.any():
         playing[[episode.slot for episode in env.step(np.zeros(100, int), playing).episodes]] = False
-    starts = [state["lesson"]["route_step"] for state in env.states() if not state["lesson"]["retries"]]
+    starts = [state.lesson.route_step for state in env.states() if not state.lesson.retries]
     assert 45 < sum(70 <= start < 150 for start in starts) < 75
 
 
-@pytest.mark.parametrize("orders", [{}, {"polishing": True}, {"cautious": True}], ids=str)
-def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(orders):
+@pytest.mark.parametrize("phase", [LEARNING, POLISHING, CAUTIOUS], ids=["learning", "polishing", "cautious"])
+def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(phase):
+    orders = GuideOrders(phase=phase)
     lessons = [Lesson(), Lesson(stickiness=0)] * 4
     env, chance, starts = guided("1-4", lessons), np.random.default_rng(0), set()
     env.direct(orders)
     for _ in range(400):
-        starts |= {episode.details["start"] for episode in env.step(chance.choice([1, 1, 2, 0], 8)).episodes}
+        starts |= {episode.start for episode in env.step(chance.choice([1, 1, 2, 0], 8)).episodes}
     assert starts == {"stage", "route", "retry"}
-    assert any(state["lesson"]["retries"] for state in env.states())
+    assert any(state.lesson.retries for state in env.states())
 
     twin = guided("1-4", [Lesson()] * 8)
-    twin.direct(orders)
-    twin.load(json.loads(json.dumps(env.states())), lambda: None)
+    stored = json.dumps(TrainingState(rollout=RolloutState(0, orders, env.states())).to_json())
+    read = TrainingState.from_json(json.loads(stored)).rollout
+    twin.direct(read.orders)
+    twin.load(read.consoles)
     for actions in chance.choice([1, 1, 2, 0], (200, 8)):
         assert np.array_equal(env.step(actions).rewards, twin.step(actions).rewards)
         assert np.array_equal(env.observations["frames"], twin.observations["frames"])
@@ -128,26 +133,29 @@ def test_polishing_retries_more_and_plays_most_episodes_without_sticky_buttons()
         env.direct(orders)
         while playing.any():
             playing[[episode.slot for episode in env.step(np.ones(200, int), playing).episodes]] = False
-        return [state["lesson"] for state in env.states()]
+        return [state.lesson for state in env.states()]
 
-    before, after = after_a_death({}), after_a_death({"polishing": True})
-    assert 100 < sum(lesson["retries"] for lesson in before) < 140 < sum(lesson["retries"] for lesson in after)
-    assert {lesson["stickiness"] for lesson in before} == {1}
-    assert statistics.mode(lesson["stickiness"] for lesson in after if not lesson["retries"]) == 0
+    before, after = after_a_death(GuideOrders()), after_a_death(GuideOrders(phase=POLISHING))
+    assert 100 < sum(lesson.retries for lesson in before) < 140 < sum(lesson.retries for lesson in after)
+    assert {lesson.stickiness for lesson in before} == {1}
+    assert statistics.mode(lesson.stickiness for lesson in after if not lesson.retries) == 0
 
 
 def test_a_lesson_without_sticky_buttons_plays_its_actions_exactly():
     env = guided("1-4", [Lesson(stickiness=0), Lesson()], **STEADY | {"sticky": 1})
-    ended = [episode for action in actions_of("1-4") for episode in env.step(np.full(2, action)).episodes]
-    assert [episode.slot for episode in ended if episode.details["outcome"] == "cleared"] == [0]
+    played = [episode for action in actions_of("1-4") for episode in env.step(np.full(2, action)).episodes]
+    assert [episode.slot for episode in played if str(episode.outcome) == "cleared"] == [0]
 
 
-@pytest.mark.parametrize(("order", "setting"), [("polishing", "polish_after"), ("cautious", "caution_after")])
-def test_a_later_phase_begins_at_its_step_and_only_with_a_route(order, setting):
-    coach = coached([], guide="on", **{setting: 500})
-    assert order not in coach.orders(499) and coach.orders(500)[order]
-    assert order not in coached([], guide="on", **{setting: 0}).orders(10**9)
-    assert not coached([], **{setting: 500}).orders(500)
+@pytest.mark.parametrize(("phase", "setting"), [(POLISHING, "polish_after"), (CAUTIOUS, "caution_after")])
+def test_a_later_phase_begins_at_its_step_and_only_with_a_route(phase, setting):
+    def phase_at(step, begins, **values):
+        config = Config().updated({"polish_after": 0, "caution_after": 0, setting: begins})
+        return coached([], **values).orders(step, Schedule(config.ppo, config.guidance).phase(step)).phase
+
+    assert (phase_at(499, 500, guide="on"), phase_at(500, 500, guide="on")) == (LEARNING, phase)
+    assert phase_at(10**9, 0, guide="on") == LEARNING
+    assert phase_at(500, 500) == LEARNING
 
 
 def test_caution_triples_the_charge_for_a_death_however_often_it_is_ordered():
@@ -157,38 +165,39 @@ def test_caution_triples_the_charge_for_a_death_however_often_it_is_ordered():
             env.direct(each)
         while not (step := env.step(np.ones(1, int))).episodes:
             pass
-        assert step.episodes[0].details["outcome"] == "died"
+        assert step.episodes[0].outcome.name == "DIED"
         return step.rewards[0]
 
-    cautious = {"polishing": True, "cautious": True}
+    cautious = GuideOrders(phase=CAUTIOUS)
     assert last_reward(cautious, cautious) == pytest.approx(last_reward() - 2 * 1.5)
 
 
 def coached(rewards, **values):
     config = Config().updated({"stage": 4, "guide_patience": 100} | values)
-    coach = Coach(config.task, config.guidance, 0, {}, print)
+    coach = Curriculum(config.task, config.guidance, 0, CurriculumState(), print)
     for reward in rewards:
-        coach.observe([Episode(0, 100, reward, {"stage": "1-4", "start": "stage", "outcome": "died"})])
+        coach.observe([ended("died", "1-4", 100, reward)])
     return coach
 
 
 def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
-    assert not coached([1, 2, 3]).orders(0)
-    assert not coached([1, 1], guide="off").orders(0)
-    coach = coached([1, 2, 2.1], imitation_weight=0.4, imitation_steps=1000)
-    assert coach.orders(5000) == {"routes": {"1-4": route("1-4").frames.hex()}}
-    assert coach.orders(9000) and coach.demonstration(9000)[2] == 0.4
-    coach.observe([Episode(0, 1, 1, {"stage": "1-4", "start": "stage", "outcome": "cleared"})])
-    coach.orders(9750)
-    assert coach.demonstration(9750)[1:3] == (pytest.approx(actions_of("1-4")), pytest.approx(0.1))
+    assert coached([1, 2, 3]).orders(0, LEARNING) == GuideOrders()
+    assert coached([1, 1], guide="off").orders(0, LEARNING) == GuideOrders()
+    fading = {"imitation_weight": 0.4, "imitation_steps": 1000}
+    coach, schedule = coached([1, 2, 2.1], **fading), Schedule(Config().ppo, Config().updated(fading).guidance)
+    assert coach.orders(5000, LEARNING) == GuideOrders(routes={Stage(1, 4): route("1-4").frames})
+    assert coach.orders(9000, LEARNING).routes and schedule.imitation_weight(coach.demonstration(9000).age) == 0.4
+    coach.observe([ended("cleared", "1-4")])
+    coach.orders(9750, LEARNING)
+    shown = coach.demonstration(9750)
+    assert (shown.actions.tolist(), schedule.imitation_weight(shown.age)) == (actions_of("1-4"), pytest.approx(0.1))
     assert coach.demonstration(10_000) is None
 
 
 def test_imitation_dwells_on_where_episodes_fail():
     coach = coached([], stage=1, stages="1-1,1-4", guide="on")
-    coach.orders(0)
-    failure = {"stage": "1-4", "start": "stage", "outcome": "died", "route_step": 100}
-    coach.observe([Episode(0, 1, 1, failure | {"route_step": 10})] * 50 + [Episode(0, 1, 1, failure)] * 50)
+    coach.orders(0, LEARNING)
+    coach.observe([ended("died", "1-4", route_step=step) for step in [10] * 50 + [100] * 50])
     counts = np.bincount(coach.demonstration(0).rows)
     assert (len(counts), counts.min()) == (len(actions_of("1-1") + actions_of("1-4")), 1)
     assert (np.flatnonzero(counts > 1) - len(actions_of("1-1"))).tolist() == list(range(76, 148))
@@ -196,7 +205,7 @@ def test_imitation_dwells_on_where_episodes_fail():
 
 def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):
     coach = coached([1, 1], backend="nes-py")
-    assert coach.orders(0) == coach.orders(0) == {}
+    assert coach.orders(0, LEARNING) == coach.orders(0, LEARNING) == GuideOrders()
     assert caplog.text.count("needs the native backend") == 1
 
 
@@ -238,12 +247,12 @@ def test_a_given_route_is_used_and_kept_and_a_wrong_one_is_refused(cli, tmp_path
 
 def test_several_stages_are_played_by_their_weights_and_the_unsolved_weigh_most():
     config = Config().updated({"stages": "1-1,1-4", "max_episode_steps": 1})
-    coach = Coach(config.task, dataclasses.replace(config.guidance, guide="off"), 0, {}, print)
-    coach.observe([Episode(0, 1, 1, {"stage": "1-1", "start": "stage", "outcome": "cleared"})] * 500)
+    coach = Curriculum(config.task, dataclasses.replace(config.guidance, guide="off"), 0, CurriculumState(), print)
+    coach.observe([ended("cleared")] * 500)
     env = config.task.make(range(50), 0, config.task.spec.allocate(50))
-    env.direct(coach.orders(0))
-    env.load(None, lambda: None)
-    played = [episode.details["stage"] for _ in range(12) for episode in env.step(np.zeros(50, int)).episodes]
+    env.direct(coach.orders(0, LEARNING))
+    env.load()
+    played = [str(episode.stage) for _ in range(12) for episode in env.step(np.zeros(50, int)).episodes]
     assert played.count("1-1") / len(played) == pytest.approx(0.1 / 1.2, abs=0.03)
 
 

@@ -1,5 +1,3 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
@@ -7,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mario_ppo.config import Config
+from mario_ppo.config.presets import PRESETS
 from mario_ppo.game.actions import ACTION_SETS, DOWN, LEFT, RIGHT, A, B
 from mario_ppo.game.memory import X_PAGE
 from mario_ppo.game.replay import read_replay
-from mario_ppo.presets import PRESETS
 from tests.parity import ONLY, REPLAYS
 
 CALM = {"actions": "complex", "idle_frames": 0, "sticky": 0}
@@ -20,7 +18,7 @@ COMPLEX = ACTION_SETS["complex"]
 def make(slots=range(1), seed=0, states=None, **values):
     task = Config().updated(CALM | values).task
     env = task.make(slots, seed, task.spec.allocate(len(slots)))
-    env.load(states, lambda: None)
+    env.load(states)
     return env
 
 
@@ -44,15 +42,15 @@ def test_a_clear_at_the_flag_or_the_axe_pays_once_and_ends_the_episode(world, st
     env = make(world=world, stage=stage, progress_reward=0, clear_reward=7, stall_steps=0)
     rewards, episode = play(env, route(f"{world}-{stage}"))
     assert rewards[-1] == sum(rewards) == episode.reward == 7
-    assert episode.details.items() >= {"stage": f"{world}-{stage}", "outcome": "cleared", "x": x}.items()
+    assert (episode.stage, episode.cleared, episode.x) == ((world, stage), True, x)
     assert episode.last_observation is None
 
 
 def test_a_death_is_charged_once_and_is_no_truncation():
     rewards, episode = play(make(progress_reward=1, paid_speed=0, death_penalty=50), [RIGHT | B] * 100)
-    assert episode.details["outcome"] == "died"
+    assert str(episode.outcome) == "died"
     assert episode.last_observation is None
-    assert sum(rewards) == episode.details["x"] - 40 - 50
+    assert sum(rewards) == episode.x - 40 - 50
 
 
 @pytest.mark.parametrize("limit", [{"stall_steps": 9}, {"stall_steps": 0, "max_episode_steps": 9}])
@@ -60,7 +58,7 @@ def test_a_stall_or_the_cap_truncates_with_the_true_last_observation(limit):
     env, unlimited = make(**limit), make(stall_steps=0)
     rewards, episode = play(env, [A] * 20)
     play(unlimited, [A] * 9)
-    assert (episode.steps, episode.details["outcome"], sum(rewards)) == (9, "unfinished", 0)
+    assert (episode.steps, str(episode.outcome), sum(rewards)) == (9, "unfinished", 0)
     assert np.array_equal(episode.last_observation["frames"], unlimited.observations["frames"][0])
     assert np.array_equal(env.observations["frames"], make().observations["frames"])
 
@@ -119,7 +117,7 @@ def test_the_classic_observation_is_the_recipe_done_with_opencv():
 
     first = small(env.screen(0))
     assert np.array_equal(env.observations["frames"][0], [first] * 4)
-    env.on_frame = lambda *_: screens.append(small(env.screen(0)))
+    env.stepper.on_frame = lambda *_: screens.append(small(env.screen(0)))
     play(env, [RIGHT | A] * 3)
     assert np.array_equal(env.observations["frames"][0], [first, *np.maximum(screens[2::4], screens[3::4])])
 
@@ -132,7 +130,7 @@ def test_past_actions_are_the_chosen_ones_oldest_first():
 
 def test_sticky_frames_keep_the_last_buttons_a_quarter_of_the_time():
     env, pressed = make(range(32), sticky=0.25), []
-    env.on_frame = lambda _, buttons: pressed.append(buttons)
+    env.stepper.on_frame = lambda _, buttons: pressed.append(buttons)
     for step in range(40):
         env.step(np.full(32, COMPLEX.index((A, B | LEFT)[step % 2])))
     pressed, wanted = np.array(pressed), np.repeat([A, B | LEFT] * 20, 4)[:, None]
@@ -142,7 +140,7 @@ def test_sticky_frames_keep_the_last_buttons_a_quarter_of_the_time():
 
 
 def test_idle_starts_cover_the_whole_range():
-    assert {state["idle_frames"] for state in make(range(300), idle_frames=30).states()} == set(range(31))
+    assert {state.idle_frames for state in make(range(300), idle_frames=30).states()} == set(range(31))
 
 
 NOISY = {"idle_frames": 30, "sticky": 0.25, "stall_steps": 6}
@@ -154,7 +152,7 @@ def test_a_console_rebuilt_from_its_state_in_another_batch_goes_on_the_same(seed
     env = make(range(3), seed, **NOISY)
     for row in actions[:before]:
         env.step(row)
-    alone = make(range(slot, slot + 1), seed, json.loads(json.dumps(env.states()))[slot : slot + 1], **NOISY)
+    alone = make(range(slot, slot + 1), seed, env.states()[slot : slot + 1], **NOISY)
     for row in actions[before:]:
         assert env.step(row).rewards[slot] == alone.step(row[slot : slot + 1]).rewards[0]
         assert np.array_equal(env.observations["frames"][slot], alone.observations["frames"][0])
@@ -167,4 +165,4 @@ def test_both_backends_give_the_same_steps(preset):
         assert native.step(action).rewards == reference.step(action).rewards
         assert np.array_equal(native.observations["frames"], reference.observations["frames"])
     assert native.states() == reference.states()
-    assert native.states()[0]["number"] > 0
+    assert native.states()[0].number > 0

@@ -50,4 +50,4 @@ def test_a_bad_replay_names_its_fault(tmp_path, text, cause):
 @pytest.mark.parametrize(("steps", "outcome", "played"), [(0, "unfinished", 0), (5, "unfinished", 5), (99, "died", 27)])
 def test_a_replay_stops_at_its_end_or_at_an_ending(steps, outcome, played):
     result = play_replay(Replay(Stage(1, 1), 4, bytes([130] * steps)), "native")
-    assert (result["outcome"], result["steps"]) == (outcome, played)
+    assert (result.outcome, result.steps) == (outcome, played)

@@ -7,6 +7,7 @@ import pytest
 from mario_ppo.config import Config
 from mario_ppo.emulator.interface import COLOUR_NUMBERS
 from mario_ppo.game.observations import SHADES
+from mario_ppo.game.records import ConsoleState
 from mario_ppo.game.retina import MARIO_COLOUR, retina
 from mario_ppo.game.stages import ALL_STAGES
 
@@ -14,7 +15,7 @@ from mario_ppo.game.stages import ALL_STAGES
 def playing(**values):
     task = Config().updated({"idle_frames": 0, "sticky": 0} | values).task
     env = task.make(range(1), 0, task.spec.allocate(1))
-    env.load(None, lambda: None)
+    env.load()
     return env
 
 
@@ -59,9 +60,7 @@ def test_ink_sets_black_and_every_other_colour_off_from_the_sky():
 def test_marios_colour_is_his_alone_in_every_stage():
     task = Config().updated({"stages": "all"}).task
     env, everyone = task.make(range(32), 0, task.spec.allocate(32)), np.arange(32)
-    env.load(
-        [{"number": 0, "stage": str(stage), "idle_frames": 0, "actions": ""} for stage in ALL_STAGES], lambda: None
-    )
+    env.load([ConsoleState(0, stage, 0) for stage in ALL_STAGES])
     extents = []
     for actions in np.random.default_rng(0).integers(1, 3, (40, 32)):
         for _ in range(4):
@@ -86,7 +85,7 @@ def test_a_retina_around_mario_keeps_him_in_its_middle(view, sees_mario):
 def test_a_frozen_picture_never_changes_while_the_game_goes_on():
     task = dataclasses.replace(Config().task, frozen_picture=True)
     env = task.make(range(1), 0, task.spec.allocate(1))
-    env.load(None, lambda: None)
+    env.load()
     first = env.observations["frames"].copy()
     assert sum(env.step(np.array([1])).rewards[0] for _ in range(20)) > 1
     assert np.array_equal(env.observations["frames"], first)

@@ -10,18 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mario_ppo.config import Config
-from mario_ppo.learning.auxiliary import EpisodeClock
-from mario_ppo.learning.distributions import Gaussian
-from mario_ppo.learning.encoders import Residual, make_encoder
-from mario_ppo.learning.imitation import Imitation
-from mario_ppo.learning.losses import critic_loss
-from mario_ppo.learning.normalizers import RewardScaler, RunningMoments
-from mario_ppo.learning.objectives import AdaptiveClip, KLPenalty
-from mario_ppo.learning.policy import make_policy
-from mario_ppo.learning.ppo import PPO
+from mario_ppo.config.presets import PRESETS
+from mario_ppo.learning.algorithm import Plan
+from mario_ppo.learning.algorithms.ppo import clipped_policy_loss, critic_loss, penalised_policy_loss
+from mario_ppo.learning.assembly import make_ppo
+from mario_ppo.learning.networks.actor_critic import make_policy
+from mario_ppo.learning.networks.distributions import Gaussian
+from mario_ppo.learning.networks.encoders import Residual, make_encoder
+from mario_ppo.learning.networks.normalizers import RewardScaler, RunningMoments
+from mario_ppo.learning.on_policy.targets import EpisodeClock
+from mario_ppo.learning.on_policy.trust_region import TrustRegion
 from mario_ppo.learning.settings import PPOSettings
-from mario_ppo.presets import PRESETS
-from mario_ppo.team import ALONE
+from mario_ppo.learning.team import ALONE
+from mario_ppo.learning.terms.imitation import imitation
 from tests.learning.harness import Learner, moved
 from tests.toys import Toy
 
@@ -51,7 +52,7 @@ def test_sequence_training_gives_the_log_probabilities_of_stepping(separate):
     rollout = learner.collect()
     assert rollout.memory.abs().sum() > 0  # it starts in mid-episode
     assert not rollout.memory.requires_grad
-    for minibatch in learner.ppo.targets.batch(rollout).split(2, "any"):
+    for minibatch in learner.ppo.batch(rollout).split(2, "any"):
         output = learner.policy(minibatch.observations, minibatch.memory, minibatch.ended)
         assert torch.allclose(output.distribution.log_prob(minibatch.actions), minibatch.log_probs, atol=1e-5)
         assert torch.allclose(output.values, minibatch.values, atol=1e-5)
@@ -90,22 +91,22 @@ def test_a_separate_critic_has_its_own_trunk_rate_clip_and_decay():
 
 
 def test_the_kl_penalty_worked_by_hand_and_how_it_adapts():
-    penalty = KLPenalty(PPOSettings(target_kl=0.01), CPU)
+    penalty = TrustRegion(PPOSettings(objective="kl-penalty", target_kl=0.01), CPU, ALONE)
     weights = []
     for kl in 0.02, 0.02, 0.012, 0.001:
         penalty.adapt(torch.tensor(kl))
         weights.append(penalty.adapted["kl_weight"].item())
     assert weights == [2, 4, 4, 2]
-    loss = penalty.loss(torch.tensor([2.0, 1.0]).log(), torch.tensor([3.0, -1.0]))
+    loss = penalised_policy_loss(torch.tensor([2.0, 1.0]).log(), torch.tensor([3.0, -1.0]), penalty.kl_weight)
     assert loss.item() == pytest.approx(2 * (1 - math.log(2)) / 2 - (6 - 1) / 2)
 
 
 @pytest.mark.parametrize(("kl", "bound"), [(1.0, 0.1), (0.0, 0.3), (0.01, 0.2)])
 def test_an_adaptive_clip_range_moves_towards_its_target_within_bounds(kl, bound):
-    clip = AdaptiveClip(PPOSettings(clip_range_min=0.1, clip_range_max=0.3), CPU)
+    clip = TrustRegion(PPOSettings(objective="adaptive-clip", clip_range_min=0.1, clip_range_max=0.3), CPU, ALONE)
     for _ in range(20):
         clip.adapt(torch.tensor(kl))
-    assert clip.loss(torch.tensor([2.0]).log(), torch.ones(1)).item() == pytest.approx(-1 - bound)
+    assert clipped_policy_loss(torch.tensor([2.0]), torch.ones(1), clip.clip_range).item() == pytest.approx(-1 - bound)
 
 
 @pytest.mark.parametrize("objective", ["adaptive-clip", "kl-penalty"])
@@ -127,7 +128,7 @@ def test_an_update_stops_early_on_kl():
 )
 def test_the_value_losses_worked_by_hand(kind, expected):
     learner = Learner(Toy(), consoles=2, steps=1)
-    batch = learner.ppo.targets.batch(learner.collect())._replace(values=torch.zeros(2), returns=torch.tensor([1.0, 3]))
+    batch = learner.ppo.batch(learner.collect())._replace(values=torch.zeros(2), returns=torch.tensor([1.0, 3]))
     assert critic_loss(torch.tensor([-1, 2.5]), batch, PPOSettings(value_loss=kind)).item() == pytest.approx(expected)
 
 
@@ -152,14 +153,14 @@ def test_the_a2c_preset_takes_one_plain_policy_gradient_step():
     learner = Learner(Toy(), steps=config.rollout.rollout_steps, **vars(config.ppo) | {"gamma": 0.5})
     rollout, measures = learner.train(150)
     assert (measures["gradient_steps"], measures["clip_fraction"], config.rollout.overlap) == (1, 0, False)
-    assert "square_avg" in learner.ppo.state()["optimizer"]["actor.bias"]
+    assert "square_avg" in learner.ppo.state().optimizer["actor.bias"]
     assert rollout.rewards.mean() > 0.9
 
 
 def test_advantages_are_normalised_but_the_critics_targets_are_not():
     plain, scaled = (Learner(Toy(), normalize_advantages=choice) for choice in (False, True))
     rollout = plain.collect()
-    before, after = plain.ppo.targets.batch(rollout), scaled.ppo.targets.batch(rollout)
+    before, after = plain.ppo.batch(rollout), scaled.ppo.batch(rollout)
     assert (after.advantages.mean().item(), after.advantages.std().item()) == pytest.approx((0, 1), abs=0.01)
     assert torch.equal(before.returns, after.returns)
 
@@ -184,15 +185,15 @@ def test_with_normalised_rewards_their_size_does_not_matter():
     small, large = (Learner(Toy(), normalize_rewards=True) for _ in range(2))
     rollout = small.collect()
     scaled = dataclasses.replace(rollout, rewards=1000 * rollout.rewards)
-    assert torch.allclose(small.ppo.targets.batch(rollout).returns, large.ppo.targets.batch(scaled).returns, atol=1e-4)
+    assert torch.allclose(small.ppo.batch(rollout).returns, large.ppo.batch(scaled).returns, atol=1e-4)
 
 
 def test_normalised_observations_lose_their_scale_and_stay_frozen_in_play():
     plain, shifted = (Learner(Toy(), {"normalize_observations": True}, lr=0) for _ in range(2))
     rollout = plain.collect()
     far = {"cue": 100 + 30 * rollout.observations["cue"]}
-    plain.ppo.update(rollout, 0)
-    shifted.ppo.update(dataclasses.replace(rollout, observations=far), 0)
+    plain.ppo.update(rollout, Plan())
+    shifted.ppo.update(dataclasses.replace(rollout, observations=far), Plan())
     expected = plain.policy({"cue": rollout.observations["cue"][0]}).values
     assert torch.allclose(shifted.policy({"cue": far["cue"][0]}).values, expected, atol=1e-4)
     plain.collect()
@@ -225,11 +226,11 @@ def test_the_terminal_head_learns_where_in_the_episode_it_is():
 def test_imitation_teaches_actions_that_no_reward_does(lstm):
     learner, cues = Learner(Toy("constant"), {"lstm": lstm}, lr=0.01), torch.eye(2)
     # The third example contradicts the second, and is never drawn.
-    imitation = Imitation({"cue": cues[[0, 1, 1]].numpy()}, np.array([0, 1, 0]), 1.0, np.array([0, 1]))
+    shown = {"cue": cues[[0, 1, 1]].numpy()}, np.array([0, 1, 0])
     if lstm:  # which reads on from the row that was drawn
-        imitation = Imitation({"cue": cues.numpy()}, np.array([0, 1]), 1.0, np.array([0, 1]))
+        shown = {"cue": cues.numpy()}, np.array([0, 1])
     for update in range(10):
-        learner.ppo.update(learner.collect(), update, imitation)
+        learner.ppo.update(learner.collect(), Plan(update, terms=[imitation(*shown, np.array([0, 1]), 1.0, update)]))
     output = learner.policy({"cue": cues}, learner.policy.blank_memory(1))
     assert output.distribution.log_prob(torch.tensor([0, 1])).exp().min() > 0.9
 
@@ -268,5 +269,7 @@ def test_the_options_keep_to_their_device_and_never_wait_for_it(objective):
     options |= {"reward_prediction": 1, "terminal_prediction": 1, "objective": objective, "minibatches": 2}
     config = Config().updated(options | {"value_loss": "clipped", "normalize_advantages": True, "weight_decay": 1})
     rollout = moved(Learner(config.task, vars(config.network), consoles=2, steps=4).collect(), "meta")
-    measures = PPO(make_policy(config.task.spec, config.network, 0).to("meta"), config.ppo, 2, 0).update(rollout, 0)
+    measures = make_ppo(make_policy(config.task.spec, config.network, 0).to("meta"), config.ppo, 2, 0).update(
+        rollout, Plan()
+    )
     assert {value.device.type for value in measures.values()} == {"meta"}

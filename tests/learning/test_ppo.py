@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mario_ppo.config import Config
-from mario_ppo.learning.advantages import estimate_advantages
-from mario_ppo.learning.distributions import Categorical
-from mario_ppo.learning.encoders import Patches
-from mario_ppo.learning.experience import Rollout
-from mario_ppo.learning.losses import clipped_policy_loss
-from mario_ppo.learning.muon import muon, orthogonalised
-from mario_ppo.learning.policy import make_policy
-from mario_ppo.learning.ppo import PPO
-from mario_ppo.presets import PRESETS
+from mario_ppo.config.presets import PRESETS
+from mario_ppo.learning.algorithm import Plan
+from mario_ppo.learning.algorithms.ppo import clipped_policy_loss, estimate_advantages
+from mario_ppo.learning.assembly import make_ppo
+from mario_ppo.learning.networks.actor_critic import make_policy
+from mario_ppo.learning.networks.distributions import Categorical
+from mario_ppo.learning.networks.encoders import Patches
+from mario_ppo.learning.on_policy.experience import Rollout
+from mario_ppo.learning.optimizing.muon import muon, orthogonalised
 from tests.learning.harness import Learner, moved
 from tests.toys import Toy
 
@@ -52,14 +52,16 @@ def test_the_clipped_loss_worked_by_hand_and_where_it_has_no_gradient():
 
 def test_the_whole_loss_worked_by_hand():
     learner = Learner(Toy(), consoles=2, steps=1, minibatches=1, value_weight=0.5, entropy_weight=0.1, lr=0)
-    batch = learner.ppo.targets.batch(learner.train(1)[0])
+    batch = learner.ppo.batch(learner.train(1)[0])
     with torch.no_grad():
         for parameter in learner.policy.parameters():
             parameter.zero_()  # both actions now have probability 0.5, and every value is 0
     old = {"log_probs": torch.tensor([0.25, 0.5]).log(), "advantages": torch.ones(2), "returns": torch.tensor([1.0, 3])}
-    loss, measures = learner.ppo.loss(batch._replace(**old))
+    loss = learner.ppo.loss(batch._replace(**old), Plan(entropy_share=0.5))
+    learner.ppo.metrics.add(loss, torch.zeros(()))
+    measures = learner.ppo.metrics.means(batch, 0)
     clip = learner.ppo.settings.clip_range
-    assert loss.item() == pytest.approx(-(1 + clip + 1) / 2 + 0.5 * 5 - 0.1 * math.log(2))
+    assert loss.total.item() == pytest.approx(-(1 + clip + 1) / 2 + 0.5 * 5 - 0.05 * math.log(2))
     assert measures["clip_fraction"] == 0.5
     assert measures["kl"].item() == pytest.approx((2 - 1 - math.log(2)) / 2)
 
@@ -100,7 +102,7 @@ def test_gradients_are_clipped():
 
 def test_annealing_falls_in_a_line_to_the_floor_and_stays():
     learner = Learner(Toy(), lr=0.01, lr_floor=0.2, entropy_weight=1, entropy_floor=0.5, anneal_steps=2 * 320)
-    seen = [(learner.train(1)[1]["lr"], learner.ppo._entropy_weight.item()) for _ in range(4)]
+    seen = [(learner.plan().entropy_share, learner.train(1)[1]["lr"])[::-1] for _ in range(4)]
     assert seen == [pytest.approx(pair) for pair in [(0.01, 1), (0.006, 0.75), (0.002, 0.5), (0.002, 0.5)]]
 
 
@@ -110,7 +112,7 @@ def test_annealing_falls_in_a_line_to_the_floor_and_stays():
 def test_the_learning_rate_restarts_once_annealed_and_the_entropy_weight_does_not(restart, rates):
     learner = Learner(Toy(), lr=0.01, entropy_weight=1, entropy_floor=0.5, anneal_steps=640, lr_restart=restart * 320)
     assert [1000 * learner.train(1)[1]["lr"] for _ in rates] == pytest.approx(rates)
-    assert learner.ppo._entropy_weight.item() == 0.5
+    assert learner.plan().entropy_share == 0.5
 
 
 def test_sampling_follows_the_probabilities():
@@ -150,7 +152,7 @@ def test_an_update_keeps_to_its_device_and_never_waits_for_it(preset):
     config = Config().updated(PRESETS[preset] | {"epochs": 1, "minibatches": 2})
     rollout = moved(Learner(config.task, consoles=2, steps=4).collect(), "meta")
     policy = make_policy(config.task.spec, config.network, 0).to("meta")
-    measures = PPO(policy, config.ppo, 2, 0).update(rollout, 0)
+    measures = make_ppo(policy, config.ppo, 2, 0).update(rollout, Plan())
     assert {value.device.type for value in measures.values()} == {"meta"}
     assert all(parameter.grad.is_meta for parameter in policy.parameters())
 

@@ -29,7 +29,7 @@ def test_resnet_trains_with_a_ratio_of_one_and_is_scored(timm, tmp_path):
     train_here(tmp_path, 0, total_steps=16, **one_step, clip_range=1e-3, eval_share=1, eval_max_steps=3, **TINY)
     assert [row["clip_fraction"] for row in rows(tmp_path / "metrics.csv")] == ["0", "0"]
     agent = mario_ppo.load(tmp_path)
-    assert sum(parameter.numel() for parameter in agent._policy.parameters()) > 11e6
+    assert sum(parameter.numel() for parameter in agent._model.policy.parameters()) > 11e6
     assert rows(tmp_path / "eval.csv")[-1]["greedy_episodes"] == "1"
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import mario_ppo
-from mario_ppo.config import Config, chosen_values
+from mario_ppo.config.choices import choose
 from tests.running import rows, run, summary
 
 MIXED = "tests.other_games.games:Mixed-v0"
@@ -14,9 +14,9 @@ TINY = {"height": 8, "width": 8, "encoder": "small", "consoles": 2, "rollout_ste
 
 
 def playing(*arguments, **values):
-    task = Config().updated(chosen_values(None, None, {"env": MIXED, "env_arg": arguments} | TINY | values)).task
+    task = choose(flags={"env": MIXED, "env_arg": arguments} | TINY | values).config().task
     env = task.make(range(1), 0, task.spec.allocate(1))
-    env.load(None, lambda: None)
+    env.load()
     return env
 
 

@@ -1,0 +1,1 @@
+"""A trained agent: loading, scoring, watching and exporting it."""

@@ -1,0 +1,103 @@
+"""A policy as ONNX, with all that a reader needs to feed it in the model's metadata."""
+
+import contextlib
+import dataclasses
+import importlib.util
+import io
+import json
+import logging
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from mario_ppo.base.files import check_writable, write_atomically
+from mario_ppo.base.version import __version__
+from mario_ppo.config import Config
+from mario_ppo.emulator.interface import PALETTE
+from mario_ppo.errors import InputError
+from mario_ppo.game.actions import ACTION_SETS, button_names
+from mario_ppo.game.observations import SHADES
+from mario_ppo.game.retina import retina
+from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.networks.distributions import Categorical
+
+_PREPROCESSING = (
+    "After each step of frame_skip frames, replace each RGB colour of the 240x256 screen by its entry in shades, "
+    "cut crop_top and crop_bottom lines, and resize to height x width (area: the rounded mean of each square; "
+    "bilinear: as OpenCV does). If there is a `retina`, sample in place of resizing: its centre is the mean place of "
+    "the uncut pixels of its colour, or else its `centre`, as x, y on the screen; each pixel is the mean of the four "
+    "shades at its offsets from there, with 0 outside the uncut lines. Means round half up. "
+    "With max_pool, take the larger of the results for the step's last two frames. "
+    "frames is uint8: the last `stack` pictures, oldest first; an episode starts with its first picture repeated. "
+    "past_actions, if present, is uint8: a one-hot row for each of the last actions, oldest first, zero at first. "
+    "The outputs are log-probabilities in the order of `actions`, and the critic's value. "
+    "memory, if present, is zero at first and then the last step's next_memory."
+)
+_OTHER_PREPROCESSING = (
+    "A uint8 picture is cropped, made gray unless colour is rgb, resized and stacked, channels first and oldest first. "
+    "Anything else is flattened as Gymnasium does, to float32. A continuous action is the mean, in which -1 and 1 "
+    "stand for the bounds. memory, if present, is zero at first and then the last step's next_memory."
+)
+
+
+class _Plain(nn.Module):
+    def __init__(self, policy: ActorCritic, names: list[str]) -> None:
+        super().__init__()
+        self.policy, self.names = policy, names
+
+    def forward(self, inputs: list[Tensor]) -> list[Tensor]:
+        observations = dict(zip(self.names, inputs, strict=False))
+        output = self.policy.forward(observations, inputs[-1] if self.policy.settings.lstm else None)
+        distribution = output.distribution
+        choice = distribution.log_probs if isinstance(distribution, Categorical) else distribution.means
+        return [choice, output.values] + ([] if output.memory is None else [output.memory])
+
+
+def _metadata(config: Config) -> dict[str, str]:
+    if config.other_game.env:
+        observation = dataclasses.replace(config.observation, view="plain")
+        settings = {"observation": dataclasses.asdict(observation), "frame_skip": config.game.frame_skip}
+        about = {"mario_ppo": __version__, "env": config.other_game.env, "preprocessing": _OTHER_PREPROCESSING}
+        return about | {name: json.dumps(value) for name, value in settings.items()}
+    shades = SHADES[config.observation.colour]
+    described = {
+        "stages": [str(stage) for stage in config.game.played_stages],
+        "frame_skip": config.game.frame_skip,
+        "observation": dataclasses.asdict(config.observation),
+        "shades": {rgb.tobytes().hex(): [int(channel[i]) for channel in shades] for i, rgb in enumerate(PALETTE)},
+        "actions": [{"name": button_names(byte), "buttons": byte} for byte in ACTION_SETS[config.game.actions]],
+    }
+    if config.observation.view != "plain":
+        sampling = retina(config.observation)
+        colour = None if sampling.colour is None else PALETTE[sampling.colour].tobytes().hex()
+        described["retina"] = {"colour": colour, "centre": sampling.centre, "offsets": sampling.offsets.tolist()}
+    as_json = {name: json.dumps(value) for name, value in described.items()}
+    return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING} | as_json
+
+
+def export_onnx(policy: ActorCritic, config: Config, path: Path) -> None:
+    if not importlib.util.find_spec("onnxscript"):
+        raise InputError("export needs the onnx extra: run pip install onnx onnxscript")
+    check_writable(path)
+    examples = {name: torch.from_numpy(array) for name, array in config.task.spec.allocate(2).items()}
+    metadata, memory = _metadata(config), policy.blank_memory(2)
+    inputs = examples | ({} if memory is None else {"memory": memory})
+    outputs = ["action" if policy.spec.continuous else "log_probabilities", "value"]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with contextlib.redirect_stdout(io.StringIO()):
+        program = torch.onnx.export(
+            _Plain(policy, list(examples)).eval(),
+            (list(inputs.values()),),
+            input_names=list(inputs),
+            output_names=outputs + ["next_memory"] * (memory is not None),
+            dynamic_shapes=([{0: "batch"}] * len(inputs),),
+            dynamo=True,
+        )
+    assert program
+    model = program.model_proto
+    for node in model.graph.node:
+        node.ClearField("metadata_props")  # stack traces, with the paths of this machine
+    for key, value in metadata.items():
+        model.metadata_props.add(key=key, value=value)
+    write_atomically(path, model.SerializeToString())

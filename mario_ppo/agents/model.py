@@ -1,0 +1,77 @@
+"""A stored policy with its settings: what an `Agent` is made from."""
+
+import dataclasses
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mario_ppo.agents.original import is_torch_file, read_original
+from mario_ppo.base.batch import Arrays
+from mario_ppo.base.files import is_folder
+from mario_ppo.config import Config
+from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.errors import InputError
+from mario_ppo.evaluation.scoring import scoring_task
+from mario_ppo.evaluation.settings import EvaluationSettings, Mode
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.stages import parse_stage
+from mario_ppo.learning.networks.actor_critic import ActorCritic, make_policy
+from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
+from mario_ppo.runs.folder import RunFolder
+
+
+def find_checkpoint(path: Path) -> Checkpoint:
+    if is_folder(path):
+        return RunFolder(path).read_best()
+    return read_original(path) if is_torch_file(path) else read_checkpoint(path)
+
+
+def policy_with(weights: Arrays, config: Config, path: Path) -> ActorCritic:
+    spec, found = config.task.spec, {name: np.shape(array) for name, array in weights.items()}
+
+    def check(needed: dict[str, tuple[int, ...]], names: Iterable[str]) -> None:
+        if name := next((name for name in names if needed.get(name) != found.get(name)), None):
+            raise InputError(
+                f"the weights in {path} do not fit this network ({name} is {found.get(name)}, not {needed.get(name)}): "
+                "use the actions, observation and network settings that they were trained with"
+            )
+
+    check({"actor.weight": (spec.actions, config.network.hidden)}, ["actor.weight"])  # before a wide one is built
+    policy = make_policy(spec, config.network, seed=0)
+    needed = {name: tuple(tensor.shape) for name, tensor in policy.state_dict().items()}
+    check(needed, needed | found)
+    policy.load_weights(weights)
+    return policy
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    config: Config
+    policy: ActorCritic
+    knows_stage: bool
+    """False for a checkpoint of the original trainer that has been renamed."""
+
+    @property
+    def stages(self) -> list[str]:
+        if not self.knows_stage:
+            raise InputError("the checkpoint's file name does not say its stage: give --world and --stage")
+        env = self.config.other_game.env
+        return [env] if env else [str(stage) for stage in self.config.game.played_stages]
+
+    def task(self, stage: str, mode: Mode, backend: Backend, limits: EvaluationSettings | None = None) -> MarioTask:
+        """The stage as this policy is scored on it."""
+        if self.config.other_game.env:
+            raise InputError(f"{self.path} plays {self.config.title}, and this is only for Mario: use a Mario policy")
+        task = dataclasses.replace(self.config.mario, backend=resolve_backend(backend))
+        return scoring_task(task, parse_stage(stage), mode, limits)
+
+
+def read_model(path: Path, env: str | None = None) -> Model:
+    checkpoint = find_checkpoint(path)
+    config = Config.stored(checkpoint, path, env)
+    if env and env != config.other_game.env:
+        raise InputError(f"{path} was trained on {config.title}, not {env}: leave out --env")
+    return Model(path, config, policy_with(checkpoint.weights, config, path), "stage" in checkpoint.settings)

@@ -1,0 +1,1 @@
+"""What every other package shares: records, random streams, files, and how a setting is declared."""

@@ -1,0 +1,3 @@
+"""The version of mario-ppo."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,149 @@
+"""Every package's settings, joined into one `Config`."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mario_ppo.base.batch import Task
+from mario_ppo.base.settings import Values, checked, flag, rules_of
+from mario_ppo.config.formats import MISSING_SETTINGS
+from mario_ppo.errors import InputError, suggest
+from mario_ppo.evaluation.settings import EvaluationSettings
+from mario_ppo.explore.settings import GuideSettings
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
+from mario_ppo.learning.settings import NetworkSettings, PPOSettings
+from mario_ppo.other_games.settings import OtherGameSettings
+from mario_ppo.rollout.settings import RolloutSettings
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.settings import RunSettings
+
+if TYPE_CHECKING:
+    from mario_ppo.other_games.environment import OtherTask
+
+_MARIO_ONLY = (
+    *("world", "stage", "stages", "actions", "idle_frames", "sticky", "stall_steps", "backend"),
+    *("view", "max_pool", "past_actions", "render", "video", "saved_path"),
+    *("sampled_mark", "sticky_mark", "eval_max_repeats"),
+    *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
+)
+
+
+@dataclass(frozen=True)
+class Config:
+    game: GameSettings = field(default_factory=GameSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    guidance: GuideSettings = field(default_factory=GuideSettings)
+    observation: ObservationSettings = field(default_factory=ObservationSettings)
+    reward: RewardSettings = field(default_factory=RewardSettings)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    rollout: RolloutSettings = field(default_factory=RolloutSettings)
+    ppo: PPOSettings = field(default_factory=PPOSettings)
+    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+    other_game: OtherGameSettings = field(default_factory=OtherGameSettings)
+
+    def __post_init__(self) -> None:
+        if (self.run.render or self.run.video or self.run.saved_path) and not self.evaluation.eval_share:
+            raise InputError("render, video and saved_path need the evaluator: set eval_share above 0")
+        if self.ppo.minibatches > self.rollout.steps_per_update:
+            raise InputError(
+                f"{self.ppo.minibatches:,} minibatches cannot be cut from {self.rollout.steps_per_update:,} steps: "
+                "lower minibatches, or raise consoles or rollout_steps"
+            )
+        if self.network.lstm and self.ppo.minibatches > self.rollout.consoles:
+            raise InputError("an LSTM's minibatches are of whole consoles: lower minibatches, or raise consoles")
+        if self.ppo.for_critic and not self.network.separate_critic:
+            raise InputError(f"critic_{next(iter(self.ppo.for_critic))} needs its own trunk: add --separate-critic")
+        if self.guidance.assist and len(self.game.played_stages) > 1:
+            raise InputError("--assist is for one stage: give --world and --stage in place of --stages")
+        if self.other_game.is_retro and self.run.workers not in ("auto", self.rollout.consoles):
+            raise InputError("stable-retro allows one emulator in a process: leave out --workers, and set --consoles")
+        if self.other_game.env:
+            defaults = {name: SETTINGS[name][1].default for name in SETTINGS}
+            refuse_mario_only(name for name, value in self.values().items() if value != defaults[name])
+
+    @classmethod
+    def stored(cls, checkpoint: Checkpoint, path: Path, trusted_env: object = None) -> "Config":
+        """A checkpoint's settings. An `env` that imports a module is accepted only if the user has named it too."""
+        try:
+            config = cls().updated(as_meant(checkpoint.settings, checkpoint.format))
+        except InputError as error:
+            raise InputError(f"{path} may be from a newer mario-ppo, so try upgrading. In it, {error}") from None
+        if config.other_game.imports_module and config.other_game.env != trusted_env:
+            env = config.other_game.env
+            raise InputError(f"{path} would import a module, which runs its code: if you trust it, add --env {env!r}")
+        return config
+
+    @property
+    def title(self) -> str:
+        stages = self.game.played_stages
+        return self.other_game.env or (",".join(map(str, stages)) if len(stages) <= 4 else f"{len(stages)} stages")
+
+    @property
+    def mario(self) -> MarioTask:
+        return MarioTask(self.game, self.observation, self.reward, self.run.backend)
+
+    @property
+    def other_task(self) -> "OtherTask":
+        from mario_ppo.other_games.environment import OtherTask  # only here, as Gymnasium is slow to import
+
+        return OtherTask(self.other_game, self.observation, self.game.frame_skip, self.game.max_episode_steps)
+
+    @property
+    def task(self) -> Task:
+        return self.other_task if self.other_game.env else self.mario
+
+    @property
+    def helped_by_ram(self) -> bool:
+        """Such a policy's scores are labelled, and never count as solved."""
+        return bool(self.guidance.assist)
+
+    def values(self) -> Values:
+        """Every setting by its name, which is unique across the sections."""
+        return {name: getattr(getattr(self, section), name) for name, (section, _) in SETTINGS.items()}
+
+    def updated(self, values: Mapping[str, object]) -> "Config":
+        changes: dict[str, Values] = {}
+        for name, value in checked_values(values).items():
+            changes.setdefault(SETTINGS[name][0], {})[name] = value
+        sections = {name: dataclasses.replace(getattr(self, name), **new) for name, new in changes.items()}
+        return dataclasses.replace(self, **sections)
+
+    def resumed(self, values: Mapping[str, object]) -> "Config":
+        stored = self.values()
+        for name, value in checked_values(values).items():
+            if value != stored[name] and not rules_of(SETTINGS[name][1]).changeable:
+                raise InputError(
+                    f"{name} cannot change from {stored[name]!r} to {value!r} when a run resumes: "
+                    f"leave out {flag(name)}, or start a new run from this one's weights with --init-from"
+                )
+        return self.updated(values)
+
+
+SECTIONS: dict[str, Any] = {section.name: section.type for section in dataclasses.fields(Config)}
+SETTINGS = {each.name: (section, each) for section, kind in SECTIONS.items() for each in dataclasses.fields(kind)}
+
+
+def refuse_mario_only(names: Iterable[str]) -> None:
+    if name := next((name for name in names if name in _MARIO_ONLY), None):
+        raise InputError(f"{name} is only for Mario, not for --env: leave it out, or the preset that sets it")
+
+
+def checked_values(values: Mapping[str, object]) -> Values:
+    for name in values:
+        if name not in SETTINGS:
+            remedy = suggest(name, SETTINGS, "mario-ppo train --help lists them all")
+            raise InputError(f"there is no setting {name!r}: {remedy}")
+    return {name: checked(SETTINGS[name][1], value) for name, value in values.items()}
+
+
+def for_its_game(stored: Mapping[str, object]) -> Values:
+    """A stored run of another game also lists Mario's settings, which had no effect on it."""
+    return {name: value for name, value in stored.items() if not (stored.get("env") and name in _MARIO_ONLY)}
+
+
+def as_meant(stored: Mapping[str, object], version: int) -> Values:
+    """Stored settings made whole, so that today's defaults do not change what they mean."""
+    return for_its_game({**MISSING_SETTINGS[version], **stored})

@@ -1,0 +1,93 @@
+"""What the training loop and the collector ask of an algorithm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+from torch import Tensor
+
+from mario_ppo.base.batch import Arrays
+from mario_ppo.learning.networks.policy import Observations, Policy
+from mario_ppo.learning.state import LearnerState
+from mario_ppo.learning.terms.term import Term
+
+Experience = TypeVar("Experience")
+"""What an algorithm learns from. Its type is the algorithm's own."""
+
+_Made = TypeVar("_Made", covariant=True)
+
+
+class Truncation(NamedTuple):
+    """An episode that was cut short, and the observation that its last step led to."""
+
+    step: int
+    console: int
+    observation: Arrays
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """What happened in one rollout. Each tensor is steps x consoles, on the learner's device."""
+
+    observations: Observations
+    """These have one more step than the rest: the last is where the rollout stopped."""
+
+    actions: Tensor
+    rewards: Tensor
+    ended: Tensor
+    """Whether the episode ended with this step. If so, the next observation is the first of a new episode."""
+
+    truncations: list[Truncation]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the schedule asks of one update."""
+
+    steps: int = 0
+    """Environment steps trained on before this update, summed over ranks."""
+
+    lr_share: float = 1.0
+    """The share of the learning rate to use."""
+
+    entropy_share: float = 1.0
+    """The share of the entropy weight to use."""
+
+    terms: Sequence[Term] = ()
+    """Further terms of the loss, for this update only."""
+
+
+class Actor(Protocol[_Made]):
+    """Chooses the actions of a rollout, and notes whatever its algorithm will need to know about them."""
+
+    memory: Tensor | None
+    """A recurrent policy's state, with a row for each console."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+    def act(self, observations: Observations, noise: Tensor) -> Tensor:
+        """An action for each console. `noise` is uniform in [0, 1), and is the only source of chance."""
+
+    def end_episodes(self, consoles: list[int]) -> None: ...
+
+    def experience(self, transitions: Transitions) -> _Made:
+        """Ends the rollout."""
+
+
+class Algorithm(Protocol[Experience]):
+    """It owns its networks, its buffer and its optimisers."""
+
+    @property
+    def policy(self) -> Policy:
+        """The network that is scored and saved."""
+
+    def actor(self) -> Actor[Experience]:
+        """A new actor, which plays with `policy`."""
+
+    def update(self, experience: Experience, plan: Plan) -> dict[str, Tensor]:
+        """Learn from one rollout. Gives numbers for metrics.csv, by column, still on the device."""
+
+    def state(self) -> LearnerState: ...
+
+    def load_state(self, state: LearnerState) -> None: ...

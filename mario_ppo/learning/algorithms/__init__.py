@@ -1,0 +1,1 @@
+"""One file for each algorithm, written to be read beside its paper."""

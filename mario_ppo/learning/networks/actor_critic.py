@@ -1,0 +1,50 @@
+"""A policy with a critic, which estimates the return from each observation."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from mario_ppo.base.batch import Spec
+from mario_ppo.learning.networks.policy import Observations, Output, Policy, Trunk
+from mario_ppo.learning.precision import in_bfloat16
+from mario_ppo.learning.settings import NetworkSettings
+
+
+@dataclass(frozen=True)
+class ValuedOutput(Output):
+    values: Tensor
+
+
+class ActorCritic(Policy):
+    """The critic reads the actor's features, unless it has a trunk of its own."""
+
+    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+        super().__init__(spec, settings)
+        self.critic = self._head(1, gain=1.0)
+        self.critic_trunk = Trunk(spec, settings) if settings.separate_critic else None
+        self.heads = nn.ModuleDict()
+        hidden = settings.hidden
+        if settings.reward_prediction:
+            self.heads["reward"] = nn.Sequential(nn.Linear(hidden + spec.actions, 64), nn.ReLU(), nn.Linear(64, 1))
+        if settings.terminal_prediction:
+            self.heads["terminal"] = nn.Linear(hidden, 1)
+
+    def forward(
+        self, observations: Observations, memory: Tensor | None = None, ended: Tensor | None = None
+    ) -> ValuedOutput:
+        output = super().forward(observations, memory, ended)
+        features, after = output.features, output.memory
+        if self.critic_trunk:
+            own_memory = None if memory is None else memory[:, 1]
+            features, own_after = self.critic_trunk(self._normalized(observations), own_memory, ended)
+            after = None if after is None else torch.cat([after, own_after[:, None]], dim=1)
+        with in_bfloat16(features.device, enabled=False):
+            values = self.critic(features.float())[:, 0]
+        return ValuedOutput(output.distribution, output.features, after, values)
+
+
+def make_policy(spec: Spec, settings: NetworkSettings, seed: int) -> ActorCritic:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return ActorCritic(spec, settings)

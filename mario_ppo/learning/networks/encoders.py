@@ -1,0 +1,138 @@
+"""Encoders: each takes uint8 images, channels first, to `hidden` features."""
+
+import itertools
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from mario_ppo.errors import InputError, suggest
+from mario_ppo.learning.networks.resnet import ResNet
+from mario_ppo.learning.precision import working_dtype
+
+Shape = tuple[int, ...]
+RELU_GAIN = math.sqrt(2)
+
+
+class Scale(nn.Module):
+    """From bytes to [0, 1], in the memory layout that convolutions are fastest in."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images.to(torch.float32, memory_format=torch.channels_last, copy=True).div_(255)
+
+
+class Patches(nn.Conv2d):
+    """A 4x4 convolution with stride 4, straight from bytes, and its ReLU.
+
+    No windows overlap, so once the pixels are in the right order it is one matrix product, which a CPU runs faster.
+    """
+
+    def __init__(self, channels_in: int, channels_out: int) -> None:
+        super().__init__(channels_in, channels_out, 4, stride=4)
+
+    def forward(self, images: Tensor) -> Tensor:
+        batch, channels, height, width = images.shape
+        # Not is_compiling(), which is true in every thread while one compiles.
+        traced = torch.compiler.is_dynamo_compiling() or torch.compiler.is_exporting()
+        if height % 4 or width % 4 or traced or images.is_floating_point():
+            return super().forward(images.float() / 128).relu()
+        runs = images.contiguous().view(torch.int32).flatten(1)  # four pixels move as one number
+        order = torch.arange(runs.shape[1], device=runs.device).view(channels, height // 4, 4, width // 4)
+        runs = runs.gather(1, order.permute(1, 3, 0, 2).flatten().expand_as(runs))  # faster than permuting the batch
+        pixels = runs.view(torch.uint8).view(-1, channels * 16).to(working_dtype(runs.device))
+        features = nn.functional.linear(pixels, self.weight.flatten(1) / 128, self.bias).relu_()
+        return features.view(batch, height // 4, width // 4, -1).permute(0, 3, 1, 2)
+
+
+class ChannelsLast(nn.Module):
+    """Orders the features as they already lie in memory, so that flattening them copies nothing."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.permute(0, 2, 3, 1)
+
+
+def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Module]:
+    flat = nn.Sequential(*layers, nn.Flatten())
+    try:
+        width = flat(torch.zeros(1, *shape, dtype=torch.uint8)).shape[1]
+    except RuntimeError:
+        raise InputError(f"a {shape[1]}x{shape[2]} picture is too small for this encoder: use a larger one") from None
+    return [*flat, nn.Linear(width, hidden)]
+
+
+def shallow(shape: Shape, hidden: int) -> nn.Module:
+    """For a view that follows the player: there a thing's place is what matters, and further convolutions blur it."""
+    layers = Patches(shape[0], 12), ChannelsLast()
+    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+
+
+def small(shape: Shape, hidden: int) -> nn.Module:
+    layers: list[nn.Module] = [Patches(shape[0], 16)]
+    for channels in 16, 32:
+        layers += [nn.Conv2d(channels, 2 * channels, 3, stride=2, padding=1), nn.ReLU(inplace=True)]
+    layers.append(ChannelsLast())
+    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+
+
+def classic(shape: Shape, hidden: int) -> nn.Module:
+    layers: list[nn.Module] = [Scale()]
+    for channels in (shape[0], 32, 32, 32):
+        layers += [nn.Conv2d(channels, 32, 3, stride=2, padding=1), nn.ReLU(inplace=True)]
+    return nn.Sequential(*_then_linear(shape, hidden, *layers))
+
+
+def nature(shape: Shape, hidden: int) -> nn.Module:
+    """Mnih et al., 2015."""
+    layers: list[nn.Module] = [Scale()]
+    for convolution in nn.Conv2d(shape[0], 32, 8, stride=4), nn.Conv2d(32, 64, 4, stride=2), nn.Conv2d(64, 64, 3):
+        layers += [convolution, nn.ReLU(inplace=True)]
+    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.ReLU())
+
+
+class Residual(nn.Sequential):
+    def __init__(self, channels: int) -> None:
+        first, second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
+        super().__init__(nn.ReLU(), first, nn.ReLU(inplace=True), second)
+
+    def forward(self, features: Tensor) -> Tensor:
+        change: Tensor = super().forward(features)  # type: ignore[no-untyped-call]
+        return features + change / 4  # undivided, each block would multiply the size of the features
+
+
+def impala(shape: Shape, hidden: int) -> nn.Module:
+    """Espeholt et al., 2018."""
+    layers: list[nn.Module] = [Scale()]
+    for before, channels in itertools.pairwise((shape[0], 16, 32, 32)):
+        layers += [nn.Conv2d(before, channels, 3, padding=1), nn.MaxPool2d(3, stride=2, padding=1)]
+        layers += [Residual(channels), Residual(channels)]
+    return nn.Sequential(*_then_linear(shape, hidden, *layers, nn.ReLU()), nn.ReLU())
+
+
+def resnet18(shape: Shape, hidden: int) -> nn.Module:
+    return nn.Sequential(Scale(), ResNet(shape[0]), nn.Linear(512, hidden), nn.LayerNorm(hidden), nn.ReLU())
+
+
+ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
+    "shallow": shallow,
+    "small": small,
+    "classic": classic,
+    "nature": nature,
+    "impala": impala,
+    "resnet18": resnet18,
+}
+
+
+def initialised(module: nn.Module, gain: float = RELU_GAIN) -> nn.Module:
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            nn.init.orthogonal_(layer.weight, gain)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+    return module
+
+
+def make_encoder(name: str, shape: Shape, hidden: int) -> nn.Module:
+    if name not in ENCODERS:
+        raise InputError(f"there is no encoder {name!r}: {suggest(name, ENCODERS, 'use ' + ', '.join(ENCODERS))}")
+    return initialised(ENCODERS[name](shape, hidden))

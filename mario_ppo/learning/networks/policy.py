@@ -1,0 +1,122 @@
+"""The policy: the network that chooses actions."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from mario_ppo.base.batch import Arrays, Spec
+from mario_ppo.learning.networks.distributions import Categorical, Distribution, Gaussian
+from mario_ppo.learning.networks.encoders import RELU_GAIN, initialised, make_encoder
+from mario_ppo.learning.networks.normalizers import RunningMoments
+from mario_ppo.learning.networks.recurrence import Recurrence
+from mario_ppo.learning.precision import in_bfloat16
+from mario_ppo.learning.settings import NetworkSettings
+from mario_ppo.learning.team import Team
+
+Observations = dict[str, Tensor]
+
+_VECTOR_GAIN = 4.0  # keeps a few numbers from being drowned by the many features of a picture
+_PIXEL_DEVIATION = 64.0  # encoders expect numbers of the size of bytes
+
+
+@dataclass(frozen=True)
+class Output:
+    distribution: Distribution
+    features: Tensor
+    memory: Tensor | None
+    """A recurrent policy's state after these steps."""
+
+
+class Trunk(nn.Module):
+    """Images go through the encoder. Anything else joins their features afterwards."""
+
+    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+        super().__init__()
+        shapes, hidden = {name: shape for name, (shape, _) in spec.observations.items()}, settings.hidden
+        self.image_names = [name for name, shape in shapes.items() if len(shape) == 3]
+        self.vector_names = [name for name in shapes if name not in self.image_names]
+        self.encoders = nn.ModuleList(make_encoder(settings.encoder, shapes[name], hidden) for name in self.image_names)
+        inputs = len(self.encoders) * hidden + sum(math.prod(shapes[name]) for name in self.vector_names)
+        layers: list[nn.Module] = []
+        if not self.image_names:
+            layers = [nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, hidden), nn.Tanh()]
+        elif len(shapes) > 1:
+            layers = [nn.Linear(inputs, hidden), nn.ReLU()]
+        self.join = initialised(nn.Sequential(*layers))
+        self.core = Recurrence(hidden) if settings.lstm else None
+
+    def forward(
+        self, observations: Observations, memory: Tensor | None, ended: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        parts = [encoder(observations[name]) for name, encoder in zip(self.image_names, self.encoders, strict=True)]
+        gain = _VECTOR_GAIN if parts else 1.0
+        parts += [gain * observations[name].flatten(1).float() for name in self.vector_names]
+        features = self.join(torch.cat(parts, dim=1))
+        return self.core.forward(features, memory, ended) if self.core and memory is not None else (features, None)
+
+
+class Policy(nn.Module):
+    """From observations to a distribution over actions. An algorithm adds its critics in a subclass."""
+
+    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.spec, self.settings = spec, settings
+        self.trunk = Trunk(spec, settings)
+        self.actor = self._head(spec.actions, gain=0.01)  # a small gain starts all actions about equally likely
+        self.log_deviations = nn.Parameter(torch.zeros(spec.actions)) if spec.continuous else None
+        shapes = [shape for shape, _ in spec.observations.values()] if settings.normalize_observations else []
+        self.normalizers = nn.ModuleList(map(RunningMoments, shapes))
+
+    def forward(self, observations: Observations, memory: Tensor | None = None, ended: Tensor | None = None) -> Output:
+        """A recurrent policy needs its `memory`, which is wiped after each step that `ended` an episode."""
+        assert (memory is not None) == self.settings.lstm
+        features, after = self.trunk(self._normalized(observations), None if memory is None else memory[:, 0], ended)
+        with in_bfloat16(features.device, enabled=False):  # rounded logits would look like a changed policy
+            outputs = self.actor(features.float())
+        distribution = Categorical(outputs) if self.log_deviations is None else Gaussian(outputs, self.log_deviations)
+        return Output(distribution, features.float(), None if after is None else after[:, None])
+
+    def blank_memory(self, count: int) -> Tensor | None:
+        """Zeros, as sequences x trunks x the LSTM's output and cell. None without an LSTM."""
+        shape = count, sum(isinstance(child, Trunk) for child in self.children()), 2 * self.settings.hidden
+        return torch.zeros(shape, device=self.device) if self.settings.lstm else None
+
+    def update_normalizers(self, observations: Observations, team: Team) -> None:
+        for name, normalizer in zip(self.spec.observations, self.normalizers, strict=False):
+            assert isinstance(normalizer, RunningMoments)
+            normalizer.update(observations[name], team)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.actor.parameters()).device
+
+    def is_finite(self) -> bool:
+        return bool(torch.stack([tensor.sum() for tensor in self.state_dict().values()]).isfinite().all())
+
+    def weights(self) -> Arrays:
+        return as_arrays(self.state_dict())
+
+    def load_weights(self, weights: Arrays) -> None:
+        self.load_state_dict(as_tensors(weights))
+
+    def _head(self, outputs: int, gain: float) -> nn.Module:
+        """The classic recipe has one gain for every layer."""
+        gain = RELU_GAIN if self.settings.encoder == "classic" else gain
+        return initialised(nn.Linear(self.settings.hidden, outputs), gain)
+
+    def _normalized(self, observations: Observations) -> Observations:
+        return observations | {
+            name: normalizer(observations[name]) * (_PIXEL_DEVIATION if name in self.trunk.image_names else 1)
+            for name, normalizer in zip(self.spec.observations, self.normalizers, strict=False)
+        }
+
+
+def as_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.to("cpu", copy=True).contiguous().numpy() for name, tensor in tensors.items()}
+
+
+def as_tensors(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

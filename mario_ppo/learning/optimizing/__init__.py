@@ -1,0 +1,1 @@
+"""Turning a loss into a change of the weights."""

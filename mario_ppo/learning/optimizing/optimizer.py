@@ -1,0 +1,55 @@
+"""A gradient step, and the optimiser's state as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from mario_ppo.base.batch import Arrays
+from mario_ppo.learning.networks.policy import as_arrays
+from mario_ppo.learning.optimizing.update_rules import State, rule_for
+from mario_ppo.learning.team import ALONE, Team
+
+
+@dataclass(frozen=True)
+class Group:
+    """Parameters, by name, that share a learning rate, a gradient clip and a weight decay."""
+
+    parameters: dict[str, nn.Parameter]
+    lr: float
+    max_grad_norm: float
+    weight_decay: float = 0.0
+
+
+class Optimizer:
+    def __init__(self, groups: Sequence[Group], rule: str, epsilon: float, team: Team = ALONE) -> None:
+        self._groups, self._rule, self._epsilon, self._team = groups, rule, epsilon, team
+        self._parameters = {name: weights for group in groups for name, weights in group.parameters.items()}
+        self._states: dict[str, State] = {name: {} for name in self._parameters}
+
+    def step(self, loss: Tensor, lr_share: float) -> Tensor:
+        """Move the parameters so as to lower `loss`. Gives the gradient's norm before clipping."""
+        for weights in self._parameters.values():
+            weights.grad = None
+        torch.autograd.backward(loss)
+        self._team.average_gradients(self._parameters.values())
+        return torch.stack([self._step_group(group, lr_share) for group in self._groups]).square().sum().sqrt()
+
+    def state(self) -> dict[str, Arrays]:
+        return {name: as_arrays(state) for name, state in self._states.items() if state}
+
+    def load_state(self, state: dict[str, Arrays]) -> None:
+        for name, arrays in state.items():
+            device = self._parameters[name].device
+            self._states[name] = {key: torch.tensor(array, device=device) for key, array in arrays.items()}
+
+    @torch.no_grad()
+    def _step_group(self, group: Group, lr_share: float) -> Tensor:
+        norm, lr = nn.utils.clip_grad_norm_(group.parameters.values(), group.max_grad_norm), group.lr * lr_share
+        for name, weights in group.parameters.items():
+            if group.weight_decay:
+                weights.mul_(1 - lr * group.weight_decay)  # decoupled, so that it means the same to every rule
+            if weights.grad is not None:
+                rule_for(self._rule, name, weights)(weights, weights.grad, self._states[name], lr, self._epsilon)
+        return norm

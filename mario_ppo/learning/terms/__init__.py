@@ -1,0 +1,1 @@
+"""Terms that can be added to an algorithm's loss."""

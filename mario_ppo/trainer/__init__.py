@@ -1,0 +1,1 @@
+"""Starting, resuming and stopping one run. The loop itself is in `training.py`."""

@@ -1,0 +1,154 @@
+"""A run from start to end. Every ending saves it."""
+
+import contextlib
+import errno
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mario_ppo.base.files import Json, write_atomically
+from mario_ppo.base.interrupts import Interrupted, Interrupts
+from mario_ppo.base.machine import usable_cores
+from mario_ppo.base.terminal import command_line, tell
+from mario_ppo.config import Config
+from mario_ppo.config.choices import choose
+from mario_ppo.config.files import to_toml
+from mario_ppo.config.presets import Preset
+from mario_ppo.emulator import resolve_backend
+from mario_ppo.errors import InputError, RunError
+from mario_ppo.learning.team import ALONE, Team
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.clock import Clock
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.trainer.preparation import Request, policy_on_device, prepare
+
+if TYPE_CHECKING:
+    from mario_ppo.learning.networks.actor_critic import ActorCritic
+
+
+def train(
+    run_dir: str | Path | None = None,
+    *,
+    preset: Preset | None = None,
+    config: str | Path | None = None,
+    resume: bool = False,
+    init_from: str | Path | None = None,
+    **settings: bool | int | float | str | Sequence[str],
+) -> Json:
+    """Train as `mario-ppo train` does, and give the contents of summary.json.
+
+    With `resume`, the run in `run_dir` is continued if there is one. Workers are spawned, so a
+    script must call this under `if __name__ == "__main__":`.
+    """
+    folder, file, weights = (Path(path) if path else None for path in (run_dir, config, init_from))
+    return launch(Request(choose(preset, file, settings), folder, resume, weights))
+
+
+def launch(request: Request) -> Json:
+    """Train, and give the summary; on ranks other than 0, only `ended`. An interrupt is raised again after saving."""
+    with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
+        clock = Clock()
+        stack.callback(clock.stop)
+        folder = None
+        try:
+            team = _join_team(stack)
+            if team.rank:
+                return _follow(team, interrupts, stack)
+            try:
+                policy, folder, start = prepare(request, team.size, stack)
+            except InputError as error:
+                team.gather(error)
+                raise
+            team.gather(start)
+            return _lead(policy, folder, start, clock, team, interrupts)
+        except (OSError, MemoryError, RuntimeError) as error:
+            if not (cause := _known_cause(error)):
+                raise
+            again = command_line("train", "--resume", folder.path) if folder else "this again"
+            raise RunError(f"{cause}, then run {again}") from error
+
+
+def _join_team(stack: contextlib.ExitStack) -> Team:
+    if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return ALONE
+    from mario_ppo.trainer.ranks import Ranks
+
+    return stack.enter_context(contextlib.closing(Ranks()))
+
+
+def _fitted_to_machine(config: Config) -> Config:
+    """Resolve the workers and the backend. They stay "auto" on disk, to fit whichever machine resumes the run."""
+    consoles = config.rollout.consoles
+    workers = consoles if config.task.spec.one_per_process else min(usable_cores(config.run.max_cores), consoles)
+    backend = {} if config.other_game.env else {"backend": resolve_backend(config.run.backend)}
+    return config.updated(backend | ({"workers": workers} if config.run.workers == "auto" else {}))
+
+
+def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> Json:
+    """A rank that learns, and leaves the run folder to rank 0."""
+    from mario_ppo.trainer.session import Session
+
+    start: Checkpoint | InputError | None = team.gather(None)[0]
+    if not isinstance(start, Checkpoint):
+        raise InputError(start)
+    interrupts.deferred = True
+    config, policy = policy_on_device(Config().updated(start.settings), start.weights, Path("rank 0"))
+    session = Session(_fitted_to_machine(config), policy, start, None, team, interrupts, stack)
+    return {"ended": session.train()}
+
+
+def _lead(
+    policy: "ActorCritic", folder: RunFolder, start: Checkpoint, clock: Clock, team: Team, interrupts: Interrupts
+) -> Json:
+    from mario_ppo.runs.recorder import Recorder
+    from mario_ppo.trainer.session import Session
+
+    config = Config().updated(start.settings)
+    with interrupts.held():
+        recorder = Recorder(folder, config.run, start, clock, many_stages=len(config.game.played_stages) > 1)
+        write_atomically(folder.config, to_toml(config).encode())
+    interrupts.deferred = team.size > 1
+    config = _fitted_to_machine(config)
+    backend = "gymnasium" if config.other_game.env else config.run.backend
+    facts = {"run_dir": str(folder.path), "backend": backend, "device": str(policy.device), "ranks": team.size}
+    verb = f"Resuming at step {recorder.progress.steps:,}" if recorder.progress.steps else "Training"
+    using = f"{backend}, {policy.device}, {config.run.workers} workers" + f" on each of {team.size} ranks" * (
+        team.size > 1
+    )
+    tell(f"{verb} on {config.title} in {folder.path} ({using})")
+
+    with contextlib.ExitStack() as stack:
+        session = None
+        try:
+            session = Session(config, policy, start, recorder, team, interrupts, stack)
+            ended = session.train()
+            interrupts.hold_from_now()
+        except Interrupted:
+            recorder.finish("interrupted", facts)
+            if session:
+                session.finish(wait=1)
+            stack.close()
+            resume = command_line("train", "--resume", folder.path) if team.size == 1 else "the same, with --resume"
+            tell(f"Stopped and saved at step {recorder.progress.steps:,}. To go on: {resume}")
+            raise
+        except Exception:
+            interrupts.hold_from_now()
+            with contextlib.suppress(OSError):  # the checkpoint before is still whole
+                recorder.finish("failed", facts)
+            raise
+        summary = recorder.finish(ended, facts)
+        interrupts.release()
+        session.finish(wait=60)
+        return summary
+
+
+def _known_cause(error: Exception) -> str | None:
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return "the disk is full, but nothing saved is lost: free some space" if full else f"{error}: mend that"
+    if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
+        return "out of memory, but nothing saved is lost: free some, or choose another --device"
+    if type(error).__name__ in ("InductorError", "BackendCompilerFailed"):
+        return "torch.compile failed, perhaps for lack of a C++ compiler or Triton: install it or add --no-compile"
+    return None

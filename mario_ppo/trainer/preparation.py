@@ -1,0 +1,183 @@
+"""From what the user asked for to a run that can start. All input is checked here, before any process starts."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mario_ppo.base.batch import Arrays
+from mario_ppo.base.files import check_writable, expanded, is_folder
+from mario_ppo.base.machine import usable_cores, usable_memory, versions
+from mario_ppo.config import Config
+from mario_ppo.config.choices import Choices, check_one_choice_of_stage
+from mario_ppo.emulator import resolve_backend
+from mario_ppo.emulator.interface import rom_path
+from mario_ppo.errors import InputError
+from mario_ppo.explore.curriculum import CurriculumState, StageProgress
+from mario_ppo.explore.search import require_snapshots
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.lock import locked
+from mario_ppo.trainer.state import TrainingState
+from mario_ppo.viewing.window import check_window
+
+if TYPE_CHECKING:
+    from mario_ppo.learning.networks.actor_critic import ActorCritic
+
+_CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
+_MARKS = "sampled_mark", "sticky_mark", "eval_episodes", "target_return"
+
+
+@dataclass(frozen=True)
+class Request:
+    choices: Choices
+    run_dir: Path | None = None
+    resume: bool = False
+    """Continue the run in `run_dir` if there is one."""
+
+    init_from: Path | None = None
+
+
+def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> tuple["ActorCritic", RunFolder, Checkpoint]:
+    """The folder stays locked until `stack` closes."""
+    if ranks > 1 and not (request.run_dir and request.resume):
+        raise InputError("under torchrun a restart must find its run again: add --run-dir DIR --resume")
+    folder, stored = RunFolder(request.run_dir) if request.run_dir else None, None
+    existed = folder is not None and is_folder(folder.path)
+    if folder and existed:
+        stack.enter_context(locked(folder.path))
+        if request.resume and folder.resumable():
+            stored = folder.read_latest()
+        else:
+            folder.check_unused()
+    config, weights = _resolve(request, stored)
+    _check_machine(config)
+    if config.run.device.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+        raise InputError("under torchrun each rank takes a GPU of its own: give --device cuda")
+    training = TrainingState.from_json(stored.training) if stored else _given_help(config)
+    if config.guidance.guide == "on" or training.coach.routes:
+        require_snapshots(config.run.backend, "the guide")
+    if training.learner and (before := len(training.other_ranks) + 1) != ranks:
+        raise InputError(
+            f"this run has {before} ranks, not {ranks}: resume it with as many, or start a new run with --init-from"
+        )
+
+    config, policy = policy_on_device(config, weights, request.run_dir if stored else request.init_from)
+    for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
+        check_writable(expanded(shared_folder) / "check")
+    folder = folder or RunFolder.new(config.title)
+    check_writable(folder.latest)
+    check_writable(folder.config)
+    if not existed:
+        stack.enter_context(locked(folder.path))
+        folder.check_unused()
+
+    start, values = stored or Checkpoint({}, policy.weights(), {}), config.values()
+    if any(_is_raised(start.settings.get(mark), values[mark]) for mark in _MARKS):
+        start.progress.update(met_marks=False, solved=False)
+    about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
+    return (
+        policy,
+        folder,
+        Checkpoint(values, start.weights, start.progress, about, start.training or training.to_json()),
+    )
+
+
+def check_on_this_machine(config: Config) -> None:
+    """For a run that will start later: whatever can be known to fail without starting it."""
+    from mario_ppo.learning.networks.actor_critic import make_policy
+
+    if config.guidance.guide_from:
+        _given_help(config)
+    make_policy(config.task.spec, config.network, seed=0)
+
+
+def _is_raised(before: object, now: object) -> bool:
+    return now > before if isinstance(before, int | float) and isinstance(now, int | float) else now != before
+
+
+def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Arrays | None]:
+    """The run's settings, and its weights unless it starts from nothing."""
+    choices, source = request.choices, stored
+    check_one_choice_of_stage(choices.own)
+    if request.init_from:
+        from mario_ppo.agents.model import find_checkpoint
+
+        source = stored or find_checkpoint(request.init_from)
+        choices = choices.inheriting(source)
+    if not (stored and request.run_dir):
+        return choices.config(), source.weights if source else None
+    values = choices.preset | choices.own
+    if stored.settings.get("env"):
+        values.pop("guide", None)  # a preset may set it, and another game has no use for it
+    return Config.stored(stored, request.run_dir, values.get("env")).resumed(values), stored.weights
+
+
+def _given_help(config: Config) -> TrainingState:
+    """A route or head starts are stored with the run, so resuming needs none of the files that they came from."""
+    guidance, stages = config.guidance, config.game.played_stages
+    if guidance.guide_from:
+        replay = read_replay(path := expanded(guidance.guide_from))
+        if replay.stage not in stages:
+            raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
+        if (result := play_replay(replay, config.run.backend)).outcome != "cleared":
+            raise InputError(f"{path} does not clear {replay.stage}: give one that does, as mario-ppo search writes")
+        progress = StageProgress(searched=True, route=replay.frames[: result.steps * replay.frame_skip])
+        return TrainingState(coach=CurriculumState(stages={replay.stage: progress}))
+    if guidance.assist:
+        from mario_ppo.agents.assistant import Assistant
+
+        assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x)
+        return TrainingState(head_starts=assistant.training_starts(str(stages[0]), config.run.seed, config.run.backend))
+    return TrainingState()
+
+
+def _check_machine(config: Config) -> None:
+    _check_memory(config, usable_memory(), "this machine")
+    if not config.other_game.env:
+        rom_path()
+    if config.run.render:
+        check_window()
+
+
+def policy_on_device(config: Config, weights: Arrays | None, source: Path | None) -> tuple[Config, "ActorCritic"]:
+    # Imported only now, so that a mistake in the input is reported before torch has taken its seconds.
+    from mario_ppo.agents.model import policy_with
+    from mario_ppo.learning.device import device_memory, resolve_device, set_up_torch
+    from mario_ppo.learning.networks.actor_critic import make_policy
+    from mario_ppo.learning.networks.resnet import ResNet
+
+    device = resolve_device(config.run.device)
+    if memory := device_memory(device):
+        _check_memory(config, memory, "the GPU")
+    if (threads := config.run.threads) == "auto":
+        cores = usable_cores(config.run.max_cores)
+        threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
+    elif threads > usable_cores():
+        logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)
+    set_up_torch(int(threads))
+    if weights is not None and source:
+        policy = policy_with(weights, config, source)
+    else:
+        policy = make_policy(config.task.spec, config.network, config.run.seed)
+        for module in policy.modules():
+            if config.network.pretrained and isinstance(module, ResNet):
+                module.load_imagenet_weights()
+    return config.updated({"threads": threads}), policy.to(device)
+
+
+def _check_memory(config: Config, have: int, place: str) -> None:
+    rollout = config.rollout
+    step_bytes = config.task.spec.observation_bytes + 64
+    console_bytes = 0 if config.other_game.env else _CONSOLE_BYTES[resolve_backend(config.run.backend)]
+    need = rollout.steps_per_update * step_bytes * (2 if rollout.overlap else 1)
+    need += rollout.consoles * (console_bytes + 2 * step_bytes)
+    if need > have:
+        raise InputError(
+            f"the rollout needs {need / 1e9:,.1f} GB and {place} has {have / 1e9:,.1f} GB: "
+            "lower consoles or rollout_steps"
+        )

@@ -1,0 +1,105 @@
+"""Starts the parts of a run that every rank has, and joins them into the training loop."""
+
+import contextlib
+import dataclasses
+from typing import Any
+
+from mario_ppo.base import randomness
+from mario_ppo.base.interrupts import Interrupted, Interrupts
+from mario_ppo.base.terminal import tell
+from mario_ppo.config import Config
+from mario_ppo.errors import RunError
+from mario_ppo.explore.curriculum import Curriculum
+from mario_ppo.explore.environment import GuidedTask
+from mario_ppo.learning.assembly import make_ppo
+from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.team import Team
+from mario_ppo.rollout.pipeline import Overlapped, Pipeline
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.metrics import UpdateMetrics
+from mario_ppo.runs.recorder import Recorder
+from mario_ppo.schedule import Schedule
+from mario_ppo.trainer.reporter import Reporter
+from mario_ppo.trainer.state import RankState, Snapshot, TrainingState
+from mario_ppo.training import Training
+from mario_ppo.workers.pool import Pool
+
+
+class Session:
+    """One rank's side of a run, and the loop's monitor. `stack` closes everything that it starts.
+
+    Only rank 0 is given a `recorder`.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        policy: ActorCritic,
+        start: Checkpoint,
+        recorder: Recorder | None,
+        team: Team,
+        interrupts: Interrupts,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        run, rollout, stored = config.run, config.rollout, TrainingState.from_json(start.training)
+        self._team, self._interrupts, self._head_starts = team, interrupts, stored.head_starts
+        mario = None
+        if not config.other_game.env:
+            mario = dataclasses.replace(GuidedTask(**vars(config.mario)), head_starts=tuple(stored.head_starts))
+        seed = randomness.key(run.seed, "rank", team.rank) if team.rank else run.seed
+        assert isinstance(run.workers, int)
+        with interrupts.held():  # so that no process is started without being closed
+            pool = stack.enter_context(
+                Pool(mario or config.task, rollout.consoles, seed, run.workers, run.hang_seconds)
+            )
+            self._reporter = Reporter(config, mario, recorder, interrupts, stack) if recorder else None
+
+        own = stored.of_rank(team.rank)
+        algorithm = make_ppo(policy, config.ppo, rollout.consoles, seed, team)
+        if own.learner:
+            algorithm.load_state(own.learner)
+        pipeline = (Overlapped if rollout.overlap else Pipeline)(pool, algorithm.actor(), rollout.rollout_steps, seed)
+        stack.callback(pipeline.cancel)
+        pipeline.start(own.rollout)
+        curriculum = Curriculum(mario, config.guidance, run.seed, stored.coach, tell if recorder else lambda _: None)
+        per_update, schedule = rollout.steps_per_update * team.size, Schedule(config.ppo, config.guidance)
+        steps = start.progress.get("update", 0) * per_update
+        self._training: Training[Any] = Training(
+            algorithm, pipeline, curriculum, schedule, team, seed, per_update, steps
+        )
+
+        if len(set(team.gather(run.backend))) > 1:  # only some ranks could search
+            raise RunError("the native emulator is built on only some nodes: build it on all, or use --backend nes-py")
+        team.set_patience(run.rank_seconds)
+        if self._reporter:
+            self._reporter.begin(f"{config.title} on {policy.device}")
+
+    def train(self) -> str:
+        """Gives the reason for stopping."""
+        return self._training.run(self)
+
+    def record(self, metrics: UpdateMetrics) -> None:
+        snapshot = self._snapshot()
+        if self._reporter:
+            self._reporter.record(metrics, snapshot)
+
+    def reason_to_stop(self) -> str | None:
+        """Why training should stop, or None. Rank 0 decides; a signal on any rank raises Interrupted."""
+        own = self._reporter.reason_to_stop(before_waiting=self._training.pipeline.cancel) if self._reporter else None
+        reasons, signals = zip(*self._team.gather((own, self._interrupts.received)), strict=True)
+        if received := next(filter(None, signals), None):
+            raise Interrupted(received)
+        reason: str | None = reasons[0]
+        return reason
+
+    def finish(self, wait: float) -> None:
+        self._training.pipeline.cancel()
+        if self._reporter:
+            self._reporter.finish(wait)
+
+    def _snapshot(self) -> Snapshot:
+        training = self._training
+        own = RankState(training.algorithm.state(), training.pipeline.state())
+        others = {str(rank): each for rank, each in enumerate(self._team.gather(own.without_shared_parts())) if rank}
+        state = TrainingState(own.learner, own.rollout, training.curriculum.state(), self._head_starts, others)
+        return Snapshot(training.algorithm.policy.weights(), state)

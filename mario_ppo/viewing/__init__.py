@@ -1,0 +1,1 @@
+"""Watching the game: video files, a window, and the overlay beside the picture."""

@@ -1,0 +1,94 @@
+"""`train --render` and `train --video`: the evaluator's greedy episodes, shown and filmed by other processes."""
+
+import collections
+import contextlib
+import functools
+import logging
+import tempfile
+from pathlib import Path
+
+from mario_ppo.base.files import write_atomically
+from mario_ppo.base.heartbeat import heartbeat
+from mario_ppo.emulator import Backend
+from mario_ppo.errors import RunError
+from mario_ppo.game.replay import Replay, show_replay
+from mario_ppo.runs.board import write_clip
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.settings import RunSettings
+from mario_ppo.viewing.video import video_file
+from mario_ppo.viewing.window import WindowClosed, window
+from mario_ppo.workers.background import Background
+
+
+class _Viewer:
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._open = backend, contextlib.ExitStack()
+        self._show = self._open.enter_context(window("mario-ppo: the latest greedy episode"))
+
+    def show(self, replay: Replay) -> str:
+        try:
+            show_replay(replay, self._backend, [self._show, lambda _: heartbeat()])
+        except WindowClosed:
+            return "closed"
+        return "shown"
+
+
+class _Filmer:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def film(self, replay: Replay, steps: int) -> tuple[int, bytes, bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            mp4, gif = Path(folder, "clip.mp4"), Path(folder, "clip.gif")
+            with video_file(mp4) as add_to_mp4, video_file(gif) as add_to_gif:
+                show_replay(replay, self._backend, [add_to_mp4, add_to_gif, lambda _: heartbeat()])
+            return steps, mp4.read_bytes(), gif.read_bytes()
+
+
+class Spectator:
+    def __init__(self, folder: RunFolder, run: RunSettings) -> None:
+        def start(role: str, kind: type) -> Background:
+            return Background(role, functools.partial(kind, run.backend), False, run.hang_seconds)
+
+        self._folder = folder
+        self._viewer = start("viewer", _Viewer) if run.render else None
+        self._filmer = start("filmer", _Filmer) if run.video else None
+        self._latest: Replay | None = None
+        self._to_film: collections.deque[tuple[Replay, int]] = collections.deque()
+
+    def offer(self, replay: Replay, steps: int, is_best: bool) -> None:
+        self._latest = replay
+        if is_best and self._filmer:
+            self._to_film.append((replay, steps))
+
+    def refresh(self, wait: float = 0.0) -> None:
+        """With a `wait`, finish the clips, giving each that long."""
+        try:
+            self._keep_showing()
+            self._keep_filming(wait)
+        except RunError as error:
+            logging.getLogger(__name__).warning("training goes on without --render and --video: %s", error)
+            self.close()
+
+    def close(self) -> None:
+        for helper in filter(None, (self._viewer, self._filmer)):
+            helper.close()
+        self._viewer = self._filmer = None
+
+    def _keep_showing(self) -> None:
+        if self._viewer and self._viewer.answer() == "closed":
+            self._viewer.close()
+            self._viewer = None
+        if self._viewer and self._latest and not self._viewer.busy:
+            self._viewer.submit("show", self._latest)
+
+    def _keep_filming(self, wait: float) -> None:
+        while self._filmer and (self._filmer.busy or self._to_film):
+            if not self._filmer.busy:
+                self._filmer.submit("film", *self._to_film.popleft())
+            if not (clip := self._filmer.answer(wait)):
+                return
+            steps, mp4, gif = clip
+            self._folder.videos.mkdir(exist_ok=True)
+            write_atomically(self._folder.videos / f"best-{steps:010d}.mp4", mp4)
+            write_clip(self._folder.tensorboard, steps, gif)

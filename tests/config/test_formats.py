@@ -1,0 +1,114 @@
+"""Files that each format version once wrote. They are never regenerated: a new version adds a folder."""
+
+import dataclasses
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import mario_ppo
+from mario_ppo.config import SECTIONS, SETTINGS, Config, checked_values
+from mario_ppo.config.choices import choose
+from mario_ppo.config.files import read_config
+from mario_ppo.config.formats import MISSING_SETTINGS
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.runs.checkpoint import read_checkpoint, sha256
+from mario_ppo.trainer.state import TrainingState
+from tests.running import rows, summary
+
+VERSIONS = sorted((Path(__file__).parents[1] / "data" / "formats").iterdir())
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return Path(shutil.copytree(request.param, tmp_path / "stored"))
+
+
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+def test_checkpoints_load_and_play_as_they_did(stored):
+    latest = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors")
+    assert sha256(latest.weights) == summary(stored / "run")["weights_sha256"]
+    score = mario_ppo.load(stored / "run").score("sticky", episodes=2)
+    assert vars(score) == pytest.approx(expected(stored)["score"])
+
+
+def test_a_run_folder_resumes_where_it_stood(stored):
+    before = rows(stored / "run" / "metrics.csv")
+    mario_ppo.train(stored / "run", resume=True, total_steps=int(before[-1]["steps"]) + 1, eval_share=0, workers=0)
+    *kept, added = rows(stored / "run" / "metrics.csv")
+    assert all(new.items() >= old.items() for new, old in zip(kept, before, strict=True))
+    after = expected(stored)["next_update"]
+    assert {name: float(added[name]) for name in after} == pytest.approx(after, rel=1e-3)
+
+
+def test_a_config_holds_the_runs_settings(stored):
+    latest = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors")
+    assert read_config(stored / "run" / "config.toml").values.items() >= checked_values(latest.settings).items()
+
+
+def test_a_replay_plays_as_it_did(stored):
+    assert vars(play_replay(read_replay(stored / "replay.json"), "native")) == expected(stored)["replay"]
+
+
+@pytest.fixture
+def other_defaults(monkeypatch):
+    """As if every number and switch had another default in the source, as far as they allow each other."""
+    fixed = {"pretrained", "assist_until_x", "clip_range_min"}
+    for kind in SECTIONS.values():
+        defaults = {each.name: each.default for each in dataclasses.fields(kind)}
+        for name in defaults.keys() - fixed:
+            if isinstance(value := defaults[name], int | float):
+                defaults[name] = not value if isinstance(value, bool) else value + 1
+        words = {"view": "retina", "colour": "rgb", "encoder": "nature", "optimizer": "adam", "actions": "right"}
+        defaults |= {name: word for name, word in words.items() if name in defaults}
+        monkeypatch.setattr(kind.__init__, "__defaults__", tuple(defaults.values()))
+    assert Config().game.frame_skip == 5
+
+
+def test_other_defaults_change_nothing_that_stored_files_mean(stored, request):
+    def meanings():
+        checkpoints = [Config.stored(read_checkpoint(path), path) for path in (stored / "run").glob("checkpoints/*")]
+        return choose(file=stored / "run" / "config.toml").config(), *checkpoints
+
+    before = meanings()
+    request.getfixturevalue("other_defaults")
+    assert meanings() == before
+    test_checkpoints_load_and_play_as_they_did(stored)
+    test_a_run_folder_resumes_where_it_stood(stored)
+
+
+@pytest.mark.parametrize("version", MISSING_SETTINGS)
+def test_each_format_says_what_every_setting_meant(version):
+    assert checked_values(MISSING_SETTINGS[version]).keys() == SETTINGS.keys()
+
+
+def test_deleting_a_line_of_a_stored_config_changes_no_other_setting(stored):
+    path = stored / "run" / "config.toml"
+    text, whole = path.read_text(), choose(file=path).config().values()
+    for name in read_config(path).values:
+        path.write_text(re.sub(rf"(?m)^{name} = .*$", "", text))
+        assert choose(file=path).config().values() | {name: whole[name]} == whole
+
+
+def test_a_file_with_no_format_gets_todays_defaults_and_a_preset_lies_over_a_formats_table(tmp_path):
+    (path := tmp_path / "mine.toml").write_text("seed = 3")
+    assert choose(file=path).config() == Config().updated({"seed": 3})
+    path.write_text("format = 1\npreset = 'classic'")
+    config = choose(file=path).config()
+    assert (config.network.encoder, config.guidance.polish_after) == ("classic", 0)
+
+
+def test_the_training_state_is_written_with_the_keys_that_it_was_read_with(stored):
+    def keys(tree):
+        if isinstance(tree, list | tuple):
+            return list(map(keys, tree))
+        return {name: keys(part) for name, part in tree.items()} if isinstance(tree, dict) else str(tree)
+
+    training = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors").training
+    del training["unwritten_rows"]
+    assert keys(TrainingState.from_json(training).to_json()) == keys(training)

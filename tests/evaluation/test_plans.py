@@ -1,0 +1,106 @@
+from itertools import pairwise
+
+import pytest
+
+from mario_ppo.config import Config
+from mario_ppo.evaluation import evaluator, plans
+from mario_ppo.evaluation.scoring import scoring_task
+from mario_ppo.evaluation.weights import SharedWeights
+from mario_ppo.game.stages import Stage
+from mario_ppo.learning.networks.actor_critic import make_policy
+from tests.episodes import ended
+from tests.helpers import train_here
+
+CONFIG = Config()
+
+
+def failing(monkeypatch, failures):
+    """Replaces play with episodes that clear, except those numbered in `failures`."""
+
+    def play(policy, task, mode, numbers, seed):
+        outcomes = ("died" if number in failures.get(mode, ()) else "cleared" for number in numbers)
+        return [ended(outcome) for outcome in outcomes]
+
+    monkeypatch.setattr(plans, "play_episodes", play)
+
+
+def evaluate(every_mode=False):
+    weights = SharedWeights(make_policy(CONFIG.task.spec, CONFIG.network, 0).weights())
+    judge = evaluator._Scorer(plans.MarioPlan(CONFIG.task, CONFIG.evaluation), CONFIG.network, 0, weights, False)
+    return judge.evaluate(every_mode)
+
+
+@pytest.mark.parametrize(
+    ("failures", "solved", "played"),
+    [
+        ({"sampled": range(190, 200), "sticky": range(60, 100)}, True, [1, 200, 100]),
+        ({"sampled": range(189, 200)}, False, [1, 200]),
+        ({"sticky": range(59, 100)}, False, [1, 200, 100]),
+        ({"sampled": [0, 1]}, False, [1, 8]),
+        ({"greedy": [0]}, False, [1]),
+    ],
+)
+def test_solved_takes_every_mark_and_a_hopeless_policy_costs_little(monkeypatch, failures, solved, played):
+    failing(monkeypatch, failures)
+    evaluation = evaluate()
+    assert (evaluation.met_marks, [score.episodes for score in evaluation.scores]) == (solved, played)
+
+
+@pytest.mark.parametrize("every_mode", [False, True])
+def test_policies_rank_by_the_first_mark_that_they_miss(monkeypatch, every_mode):
+    worst_first = [
+        {"greedy": [0]},
+        {"sampled": range(180, 200)},
+        {"sampled": range(189, 200), "sticky": range(100)},
+        {"sticky": range(49, 100)},
+        {"sampled": range(192, 200), "sticky": range(56, 100)},
+        {"sampled": range(190, 200), "sticky": range(60, 100)},
+    ]
+    ranks = []
+    for failures in worst_first:
+        failing(monkeypatch, failures)
+        ranks.append(evaluate(every_mode).rank)
+    assert all(worse < better for worse, better in pairwise(ranks))
+
+
+def test_the_last_evaluation_of_a_run_plays_every_mode():
+    evaluation = evaluate(every_mode=True)
+    assert [(score.mode, score.episodes) for score in evaluation.scores] == [
+        ("greedy", 1),
+        ("sampled", 8),
+        ("sticky", 8),
+    ]
+    assert not evaluation.met_marks
+
+
+def test_a_run_stops_when_solved_unless_told_not_to_or_the_marks_rise(monkeypatch, tmp_path):
+    failing(monkeypatch, {"sampled": range(195, 200)})
+    first = train_here(tmp_path, 50, eval_share=1)
+    assert (first["ended"], first["update"], first["first_greedy_clear_seconds"] > 0) == ("solved", 2, True)
+    assert train_here(tmp_path, 50, eval_share=1)["update"] == 2
+    assert train_here(tmp_path, 4, eval_share=1, stop_when_solved=False)["ended"] == "out of steps"
+    assert not train_here(tmp_path, 6, eval_share=1, stop_when_solved=True, sampled_mark=0.99)["solved"]
+
+
+@pytest.mark.parametrize(("mode", "idle", "sticky"), [("greedy", 0, 0), ("sampled", 30, 0), ("sticky", 30, 0.25)])
+def test_the_modes_do_not_depend_on_how_the_policy_was_trained(mode, idle, sticky):
+    game = scoring_task(Config().updated({"idle_frames": 5, "sticky": 0.9}).task, Stage(2, 3), mode).game
+    assert (game.idle_frames, game.sticky, game.stall_steps, game.world, game.stage) == (idle, sticky, 0, 2, 3)
+
+
+def test_an_assisted_policy_stops_at_the_marks_but_is_not_solved(monkeypatch, hasty, tmp_path):
+    failing(monkeypatch, {})
+    result = train_here(tmp_path, 50, eval_share=1, assist=str(hasty), assist_until_x=60)
+    assert (result["ended"], result["solved"]) == ("met the marks with help", False)
+
+
+def test_several_stages_are_solved_only_when_each_is(monkeypatch):
+    def play(policy, task, mode, numbers, seed):
+        failed = (task.game.stage, mode) == (2, "sticky")
+        return [ended("died" if failed else "cleared") for _ in numbers]
+
+    monkeypatch.setattr(plans, "play_episodes", play)
+    plan = plans.MarioPlan(CONFIG.updated({"stages": "1-1,1-2,1-3,1-4"}).task, CONFIG.evaluation)
+    evaluation = plan.evaluate(None, 0, every_mode=False)
+    assert not evaluation.met_marks
+    assert [(s.stage, s.clear_rate) for s in evaluation.stage_scores if s.mode == "sticky"] == [("1-1", 1), ("1-2", 0)]

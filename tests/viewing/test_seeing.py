@@ -1,0 +1,126 @@
+import shutil
+import subprocess
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image, ImageSequence
+
+from mario_ppo.runs.comparison import comparison, group_seeds
+from mario_ppo.runs.plots import POINTS, draw_curves, to_bytes
+from mario_ppo.viewing.video import video_file
+from mario_ppo.viewing.window import WindowClosed, window
+from tests.helpers import train_here
+from tests.running import rows
+
+SHORT = ["--world", 1, "--stage", 3, "--mode", "sampled", "--episodes", 1]
+
+
+@pytest.mark.parametrize(("name", "size"), [("clip.mp4", (800, 480)), ("clip.gif", (800, 480))])
+def test_the_overlay_widens_the_video(cli, hasty, tmp_path, name, size):
+    assert cli("eval", "--checkpoint", hasty, *SHORT, "--video", tmp_path / name, "--overlay")[0] == 0
+    frames = imageio_ffmpeg.read_frames(str(tmp_path / name))
+    assert next(frames)["size"] == size
+    panels = [np.frombuffer(frame, np.uint8).reshape(480, 800, 3)[:, 512:] for frame in frames]
+    assert np.abs(panels[0].astype(int) - panels[-1]).max() > 100
+
+
+def test_a_gif_keeps_nothing_of_an_earlier_frame_when_the_first_colours_return(tmp_path):
+    frames = np.zeros((3, 16, 16, 3), np.uint8)
+    frames[:, 4:8] = 255, 0, 0
+    frames[1, 4:8] = 0, 255, 0
+    with video_file(tmp_path / "clip.gif") as add:
+        for frame in frames.repeat(6, axis=0):
+            add(frame)
+    with Image.open(tmp_path / "clip.gif") as gif:
+        shown = [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
+    assert np.array_equal(shown, frames.repeat(2, axis=0))
+
+
+@pytest.mark.parametrize("command", ["train", "eval"])
+def test_without_a_display_render_says_what_to_use(cli, monkeypatch, command):
+    for name in "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("sys.platform", "linux")
+    code, _, errors = cli(command, "--render")
+    assert (code, "use --video" in errors) == (2, True)
+
+
+def test_the_window_shows_the_frame_and_can_be_closed(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    frame = np.zeros((240, 256, 3), np.uint8)
+    frame[10, 200] = 255, 0, 0
+    with window("test") as show:
+        import pygame
+
+        show(frame)
+        assert pygame.display.get_surface().get_at((400, 20))[:3] == (255, 0, 0)
+        pygame.event.post(pygame.event.Event(pygame.QUIT))
+        with pytest.raises(WindowClosed):
+            show(frame)
+
+
+def test_training_films_each_new_best(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    train_here(tmp_path, 2, eval_share=1, video=True, render=True)
+    clips = sorted((tmp_path / "videos").iterdir())
+    assert clips[0].name == f"best-{int(rows(tmp_path / 'eval.csv')[0]['steps']):010d}.mp4"
+    assert [b"GIF89a" in path.read_bytes() for path in (tmp_path / "tensorboard" / "clips").iterdir()] == [True] * len(
+        clips
+    )
+    assert not caplog.records
+
+
+def test_plot_groups_seeds_and_shows_where_episodes_end(cli, tmp_path):
+    runs = [tmp_path / name for name in ("a", "b", "c")]
+    for folder, values in zip(runs, ({"seed": 1}, {"seed": 2}, {"lr": 0.01}), strict=True):
+        train_here(folder, 6, **values)
+    assert cli("plot", *runs, "--out", tmp_path / "p.png")[0] == 0
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    assert group_seeds({runs[0]: {"lr": 1}, runs[1]: {"lr": 1}, runs[2]: {"lr": 2}}) == {
+        "lr 1": runs[:2],
+        "lr 2": runs[2:],
+    }
+
+    figure = comparison({r"_$\odd$": runs[:1]})
+    assert sum(bar.get_height() for bar in figure.axes[3].patches) == pytest.approx(1)
+    assert all(axes.get_xlabel() and axes.get_ylabel() and axes.get_legend() for axes in figure.axes)
+    assert to_bytes(figure, "pdf").startswith(b"%PDF")
+
+
+def test_a_long_run_is_drawn_with_few_points_and_the_right_means(tmp_path):
+    (tmp_path / "metrics.csv").write_text(
+        "update,steps,mean_return\n" + "".join(f"{i},{i},{2 * i}\n" for i in range(10_000))
+    )
+    axes = Figure().add_subplot()
+    draw_curves(axes, {"long": [tmp_path]}, "mean_return")
+    steps, values = axes.lines[0].get_data()
+    assert len(steps) == POINTS
+    assert np.allclose(values, 2 * steps)
+
+
+def test_doctor_finds_both_backends_and_reports_what_is_broken(cli, monkeypatch):
+    code, output, _ = cli("doctor")
+    assert (code, output.count("starts 1-1")) == (0, 2)
+    monkeypatch.setattr(imageio_ffmpeg, "get_ffmpeg_version", lambda: 1 / 0)
+    code, output, _ = cli("doctor")
+    assert (code, "BROKEN: division by zero" in output, "window" in output) == (1, True, True)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(
+    ("typed", "completed"), [("ev", "eval"), ("train --total", "--total-steps"), ("eval --checkpoint scr", "script")]
+)
+def test_bash_completes_commands_and_flags(tmp_path, typed, completed):
+    from tests.running import run
+
+    (tmp_path / "script").write_text(run("completion", "bash").stdout)
+    words = f"mario-ppo {typed}"
+    probe = f"""source ./script; COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}; COMP_LINE="{words}"
+        COMP_POINT={len(words)}
+        $(complete -p mario-ppo | sed 's/.*-F \\([^ ]*\\).*/\\1/'); echo "${{COMPREPLY[@]}}" """
+    assert (
+        subprocess.run(["bash", "-c", probe], cwd=tmp_path, capture_output=True, text=True).stdout.split()[0]
+        == completed
+    )
