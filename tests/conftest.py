@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from mario_ppo.cli import main
-from tests.running import run, small_run
+from tests.running import outcome, run, small_run
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -46,3 +46,13 @@ def hasty(tmp_path_factory):
     checkpoint.weights["actor.bias"][1:3] = 3, 1
     (folder / "hasty").write_bytes(checkpoint.to_bytes())
     return folder / "hasty"
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    """The outcome of 12 updates with nothing in their way."""
+    from tests.helpers import train_here
+
+    folder = tmp_path_factory.mktemp("unbroken")
+    train_here(folder, 12)
+    return outcome(folder)

@@ -9,20 +9,8 @@ from collections.abc import Callable, Sequence
 
 from mario_ppo.base.terminal import say, tell
 from mario_ppo.base.version import __version__
+from mario_ppo.cli.commands import COMMANDS
 from mario_ppo.errors import InputError, RunError, suggest
-
-COMMANDS = {
-    "train": "Teach an agent to play a stage.",
-    "eval": "Score a trained agent, or watch it.",
-    "replay": "Play a replay file.",
-    "search": "Find a route through a stage, and write it as a replay file.",
-    "campaign": "Train many runs: stages, seeds and sweeps, here or on Ray.",
-    "plot": "Draw and compare runs, and show where their episodes end.",
-    "export": "Write a trained policy as ONNX.",
-    "doctor": "Check the installation and this machine.",
-    "completion": "Print a completion script for bash, zsh or fish.",
-    "bench": "Measure the speed of the emulators, the workers or training.",
-}
 
 
 class _Warnings(logging.Handler):

@@ -8,7 +8,7 @@ from typing import Literal
 import tyro
 
 from mario_ppo.base.settings import setting
-from mario_ppo.cli import COMMANDS
+from mario_ppo.cli.commands import COMMANDS
 from mario_ppo.cli.parsing import interface, parse
 
 

@@ -13,7 +13,7 @@ import tyro
 from tyro.constructors import PrimitiveConstructorSpec
 
 from mario_ppo.base.settings import Values, alternatives, checked, flag, rules_of
-from mario_ppo.cli import COMMANDS
+from mario_ppo.cli.commands import COMMANDS
 from mario_ppo.errors import InputError, suggest
 
 T = TypeVar("T")

@@ -11,6 +11,7 @@ from typing import Generic
 
 from mario_ppo.learning.algorithm import Actor, Experience
 from mario_ppo.rollout.collector import Collected, Collector, State
+from mario_ppo.rollout.settings import RolloutSettings
 from mario_ppo.workers.pool import Pool
 
 
@@ -69,3 +70,7 @@ class Overlapped(Pipeline[Experience]):
         self._pending = self._thread.submit(self._collector.collect)
         if self._playing.device.type == "mps":  # two threads cannot use it at once
             self._pending.result()
+
+
+def make_pipeline(pool: Pool, actor: Actor[Experience], settings: RolloutSettings, seed: int) -> Pipeline[Experience]:
+    return (Overlapped if settings.overlap else Pipeline)(pool, actor, settings.rollout_steps, seed)

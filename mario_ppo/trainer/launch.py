@@ -1,7 +1,6 @@
 """A run from start to end. Every ending saves it."""
 
 import contextlib
-import errno
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,19 +8,19 @@ from typing import TYPE_CHECKING
 
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.interrupts import Interrupted, Interrupts
-from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.terminal import command_line, tell
 from mario_ppo.config import Config
 from mario_ppo.config.choices import choose
 from mario_ppo.config.files import to_toml
 from mario_ppo.config.presets import Preset
-from mario_ppo.emulator import resolve_backend
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.learning.team import ALONE, Team
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
-from mario_ppo.trainer.preparation import Request, policy_on_device, prepare
+from mario_ppo.trainer.failures import known_cause
+from mario_ppo.trainer.placement import fitted_to_machine, policy_on_device
+from mario_ppo.trainer.preparation import Request, prepare
 
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.actor_critic import ActorCritic
@@ -63,7 +62,7 @@ def launch(request: Request) -> Json:
             team.gather(start)
             return _lead(policy, folder, start, clock, team, interrupts)
         except (OSError, MemoryError, RuntimeError) as error:
-            if not (cause := _known_cause(error)):
+            if not (cause := known_cause(error)):
                 raise
             again = command_line("train", "--resume", folder.path) if folder else "this again"
             raise RunError(f"{cause}, then run {again}") from error
@@ -77,14 +76,6 @@ def _join_team(stack: contextlib.ExitStack) -> Team:
     return stack.enter_context(contextlib.closing(Ranks()))
 
 
-def _fitted_to_machine(config: Config) -> Config:
-    """Resolve the workers and the backend. They stay "auto" on disk, to fit whichever machine resumes the run."""
-    consoles = config.rollout.consoles
-    workers = consoles if config.task.spec.one_per_process else min(usable_cores(config.run.max_cores), consoles)
-    backend = {} if config.other_game.env else {"backend": resolve_backend(config.run.backend)}
-    return config.updated(backend | ({"workers": workers} if config.run.workers == "auto" else {}))
-
-
 def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> Json:
     """A rank that learns, and leaves the run folder to rank 0."""
     from mario_ppo.trainer.session import Session
@@ -94,7 +85,7 @@ def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> 
         raise InputError(start)
     interrupts.deferred = True
     config, policy = policy_on_device(Config().updated(start.settings), start.weights, Path("rank 0"))
-    session = Session(_fitted_to_machine(config), policy, start, None, team, interrupts, stack)
+    session = Session(fitted_to_machine(config), policy, start, None, team, interrupts, stack)
     return {"ended": session.train()}
 
 
@@ -109,7 +100,7 @@ def _lead(
         recorder = Recorder(folder, config.run, start, clock, many_stages=len(config.game.played_stages) > 1)
         write_atomically(folder.config, to_toml(config).encode())
     interrupts.deferred = team.size > 1
-    config = _fitted_to_machine(config)
+    config = fitted_to_machine(config)
     backend = "gymnasium" if config.other_game.env else config.run.backend
     facts = {"run_dir": str(folder.path), "backend": backend, "device": str(policy.device), "ranks": team.size}
     verb = f"Resuming at step {recorder.progress.steps:,}" if recorder.progress.steps else "Training"
@@ -141,14 +132,3 @@ def _lead(
         interrupts.release()
         session.finish(wait=60)
         return summary
-
-
-def _known_cause(error: Exception) -> str | None:
-    if isinstance(error, OSError):
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        return "the disk is full, but nothing saved is lost: free some space" if full else f"{error}: mend that"
-    if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
-        return "out of memory, but nothing saved is lost: free some, or choose another --device"
-    if type(error).__name__ in ("InductorError", "BackendCompilerFailed"):
-        return "torch.compile failed, perhaps for lack of a C++ compiler or Triton: install it or add --no-compile"
-    return None

@@ -2,19 +2,15 @@
 
 import contextlib
 import dataclasses
-import logging
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import check_writable, expanded, is_folder
-from mario_ppo.base.machine import usable_cores, usable_memory, versions
+from mario_ppo.base.machine import versions
 from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage
-from mario_ppo.emulator import resolve_backend
-from mario_ppo.emulator.interface import rom_path
 from mario_ppo.errors import InputError
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
@@ -22,13 +18,12 @@ from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import locked
+from mario_ppo.trainer.placement import check_machine, policy_on_device
 from mario_ppo.trainer.state import TrainingState
-from mario_ppo.viewing.window import check_window
 
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.actor_critic import ActorCritic
 
-_CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
 _MARKS = "sampled_mark", "sticky_mark", "eval_episodes", "target_return"
 
 
@@ -55,9 +50,7 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> tuple[
         else:
             folder.check_unused()
     config, weights = _resolve(request, stored)
-    _check_machine(config)
-    if config.run.device.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
-        raise InputError("under torchrun each rank takes a GPU of its own: give --device cuda")
+    check_machine(config)
     training = TrainingState.from_json(stored.training) if stored else _given_help(config)
     if config.guidance.guide == "on" or training.coach.routes:
         require_snapshots(config.run.backend, "the guide")
@@ -134,50 +127,3 @@ def _given_help(config: Config) -> TrainingState:
         assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x)
         return TrainingState(head_starts=assistant.training_starts(str(stages[0]), config.run.seed, config.run.backend))
     return TrainingState()
-
-
-def _check_machine(config: Config) -> None:
-    _check_memory(config, usable_memory(), "this machine")
-    if not config.other_game.env:
-        rom_path()
-    if config.run.render:
-        check_window()
-
-
-def policy_on_device(config: Config, weights: Arrays | None, source: Path | None) -> tuple[Config, "ActorCritic"]:
-    # Imported only now, so that a mistake in the input is reported before torch has taken its seconds.
-    from mario_ppo.agents.model import policy_with
-    from mario_ppo.learning.device import device_memory, resolve_device, set_up_torch
-    from mario_ppo.learning.networks.actor_critic import make_policy
-    from mario_ppo.learning.networks.resnet import ResNet
-
-    device = resolve_device(config.run.device)
-    if memory := device_memory(device):
-        _check_memory(config, memory, "the GPU")
-    if (threads := config.run.threads) == "auto":
-        cores = usable_cores(config.run.max_cores)
-        threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
-    elif threads > usable_cores():
-        logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)
-    set_up_torch(int(threads))
-    if weights is not None and source:
-        policy = policy_with(weights, config, source)
-    else:
-        policy = make_policy(config.task.spec, config.network, config.run.seed)
-        for module in policy.modules():
-            if config.network.pretrained and isinstance(module, ResNet):
-                module.load_imagenet_weights()
-    return config.updated({"threads": threads}), policy.to(device)
-
-
-def _check_memory(config: Config, have: int, place: str) -> None:
-    rollout = config.rollout
-    step_bytes = config.task.spec.observation_bytes + 64
-    console_bytes = 0 if config.other_game.env else _CONSOLE_BYTES[resolve_backend(config.run.backend)]
-    need = rollout.steps_per_update * step_bytes * (2 if rollout.overlap else 1)
-    need += rollout.consoles * (console_bytes + 2 * step_bytes)
-    if need > have:
-        raise InputError(
-            f"the rollout needs {need / 1e9:,.1f} GB and {place} has {have / 1e9:,.1f} GB: "
-            "lower consoles or rollout_steps"
-        )

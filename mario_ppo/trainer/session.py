@@ -14,7 +14,7 @@ from mario_ppo.explore.environment import GuidedTask
 from mario_ppo.learning.assembly import make_ppo
 from mario_ppo.learning.networks.actor_critic import ActorCritic
 from mario_ppo.learning.team import Team
-from mario_ppo.rollout.pipeline import Overlapped, Pipeline
+from mario_ppo.rollout.pipeline import make_pipeline
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.metrics import UpdateMetrics
 from mario_ppo.runs.recorder import Recorder
@@ -58,7 +58,7 @@ class Session:
         algorithm = make_ppo(policy, config.ppo, rollout.consoles, seed, team)
         if own.learner:
             algorithm.load_state(own.learner)
-        pipeline = (Overlapped if rollout.overlap else Pipeline)(pool, algorithm.actor(), rollout.rollout_steps, seed)
+        pipeline = make_pipeline(pool, algorithm.actor(), rollout, seed)
         stack.callback(pipeline.cancel)
         pipeline.start(own.rollout)
         curriculum = Curriculum(mario, config.guidance, run.seed, stored.coach, tell if recorder else lambda _: None)

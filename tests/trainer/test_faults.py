@@ -30,13 +30,6 @@ from tests.running import (
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
-@pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unbroken")
-    train_here(folder, 12)
-    return outcome(folder)
-
-
 def helpers(process):
     """In the order that they start: the workers, the plotter, the evaluator."""
     children = sorted(alive(process.children()), key=lambda child: (child.create_time(), child.pid))
@@ -188,27 +181,6 @@ def test_a_failed_update_saves_the_one_before(tmp_path, monkeypatch, unbroken, f
             train_here(tmp_path, 12, workers=2)
     assert not multiprocessing.active_children()
     assert (summary(tmp_path)["ended"], summary(tmp_path)["update"]) == ("failed", 5)
-    train_here(tmp_path, 12)
-    assert outcome(tmp_path) == unbroken
-
-
-def test_a_csv_held_by_a_spreadsheet_loses_no_row_even_across_resumes(tmp_path, monkeypatch, caplog, unbroken):
-    def as_on_windows(real, target):
-        def held(*arguments, **options):
-            if Path(arguments[target]).name == "metrics.csv" and (target or arguments[1:] == ("a",)):
-                raise PermissionError(errno.EACCES, "in use by another process")
-            return real(*arguments, **options)
-
-        return held
-
-    train_here(tmp_path, 3)
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "open", as_on_windows(Path.open, 0))
-        train_here(tmp_path, 6, workers=1)
-        patch.setattr(Path, "replace", as_on_windows(Path.replace, 1))
-        train_here(tmp_path, 9)
-    assert updates_in(tmp_path) == 3
-    assert "held by another program" in caplog.text
     train_here(tmp_path, 12)
     assert outcome(tmp_path) == unbroken
 

@@ -1,14 +1,8 @@
-import shutil
-import subprocess
-
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
-from mario_ppo.runs.comparison import comparison, group_seeds
-from mario_ppo.runs.plots import POINTS, draw_curves, to_bytes
 from mario_ppo.viewing.video import video_file
 from mario_ppo.viewing.window import WindowClosed, window
 from tests.helpers import train_here
@@ -70,57 +64,3 @@ def test_training_films_each_new_best(tmp_path, monkeypatch, caplog):
         clips
     )
     assert not caplog.records
-
-
-def test_plot_groups_seeds_and_shows_where_episodes_end(cli, tmp_path):
-    runs = [tmp_path / name for name in ("a", "b", "c")]
-    for folder, values in zip(runs, ({"seed": 1}, {"seed": 2}, {"lr": 0.01}), strict=True):
-        train_here(folder, 6, **values)
-    assert cli("plot", *runs, "--out", tmp_path / "p.png")[0] == 0
-    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
-    assert group_seeds({runs[0]: {"lr": 1}, runs[1]: {"lr": 1}, runs[2]: {"lr": 2}}) == {
-        "lr 1": runs[:2],
-        "lr 2": runs[2:],
-    }
-
-    figure = comparison({r"_$\odd$": runs[:1]})
-    assert sum(bar.get_height() for bar in figure.axes[3].patches) == pytest.approx(1)
-    assert all(axes.get_xlabel() and axes.get_ylabel() and axes.get_legend() for axes in figure.axes)
-    assert to_bytes(figure, "pdf").startswith(b"%PDF")
-
-
-def test_a_long_run_is_drawn_with_few_points_and_the_right_means(tmp_path):
-    (tmp_path / "metrics.csv").write_text(
-        "update,steps,mean_return\n" + "".join(f"{i},{i},{2 * i}\n" for i in range(10_000))
-    )
-    axes = Figure().add_subplot()
-    draw_curves(axes, {"long": [tmp_path]}, "mean_return")
-    steps, values = axes.lines[0].get_data()
-    assert len(steps) == POINTS
-    assert np.allclose(values, 2 * steps)
-
-
-def test_doctor_finds_both_backends_and_reports_what_is_broken(cli, monkeypatch):
-    code, output, _ = cli("doctor")
-    assert (code, output.count("starts 1-1")) == (0, 2)
-    monkeypatch.setattr(imageio_ffmpeg, "get_ffmpeg_version", lambda: 1 / 0)
-    code, output, _ = cli("doctor")
-    assert (code, "BROKEN: division by zero" in output, "window" in output) == (1, True, True)
-
-
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@pytest.mark.parametrize(
-    ("typed", "completed"), [("ev", "eval"), ("train --total", "--total-steps"), ("eval --checkpoint scr", "script")]
-)
-def test_bash_completes_commands_and_flags(tmp_path, typed, completed):
-    from tests.running import run
-
-    (tmp_path / "script").write_text(run("completion", "bash").stdout)
-    words = f"mario-ppo {typed}"
-    probe = f"""source ./script; COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}; COMP_LINE="{words}"
-        COMP_POINT={len(words)}
-        $(complete -p mario-ppo | sed 's/.*-F \\([^ ]*\\).*/\\1/'); echo "${{COMPREPLY[@]}}" """
-    assert (
-        subprocess.run(["bash", "-c", probe], cwd=tmp_path, capture_output=True, text=True).stdout.split()[0]
-        == completed
-    )

@@ -1,0 +1,14 @@
+"""The failures of a run that have a known remedy."""
+
+import errno
+
+
+def known_cause(error: Exception) -> str | None:
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return "the disk is full, but nothing saved is lost: free some space" if full else f"{error}: mend that"
+    if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
+        return "out of memory, but nothing saved is lost: free some, or choose another --device"
+    if type(error).__name__ in ("InductorError", "BackendCompilerFailed"):
+        return "torch.compile failed, perhaps for lack of a C++ compiler or Triton: install it or add --no-compile"
+    return None

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from mario_ppo.runs.comparison import comparison, group_seeds
+from mario_ppo.runs.plots import POINTS, draw_curves, to_bytes
+from tests.helpers import train_here
+
+
+def test_plot_groups_seeds_and_shows_where_episodes_end(cli, tmp_path):
+    runs = [tmp_path / name for name in ("a", "b", "c")]
+    for folder, values in zip(runs, ({"seed": 1}, {"seed": 2}, {"lr": 0.01}), strict=True):
+        train_here(folder, 6, **values)
+    assert cli("plot", *runs, "--out", tmp_path / "p.png")[0] == 0
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    assert group_seeds({runs[0]: {"lr": 1}, runs[1]: {"lr": 1}, runs[2]: {"lr": 2}}) == {
+        "lr 1": runs[:2],
+        "lr 2": runs[2:],
+    }
+
+    figure = comparison({r"_$\odd$": runs[:1]})
+    assert sum(bar.get_height() for bar in figure.axes[3].patches) == pytest.approx(1)
+    assert all(axes.get_xlabel() and axes.get_ylabel() and axes.get_legend() for axes in figure.axes)
+    assert to_bytes(figure, "pdf").startswith(b"%PDF")
+
+
+def test_a_long_run_is_drawn_with_few_points_and_the_right_means(tmp_path):
+    (tmp_path / "metrics.csv").write_text(
+        "update,steps,mean_return\n" + "".join(f"{i},{i},{2 * i}\n" for i in range(10_000))
+    )
+    axes = Figure().add_subplot()
+    draw_curves(axes, {"long": [tmp_path]}, "mean_return")
+    steps, values = axes.lines[0].get_data()
+    assert len(steps) == POINTS
+    assert np.allclose(values, 2 * steps)
