@@ -27,12 +27,13 @@ static void run_and_draw(Console *console, const Cartridge *cartridge, Canvas *c
     Point offsets[SAMPLES_PER_PIXEL], centre = canvas_find(canvas, (int)below(256), (Point){INT32_MAX, INT32_MIN});
     for (int i = 0; i < SAMPLES_PER_PIXEL; i++) offsets[i] = (Point){(int32_t)below(600) - 300, (int32_t)below(600) - 300};
     canvas_sample(canvas, centre, offsets, canvas->shades, 1, picture);
-    for (size_t i = 0; i < size; i += 7) digest = digest * 31 + picture[i] + console->ram[i % CONSOLE_RAM_SIZE];
+    for (size_t i = 0; i < size; i += 7) digest = digest * 31 + picture[i] + console->cpu.ram[i % RAM_SIZE];
     free(picture);
 }
 
 static void damage(uint8_t *snapshot, size_t size) {
-    const size_t registers[] = {offsetof(Console, cpu), offsetof(Console, ppu), offsetof(Console, ppu_before_frame)};
+    const size_t registers[] = {offsetof(Console, cpu.cycle), offsetof(Console, ports.ppu),
+                                offsetof(Console, ports.ppu_before_frame)};
     for (unsigned hits = 1 + below(below(4) ? 6 : 2000); hits > 0; hits--) {
         size_t place = below(2) ? below(size) : registers[below(3)] + below(32);
         snapshot[place % size] = (uint8_t)(below(4) ? below(256) : 255);
@@ -53,9 +54,9 @@ int main(int count, char **arguments) {
     for (int round = 0; round < rounds; round++) {
         int frame = round % 600, stage = round / 600 % 32;
         if (frame == 0) console_power_on(playing, cartridge);
-        if (playing->ram[GAME_MODE] == 0) {
-            playing->ram[WORLD] = (uint8_t)(stage / 4);
-            playing->ram[STAGE] = playing->ram[AREA] = (uint8_t)(stage % 4);
+        if (playing->cpu.ram[GAME_MODE] == 0) {
+            playing->cpu.ram[WORLD] = (uint8_t)(stage / 4);
+            playing->cpu.ram[STAGE] = playing->cpu.ram[AREA] = (uint8_t)(stage % 4);
             buttons = frame % 2 ? START : 0;
         } else if (frame % 8 == 0 || buttons == START) {
             buttons = (below(256) & ~(unsigned)START) | (below(4) ? RUN_RIGHT : 0);

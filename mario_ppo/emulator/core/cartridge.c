@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "opcodes.h"
-#include "ppu.h"
 
-enum { HEADER_SIZE = 16, RAM_SIZE = 0x800 };
+enum { HEADER_SIZE = 16 };
 
 typedef struct {
     uint8_t length; /* 0 marks an undocumented opcode */

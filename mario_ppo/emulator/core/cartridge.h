@@ -6,7 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PROGRAM_START = 0x8000, PROGRAM_SIZE = 0x8000, PATTERN_SIZE = 0x2000, TILE_COUNT = 512 };
+#include "addresses.h"
+
+enum { PATTERN_SIZE = 0x2000, TILE_COUNT = 512 };
 
 typedef struct {
     uint16_t handler; /* see opcodes.h */
@@ -22,5 +24,9 @@ typedef struct {
 
 /* False unless `image` is an iNES file with 32 KiB of NROM and vertical mirroring. */
 bool cartridge_load(Cartridge *cartridge, const uint8_t *image, size_t size);
+
+static inline uint8_t pattern_pixel(unsigned low_plane, unsigned high_plane, int column) {
+    return (uint8_t)((low_plane >> (7 - column) & 1) | (high_plane >> (7 - column) & 1) << 1);
+}
 
 #endif

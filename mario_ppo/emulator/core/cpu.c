@@ -2,12 +2,11 @@
  * go to the next handler. Registers live in locals of cpu_run, which is why these are macros. */
 #include "cpu.h"
 
-#include "console.h"
 #include "opcodes.h"
 
 /* nes-py keeps the status bits in reverse order, and pushes them so into RAM. */
 enum { FLAG_N = 0x01, FLAG_V = 0x02, FLAG_ONE = 0x04, FLAG_D = 0x10, FLAG_I = 0x20, FLAG_Z = 0x40, FLAG_C = 0x80 };
-enum { STACK = 0x100, PORTS_START = 0x2000, NMI_VECTOR = 0xFFFA, RESET_VECTOR = 0xFFFC, BRK_VECTOR = 0xFFFE };
+enum { STACK = 0x100, NMI_VECTOR = 0xFFFA, RESET_VECTOR = 0xFFFC, BRK_VECTOR = 0xFFFE };
 enum { INTERRUPT_CYCLES = 7, JMP_CYCLES = 3, LDA_ABSOLUTE_CYCLES = 4 };
 
 static uint16_t vector(const Cartridge *cartridge, unsigned address) {
@@ -19,26 +18,25 @@ void cpu_power_on(Cpu *cpu, const Cartridge *cartridge) {
     *cpu = (Cpu){.pc = vector(cartridge, RESET_VECTOR), .sp = 0xFD, .status = FLAG_ONE | FLAG_D | FLAG_I};
 }
 
-void cpu_take_nmi(Console *console, const Cartridge *cartridge) {
-    Cpu *cpu = &console->cpu;
+void cpu_take_nmi(Cpu *cpu, const Cartridge *cartridge) {
     cpu->status |= FLAG_I;
-    console->ram[STACK + cpu->sp--] = (uint8_t)(cpu->pc >> 8);
-    console->ram[STACK + cpu->sp--] = (uint8_t)cpu->pc;
-    console->ram[STACK + cpu->sp--] = cpu->status;
+    cpu->ram[STACK + cpu->sp--] = (uint8_t)(cpu->pc >> 8);
+    cpu->ram[STACK + cpu->sp--] = (uint8_t)cpu->pc;
+    cpu->ram[STACK + cpu->sp--] = cpu->status;
     cpu->pc = vector(cartridge, NMI_VECTOR);
     cpu->cycle += INTERRUPT_CYCLES;
 }
 
-static inline unsigned read_bus(Console *console, const Cartridge *cartridge, unsigned address, int32_t cycle) {
+static inline unsigned read_bus(Cpu *cpu, Ports *ports, const Cartridge *cartridge, unsigned address, int32_t cycle) {
     if (address >= PROGRAM_START) return cartridge->program[address - PROGRAM_START];
-    if (address < PORTS_START) return console->ram[address % CONSOLE_RAM_SIZE];
-    return console_read_port(console, cartridge, address, cycle);
+    if (address < RAM_MIRRORS_END) return cpu->ram[address % RAM_SIZE];
+    return ports_read(ports, cartridge, address, cycle);
 }
 
-static inline int32_t write_bus(Console *console, const Cartridge *cartridge, unsigned address, unsigned value,
+static inline int32_t write_bus(Cpu *cpu, Ports *ports, const Cartridge *cartridge, unsigned address, unsigned value,
                                 int32_t cycle) {
-    if (address >= PORTS_START) return console_write_port(console, cartridge, address, (uint8_t)value, cycle);
-    console->ram[address % CONSOLE_RAM_SIZE] = (uint8_t)value;
+    if (address >= RAM_MIRRORS_END) return ports_write(ports, cartridge, cpu->ram, address, (uint8_t)value, cycle);
+    cpu->ram[address % RAM_SIZE] = (uint8_t)value;
     return 0;
 }
 
@@ -80,10 +78,10 @@ static int32_t idle_polling_cycles(const Ppu *ppu, int32_t cycle, int32_t limit)
 #define ADDRESS_ABY_FLAT FLAT(operand, y)
 #define ADDRESS_IZY_FLAT FLAT(POINTER(operand), y)
 
-#define READ (immediate ? operand : in_ram ? ram[address] : read_bus(console, cartridge, address, cycle))
+#define READ (immediate ? operand : in_ram ? ram[address] : read_bus(cpu, ports, cartridge, address, cycle))
 #define WRITE(byte) \
     if (in_ram) ram[address] = (uint8_t)(byte); \
-    else extra += write_bus(console, cartridge, address, byte, cycle)
+    else extra += write_bus(cpu, ports, cartridge, address, byte, cycle)
 #define PUSH(byte) ram[STACK + sp] = (uint8_t)(byte), sp = (sp - 1) & 0xFF
 #define PULL (sp = (sp + 1) & 0xFF, (unsigned)ram[STACK + sp])
 #define PUSH_WORD(word) PUSH((word) >> 8), PUSH(word)
@@ -153,8 +151,8 @@ static int32_t idle_polling_cycles(const Ppu *ppu, int32_t cycle, int32_t limit)
 #define DO_BEQ BRANCH(IS_ZERO)
 #define DO_JMP pc = operand
 #define DO_JMP_VIA /* the pointer wraps within its page */ \
-    pc = read_bus(console, cartridge, operand, cycle), \
-    pc |= read_bus(console, cartridge, (operand & 0xFF00) | ((operand + 1) & 0xFF), cycle) << 8
+    pc = read_bus(cpu, ports, cartridge, operand, cycle), \
+    pc |= read_bus(cpu, ports, cartridge, (operand & 0xFF00) | ((operand + 1) & 0xFF), cycle) << 8
 #define DO_JSR PUSH_WORD(pc - 1), pc = operand
 #define DO_RTS PULL_PC, pc = (pc + 1) & 0xFFFF
 #define DO_RTI UNPACK_STATUS(PULL), PULL_PC
@@ -219,16 +217,15 @@ static int32_t idle_polling_cycles(const Ppu *ppu, int32_t cycle, int32_t limit)
     ROUTE(HANDLER_WAIT_CLEAR, wait_clear)
 
 #define POLL_STATUS(keeps_waiting) \
-    a = nz = console_read_port(console, cartridge, PPU_PORTS + PPU_STATUS, cycle); \
-    if ((keeps_waiting) && !(a & STATUS_VBLANK)) cycle += idle_polling_cycles(&console->ppu, cycle, limit); \
+    a = nz = ports_read(ports, cartridge, PPU_PORTS + PPU_STATUS, cycle); \
+    if ((keeps_waiting) && !(a & STATUS_VBLANK)) cycle += idle_polling_cycles(&ports->ppu, cycle, limit); \
     pc += LENGTH_ABS; \
     cycle += LDA_ABSOLUTE_CYCLES; \
     NEXT
 
-void cpu_run(Console *console, const Cartridge *cartridge, int32_t limit) {
+void cpu_run(Cpu *cpu, Ports *ports, const Cartridge *cartridge, int32_t limit) {
     const Instruction *instructions = cartridge->instructions;
-    uint8_t *ram = console->ram;
-    Cpu *cpu = &console->cpu;
+    uint8_t *ram = cpu->ram;
     unsigned a = cpu->a, x = cpu->x, y = cpu->y, sp = cpu->sp, pc = cpu->pc;
     unsigned flags, carry, nz, value, operand;
     int32_t cycle = cpu->cycle;
@@ -254,5 +251,6 @@ spin:
 halt:
     cycle = limit;
 stop:
-    *cpu = (Cpu){cycle, (uint16_t)pc, (uint8_t)a, (uint8_t)x, (uint8_t)y, (uint8_t)sp, (uint8_t)PACKED_STATUS, 0};
+    cpu->cycle = cycle, cpu->pc = (uint16_t)pc, cpu->status = (uint8_t)PACKED_STATUS;
+    cpu->a = (uint8_t)a, cpu->x = (uint8_t)x, cpu->y = (uint8_t)y, cpu->sp = (uint8_t)sp;
 }

@@ -7,38 +7,31 @@
 #include <tmmintrin.h>
 #endif
 
-enum { SPRITE_PALETTE = 0x03, SPRITE_BEHIND = 0x20, SPRITE_FLIP_X = 0x40, SPRITE_FLIP_Y = 0x80 };
-
 /* A line is composed as palette entries, with one more bit for "a sprite has claimed this". */
 enum { ENTRY_COLOUR = 0x03, ENTRY_SPRITE = 0x10, ENTRY_BITS = 0x1F, ENTRY_CLAIMED = 0x20 };
-enum { EDGE = 8, MARGIN = 8 };
+enum { MARGIN = 8 };
 
-typedef struct {
-    unsigned low, high;
-} Planes;
-
-void canvas_forget(Canvas *canvas) { canvas->prepared = false; }
-
-bool canvas_has_sprites(const Canvas *canvas, int line) {
-    return line >= canvas->top && line < canvas->bottom && (!canvas->prepared || canvas->has_sprites[line]);
+/* The choice of sprites that the PPU would make for each line but the first. */
+static void sort_sprites(Canvas *canvas, const Ppu *ppu) {
+    memset(canvas->line_sprites, 0, sizeof canvas->line_sprites);
+    for (unsigned index = ppu->oam_address / 4u; index < SPRITE_COUNT; index++) {
+        int top = ppu_sprite(ppu, index).y + 1, bottom = top + ppu_sprite_height(ppu);
+        for (int line = top; line < bottom && line < SCREEN_HEIGHT; line++) {
+            LineSprites *chosen = &canvas->line_sprites[line];
+            if (chosen->count < SPRITES_PER_LINE) chosen->indices[chosen->count++] = (uint8_t)index;
+        }
+    }
 }
 
 static void prepare(Canvas *canvas, const Ppu *ppu) {
     for (int entry = 0; entry < 32; entry++)
         canvas->palette_shades[entry] = canvas->shades[ppu->palette[entry & ENTRY_COLOUR ? entry : 0] % COLOUR_COUNT];
-    memset(canvas->has_sprites, 0, sizeof canvas->has_sprites);
-    for (unsigned index = 0; index < SPRITE_COUNT; index++)
-        for (int row = 0; row < ppu_sprite_height(ppu); row += 8)
-            memset(&canvas->has_sprites[ppu_sprite(ppu, index).y + 1 + row], 1, 8);
+    sort_sprites(canvas, ppu);
     canvas->fetched_address = -1;
     canvas->prepared = true;
 }
 
 /* ---- Background ---- */
-
-static const uint8_t *tile_row(const Ppu *ppu, const Cartridge *cartridge, unsigned tile) {
-    return cartridge->tile_pixels[tile + (ppu->control & CONTROL_BACKGROUND_BANK ? 256u : 0u)][ppu->address >> 12 & 7];
-}
 
 static void fetch_tiles(Canvas *canvas, const Ppu *ppu) {
     canvas->fetched_address = ppu->address & 0xFFF;
@@ -54,7 +47,7 @@ static void fetch_tiles(Canvas *canvas, const Ppu *ppu) {
 static void compose_background(uint8_t *line, Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left,
                                int right) {
     if (canvas->fetched_address != (ppu->address & 0xFFF)) fetch_tiles(canvas, ppu);
-    const uint8_t *first_tile = tile_row(ppu, cartridge, 0);
+    const uint8_t *first_tile = ppu_tile_row(ppu, cartridge, 0);
     for (int i = 0, x = left - ((ppu->fine_x + left) & 7); x < right; i++, x += 8) {
         uint64_t entries; /* eight pixels at once */
         memcpy(&entries, first_tile + canvas->tiles[i] * sizeof cartridge->tile_pixels[0], 8);
@@ -66,45 +59,18 @@ static void compose_background(uint8_t *line, Canvas *canvas, const Ppu *ppu, co
 
 /* ---- Sprites ---- */
 
-static Planes sprite_planes(const Ppu *ppu, const Cartridge *cartridge, Sprite sprite) {
-    /* On the top line the row can be negative, and nes-py then reads the tile before. */
-    int height = ppu_sprite_height(ppu), row = (ppu->line - (uint8_t)(sprite.y + 1)) % height;
-    if (sprite.attributes & SPRITE_FLIP_Y) row ^= height - 1;
-    int address = height == 8 ? sprite.tile * 16 + row + (ppu->control & CONTROL_SPRITE_BANK ? 0x1000 : 0)
-                              : (sprite.tile & 1) * 0x1000 + (sprite.tile & 0xFE) * 16 + (row & 7) + (row & 8) * 2;
-    return (Planes){address >= 0 ? cartridge->patterns[address] : 0u,
-                    address + 8 >= 0 ? cartridge->patterns[address + 8] : 0u};
-}
-
-static unsigned sprite_pixel(const Ppu *ppu, Sprite sprite, Planes planes, int x) {
-    if (x < EDGE && !(ppu->mask & MASK_SPRITE_EDGE)) return 0;
-    int column = x - sprite.x;
-    return pattern_pixel(planes.low, planes.high, sprite.attributes & SPRITE_FLIP_X ? 7 - column : column);
-}
-
 static void compose_sprites(uint8_t *line, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
-    for (int i = 0; i < ppu->line_sprite_count; i++) {
-        Sprite sprite = ppu_sprite(ppu, ppu->line_sprites[i]);
-        Planes planes = sprite_planes(ppu, cartridge, sprite);
+    for (int i = 0; i < ppu->line_sprites.count; i++) {
+        Sprite sprite = ppu_sprite(ppu, ppu->line_sprites.indices[i]);
+        Planes planes = ppu_sprite_planes(ppu, cartridge, sprite);
         unsigned palette = ENTRY_CLAIMED | ENTRY_SPRITE | (sprite.attributes & SPRITE_PALETTE) * 4u;
         for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
-            unsigned colour = sprite_pixel(ppu, sprite, planes, x);
+            unsigned colour = ppu_sprite_pixel(ppu, sprite, planes, x);
             if (!colour || (line[x] & ENTRY_CLAIMED)) continue;
             bool hidden = (sprite.attributes & SPRITE_BEHIND) && (line[x] & ENTRY_COLOUR);
             line[x] = (uint8_t)(hidden ? line[x] | (unsigned)ENTRY_CLAIMED : palette | colour);
         }
     }
-}
-
-bool sprite_zero_hits(const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
-    Sprite sprite = ppu_sprite(ppu, 0);
-    Planes planes = sprite_planes(ppu, cartridge, sprite);
-    for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
-        if (!sprite_pixel(ppu, sprite, planes, x) || (x < EDGE && !(ppu->mask & MASK_BACKGROUND_EDGE))) continue;
-        unsigned address = scrolled_right(ppu->address, ((ppu->fine_x + x) >> 3) - ((ppu->fine_x + left) >> 3));
-        if (tile_row(ppu, cartridge, ppu->name_tables[address & 0x7FF])[(ppu->fine_x + x) & 7]) return true;
-    }
-    return false;
 }
 
 /* ---- From palette entries to the caller's shades ---- */
@@ -134,7 +100,10 @@ static void shade(uint8_t *out, const uint8_t *line, const uint8_t *shades, int 
     for (int x = left; x < right; x++) out[x] = shades[line[x] & ENTRY_BITS];
 }
 
-void draw_span(Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
+/* ---- Lines ---- */
+
+/* Columns `left` up to `right` of the current line, where the PPU's address points at column `left`. */
+static void draw_span(Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
     if (ppu->line < canvas->top || ppu->line >= canvas->bottom) return;
     if (!canvas->prepared) prepare(canvas, ppu);
 
@@ -145,6 +114,31 @@ void draw_span(Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int l
         memset(line, 0, SCREEN_WIDTH);
     if (ppu->mask & MASK_SPRITES) compose_sprites(line, ppu, cartridge, left, right);
     shade(canvas->pixels[ppu->line], line, canvas->palette_shades, left, right);
+}
+
+/* Draw whole lines without running the PPU through each, which would choose their sprites again. */
+static void draw_lines(Canvas *canvas, Ppu *ppu, const Cartridge *cartridge, int end) {
+    if (!canvas->prepared) prepare(canvas, ppu);
+    while (ppu->line < end) {
+        draw_span(canvas, ppu, cartridge, 0, SCREEN_WIDTH);
+        ppu_skip_lines(ppu, 1);
+        ppu->line_sprites = canvas->line_sprites[ppu->line];
+    }
+}
+
+void draw_until(Canvas *canvas, Ppu *ppu, const Cartridge *cartridge, int32_t clock) {
+    canvas->prepared = false;
+    while (ppu->clock < clock) {
+        int lines = ppu_skippable_lines(ppu, clock);
+        if (lines > 0) draw_lines(canvas, ppu, cartridge, ppu->line + lines);
+
+        int32_t dots_left = clock - ppu->clock;
+        int left = ppu->dot - 1, next_line = ppu->line + 1 < SCREEN_HEIGHT ? ppu->line + 1 : 0;
+        if (ppu->line < SCREEN_HEIGHT && left < SCREEN_WIDTH)
+            draw_span(canvas, ppu, cartridge, left, dots_left < SCREEN_WIDTH - left ? left + dots_left : SCREEN_WIDTH);
+        int32_t dots = ppu_dots_before(ppu, next_line, 1);
+        ppu_run(ppu, cartridge, dots < dots_left ? ppu->clock + (dots ? dots : 1) : clock);
+    }
 }
 
 /* ---- Shrinking ---- */

@@ -1,4 +1,4 @@
-/* Pixels: what the PPU shows on a stretch of its current line. */
+/* Pixels: what the PPU shows as it runs. */
 #ifndef PICTURE_H
 #define PICTURE_H
 
@@ -9,7 +9,7 @@
 enum { COLOUR_COUNT = 64, TILES_PER_SPAN = 33 };
 
 /* The caller sets the first three fields, and reads `pixels` after console_draw. */
-struct Canvas {
+typedef struct {
     int top, bottom;              /* the lines to draw; the others are left as they were */
     uint8_t shades[COLOUR_COUNT]; /* the byte to write for each NES colour */
     uint8_t pixels[SCREEN_HEIGHT][SCREEN_WIDTH];
@@ -17,20 +17,14 @@ struct Canvas {
     /* What holds until the CPU next touches the PPU. */
     bool prepared;
     uint8_t palette_shades[32];
-    uint8_t has_sprites[256 + 16];
+    LineSprites line_sprites[SCREEN_HEIGHT];
     int fetched_address; /* eight lines share one row of tiles */
     uint8_t tiles[TILES_PER_SPAN];
     uint64_t tile_palettes[TILES_PER_SPAN];
-};
+} Canvas;
 
-/* Call whenever the PPU's memory or registers may have changed. */
-void canvas_forget(Canvas *canvas);
-/* False only if no sprite needs drawing on that line. */
-bool canvas_has_sprites(const Canvas *canvas, int line);
-
-/* Both cover columns `left` up to `right`, where the PPU's address points at column `left`. */
-void draw_span(Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left, int right);
-bool sprite_zero_hits(const Ppu *ppu, const Cartridge *cartridge, int left, int right);
+/* As ppu_run, but drawing. The status is not kept up, so this is for a copy of the PPU. */
+void draw_until(Canvas *canvas, Ppu *ppu, const Cartridge *cartridge, int32_t clock);
 
 /* Write the rounded mean of each `cell` x `cell` square of the drawn lines. `cell` is 1, 2, 4, 8 or 16. */
 void canvas_shrink(const Canvas *canvas, int cell, uint8_t *out);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "picture.h"
-
 enum { HORIZONTAL_BITS = 0x041F, VERTICAL_BITS = 0x7BE0, FINE_Y_BITS = 0x7000, COARSE_Y_BITS = 0x03E0 };
 enum { DOT_NEXT_ROW = 257, DOT_COPY_HORIZONTAL = 258, DOT_COPY_VERTICAL = 281, DOT_COPY_VERTICAL_END = 305 };
 enum { NAME_TABLES = 0x2000, LAST_NAME_TABLE = 0x2C00, PALETTE = 0x3EFF, MEMORY_END = 0x3FFF };
@@ -16,7 +14,7 @@ void ppu_power_on(Ppu *ppu) {
 
 bool ppu_is_valid(const Ppu *ppu) {
     return ppu->clock == 0 && ppu->line <= PRE_RENDER_LINE && ppu->dot <= DOTS_PER_LINE && ppu->fine_x < 8 &&
-           ppu->line_sprite_count <= SPRITES_PER_LINE && (ppu->dot > 0 || ppu->line == PRE_RENDER_LINE);
+           ppu->line_sprites.count <= SPRITES_PER_LINE && (ppu->dot > 0 || ppu->line == PRE_RENDER_LINE);
 }
 
 /* ---- Time. Each run_ function covers dots `from` up to but not including `to`. ---- */
@@ -25,17 +23,17 @@ static bool covers(int from, int to, int dot) { return from <= dot && dot < to; 
 
 static bool shows_everything(const Ppu *ppu) { return (ppu->mask & MASK_BACKGROUND) && (ppu->mask & MASK_SPRITES); }
 
-static bool has_sprite_zero(const Ppu *ppu) { return ppu->line_sprite_count && ppu->line_sprites[0] == 0; }
+static bool has_sprite_zero(const Ppu *ppu) { return ppu->line_sprites.count && ppu->line_sprites.indices[0] == 0; }
 
 static void copy_scroll(Ppu *ppu, unsigned bits) {
     ppu->address = (uint16_t)((ppu->address & ~bits) | (ppu->next_address & bits));
 }
 
-static uint16_t scrolled_down(unsigned address) {
-    if ((address & FINE_Y_BITS) != FINE_Y_BITS) return (uint16_t)(address + 0x1000);
-    unsigned row = (address & COARSE_Y_BITS) >> 5;
-    address &= ~(unsigned)(FINE_Y_BITS | COARSE_Y_BITS);
-    return (uint16_t)(row == 29 ? address ^ 0x0800 : address | ((row + 1) & 31) << 5);
+/* After line 239 comes the other name table. Lines 240 to 255, which only a write can reach, lead back to 0. */
+static uint16_t scrolled_down(unsigned address, int lines) {
+    unsigned before = (address & COARSE_Y_BITS) >> 2 | (address & FINE_Y_BITS) >> 12, y = before + (unsigned)lines;
+    if (before < SCREEN_HEIGHT && y >= SCREEN_HEIGHT) y -= SCREEN_HEIGHT, address ^= 0x0800;
+    return (uint16_t)((address & ~(unsigned)(FINE_Y_BITS | COARSE_Y_BITS)) | (y & 0xF8) << 2 | (y & 7) << 12);
 }
 
 /* Choose the next line's sprites from the first `limit`. */
@@ -43,24 +41,34 @@ static void choose_sprites(Ppu *ppu, unsigned limit) {
     unsigned count = 0, line = ppu->line, height = (unsigned)ppu_sprite_height(ppu);
     for (unsigned index = ppu->oam_address / 4u; index < limit; index++) {
         if (line - ppu->oam[index * sizeof(Sprite)] >= height) continue;
-        ppu->line_sprites[count++] = (uint8_t)index;
+        ppu->line_sprites.indices[count++] = (uint8_t)index;
         if (count == SPRITES_PER_LINE) break;
     }
-    ppu->line_sprite_count = (uint8_t)count;
+    ppu->line_sprites.count = (uint8_t)count;
 }
 
-static void run_visible_line(Ppu *ppu, const Cartridge *cartridge, int from, int to, Canvas *canvas) {
+/* In columns `left` up to `right`, where the address points at column `left`. */
+static bool sprite_zero_hits(const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
+    Sprite sprite = ppu_sprite(ppu, 0);
+    Planes planes = ppu_sprite_planes(ppu, cartridge, sprite);
+    for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
+        if (!ppu_sprite_pixel(ppu, sprite, planes, x) || (x < EDGE && !(ppu->mask & MASK_BACKGROUND_EDGE))) continue;
+        unsigned address = scrolled_right(ppu->address, ((ppu->fine_x + x) >> 3) - ((ppu->fine_x + left) >> 3));
+        if (ppu_tile_row(ppu, cartridge, ppu->name_tables[address & 0x7FF])[(ppu->fine_x + x) & 7]) return true;
+    }
+    return false;
+}
+
+static void run_visible_line(Ppu *ppu, const Cartridge *cartridge, int from, int to) {
     if (from <= SCREEN_WIDTH) {
         int left = from - 1, right = to > SCREEN_WIDTH ? SCREEN_WIDTH : to - 1;
-        if (canvas)
-            draw_span(canvas, ppu, cartridge, left, right);
-        else if (has_sprite_zero(ppu) && !(ppu->status & STATUS_SPRITE_ZERO_HIT) && shows_everything(ppu) &&
-                 sprite_zero_hits(ppu, cartridge, left, right))
+        if (has_sprite_zero(ppu) && !(ppu->status & STATUS_SPRITE_ZERO_HIT) && shows_everything(ppu) &&
+            sprite_zero_hits(ppu, cartridge, left, right))
             ppu->status |= STATUS_SPRITE_ZERO_HIT;
         if (ppu->mask & MASK_BACKGROUND)
             ppu->address = scrolled_right(ppu->address, ((ppu->fine_x + right) >> 3) - ((ppu->fine_x + left) >> 3));
     }
-    if (covers(from, to, DOT_NEXT_ROW) && (ppu->mask & MASK_BACKGROUND)) ppu->address = scrolled_down(ppu->address);
+    if (covers(from, to, DOT_NEXT_ROW) && (ppu->mask & MASK_BACKGROUND)) ppu->address = scrolled_down(ppu->address, 1);
     if (covers(from, to, DOT_COPY_HORIZONTAL) && shows_everything(ppu)) copy_scroll(ppu, HORIZONTAL_BITS);
 }
 
@@ -76,49 +84,51 @@ static int last_dot(const Ppu *ppu) {
     return short_line && ppu->dot < DOTS_PER_LINE ? DOTS_PER_LINE - 1 : DOTS_PER_LINE;
 }
 
-static void finish_line(Ppu *ppu, int32_t dots_left, const Canvas *canvas) {
+static void finish_line(Ppu *ppu, int32_t dots_left) {
     if (ppu->line < SCREEN_HEIGHT) {
-        /* A line that is run to its end unseen needs only sprite zero. The choice made on
+        /* A line that is run to its end needs only sprite zero. The choice made on
          * the last line outlives the pass: nes-py uses it for the top line of the next. */
         bool kept = dots_left < DOTS_PER_LINE || ppu->line == SCREEN_HEIGHT - 1;
-        bool drawn = canvas && canvas_has_sprites(canvas, ppu->line + 1);
-        choose_sprites(ppu, kept || drawn ? SPRITE_COUNT : 1);
+        choose_sprites(ppu, kept ? SPRITE_COUNT : 1);
     }
     ppu->dot = 1;
     ppu->line = ppu->line == PRE_RENDER_LINE ? 0 : (uint16_t)(ppu->line + 1);
     if (ppu->line == PRE_RENDER_LINE) ppu->odd_pass = !ppu->odd_pass;
 }
 
-/* Once sprite zero has hit, all that an unseen line does is scroll. This stops a line short
- * of the end, so that finish_line chooses the sprites. Returns the dots that it ran. */
-static int32_t skip_unseen_lines(Ppu *ppu, int32_t dots_left) {
-    if (ppu->dot != 1 || !(ppu->status & STATUS_SPRITE_ZERO_HIT) || !shows_everything(ppu)) return 0;
-    int whole_lines = dots_left / DOTS_PER_LINE, visible_lines = SCREEN_HEIGHT - ppu->line;
-    int lines = (whole_lines < visible_lines ? whole_lines : visible_lines) - 1;
-    if (lines <= 0) return 0;
-
-    uint16_t address = ppu->address;
-    for (int i = 0; i < lines; i++) address = scrolled_down(address);
-    ppu->address = address;
-    copy_scroll(ppu, HORIZONTAL_BITS);
-    ppu->line = (uint16_t)(ppu->line + lines);
-    return lines * DOTS_PER_LINE;
+int ppu_skippable_lines(const Ppu *ppu, int32_t clock) {
+    if (ppu->dot != 1 || ppu->line >= SCREEN_HEIGHT) return 0;
+    int whole_lines = (clock - ppu->clock) / DOTS_PER_LINE, visible_lines = SCREEN_HEIGHT - ppu->line;
+    return whole_lines ? (whole_lines < visible_lines ? whole_lines : visible_lines) - 1 : 0;
 }
 
-void ppu_run(Ppu *ppu, const Cartridge *cartridge, int32_t clock, Canvas *canvas) {
-    int32_t dots_left = clock - ppu->clock;
-    if (dots_left <= 0) return;
-    ppu->clock = clock;
-    if (canvas) canvas_forget(canvas);
+void ppu_skip_lines(Ppu *ppu, int lines) {
+    if (ppu->mask & MASK_BACKGROUND) {
+        ppu->address = scrolled_down(ppu->address, lines);
+        if (ppu->mask & MASK_SPRITES)
+            copy_scroll(ppu, HORIZONTAL_BITS);
+        else
+            ppu->address = scrolled_right(ppu->address, lines * SCREEN_WIDTH / 8);
+    }
+    ppu->line = (uint16_t)(ppu->line + lines);
+    ppu->clock += lines * DOTS_PER_LINE;
+}
 
-    while (dots_left > 0) {
-        if (!canvas) dots_left -= skip_unseen_lines(ppu, dots_left);
+/* Skip the lines on which nothing can happen that the CPU would notice. */
+static void skip_quiet_lines(Ppu *ppu, int32_t clock) {
+    int lines = ppu_skippable_lines(ppu, clock);
+    if (lines > 0 && (ppu->status & STATUS_SPRITE_ZERO_HIT)) ppu_skip_lines(ppu, lines);
+}
+
+void ppu_run(Ppu *ppu, const Cartridge *cartridge, int32_t clock) {
+    while (ppu->clock < clock) {
+        skip_quiet_lines(ppu, clock);
+        int32_t dots_left = clock - ppu->clock;
         int from = ppu->dot, end = last_dot(ppu) + 1;
         int to = dots_left < end - from ? from + dots_left : end;
-        dots_left -= to - from;
 
         if (ppu->line < SCREEN_HEIGHT) {
-            run_visible_line(ppu, cartridge, from, to, canvas);
+            run_visible_line(ppu, cartridge, from, to);
         } else if (ppu->line == PRE_RENDER_LINE) {
             run_pre_render_line(ppu, from, to);
         } else if (ppu->line == VBLANK_LINE && from == 1) {
@@ -126,27 +136,28 @@ void ppu_run(Ppu *ppu, const Cartridge *cartridge, int32_t clock, Canvas *canvas
             ppu->nmi_raised = (ppu->control & CONTROL_NMI) != 0;
         }
         ppu->dot = (uint16_t)to;
-        if (to == end) finish_line(ppu, dots_left, canvas);
+        ppu->clock += to - from;
+        if (to == end) finish_line(ppu, clock - ppu->clock);
     }
 }
 
-/* The dots before the given one next runs, supposing that a pre-render line on the way is short. */
-static int32_t dots_before(const Ppu *ppu, int line, int dot) {
+/* This supposes that a pre-render line on the way is short. */
+int32_t ppu_dots_before(const Ppu *ppu, int line, int dot) {
     int32_t dots = (line - ppu->line) * DOTS_PER_LINE + dot - ppu->dot;
     return dots >= 0 ? dots : dots + (PRE_RENDER_LINE + 1) * DOTS_PER_LINE - 1;
 }
 
-int32_t ppu_dots_before_vblank(const Ppu *ppu) { return dots_before(ppu, VBLANK_LINE, 1); }
+int32_t ppu_dots_before_vblank(const Ppu *ppu) { return ppu_dots_before(ppu, VBLANK_LINE, 1); }
 
 static int32_t dots_before_sprite_zero(const Ppu *ppu) {
     Sprite sprite = ppu_sprite(ppu, 0);
-    if (ppu->line >= SCREEN_HEIGHT) return dots_before(ppu, 0, 1);
+    if (ppu->line >= SCREEN_HEIGHT) return ppu_dots_before(ppu, 0, 1);
     if (has_sprite_zero(ppu) && ppu->dot <= sprite.x + 8) return ppu->dot > sprite.x ? 0 : sprite.x + 1 - ppu->dot;
-    return dots_before(ppu, (sprite.y > ppu->line ? sprite.y : ppu->line) + 1, sprite.x + 1);
+    return ppu_dots_before(ppu, (sprite.y > ppu->line ? sprite.y : ppu->line) + 1, sprite.x + 1);
 }
 
 int32_t ppu_dots_before_status_change(const Ppu *ppu) {
-    int32_t until_set = ppu_dots_before_vblank(ppu), until_cleared = dots_before(ppu, PRE_RENDER_LINE, 1);
+    int32_t until_set = ppu_dots_before_vblank(ppu), until_cleared = ppu_dots_before(ppu, PRE_RENDER_LINE, 1);
     int32_t dots = until_set < until_cleared ? until_set : until_cleared;
     if (ppu->status & STATUS_SPRITE_ZERO_HIT) return dots;
     int32_t until_hit = dots_before_sprite_zero(ppu);
