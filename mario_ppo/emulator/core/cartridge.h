@@ -6,20 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "addresses.h"
+#include "program.h"
 
 enum { PATTERN_SIZE = 0x2000, TILE_COUNT = 512 };
 
 typedef struct {
-    uint16_t handler; /* see opcodes.h */
-    uint16_t operand; /* for a branch, its target */
-} Instruction;
-
-typedef struct {
-    uint8_t program[PROGRAM_SIZE];
+    Program program;
     uint8_t patterns[PATTERN_SIZE];
     uint8_t tile_pixels[TILE_COUNT][8][8]; /* colour 0 to 3, by row and column */
-    Instruction instructions[0x10000];     /* what starts at each CPU address */
 } Cartridge;
 
 /* False unless `image` is an iNES file with 32 KiB of NROM and vertical mirroring. */

@@ -6,7 +6,8 @@
  * The first console_snapshot_size bytes of a Console are its snapshot.
  *
  * Each module includes only those before it:
- *   addresses, opcodes, cartridge, ppu, picture, ports, cpu, console, module.
+ *   addresses, opcodes, sequences, handlers, program, cartridge,
+ *   ppu, picture, ports, cpu, console, module.
  */
 #ifndef CONSOLE_H
 #define CONSOLE_H

@@ -1,48 +1,28 @@
-/* The 6502's documented instructions, as one table for the decoder and the interpreter. */
+/* The 6502's documented instructions, as one table for the decoder. */
 #ifndef OPCODES_H
 #define OPCODES_H
 
-/* A handler is an opcode, or one of these. */
-enum {
-    HANDLER_IN_RAM = 0x100, /* plus an opcode whose operand is known to lie in RAM */
-    HANDLER_HALT = 0x200,   /* an undocumented opcode, or an address outside the ROM */
-    HANDLER_SPIN,           /* a jump to itself */
-    HANDLER_WAIT_SET,       /* a loop that polls PPU_STATUS until a bit is set */
-    HANDLER_WAIT_CLEAR,     /* or until it is clear */
-    HANDLER_COUNT
-};
+enum { OPCODE_AND_IMMEDIATE = 0x29, OPCODE_LDA_ABSOLUTE = 0xAD, OPCODE_BNE = 0xD0, OPCODE_BEQ = 0xF0 };
 
-enum { STATUS_WAIT_LENGTH = 7, STATUS_WAIT_CYCLES = 9 };
-
-enum {
-    OPCODE_AND_IMMEDIATE = 0x29,
-    OPCODE_JMP_ABSOLUTE = 0x4C,
-    OPCODE_LDA_ABSOLUTE = 0xAD,
-    OPCODE_BNE = 0xD0,
-    OPCODE_BEQ = 0xF0
-};
-
-/* What a mode's two-byte operand says about the address that it will touch. */
-enum { REACHES_UNKNOWN, REACHES_OPERAND, REACHES_INDEXED };
-
-/* Addressing modes: name, length in bytes, reach. FLAT ones pay nothing for crossing a page. */
+/* Addressing modes: name, length in bytes. */
 #define MODES(X) \
-    X(NONE, 1, UNKNOWN)     /* no operand */ \
-    X(IMM, 2, UNKNOWN)      /* #value */ \
-    X(REL, 2, UNKNOWN)      /* branch offset */ \
-    X(WORD, 3, UNKNOWN)     /* jump target */ \
-    X(ZP, 2, UNKNOWN)       /* zero page */ \
-    X(ZPX, 2, UNKNOWN)      /* zero page,X */ \
-    X(ZPY, 2, UNKNOWN)      /* zero page,Y */ \
-    X(ABS, 3, OPERAND)      /* absolute */ \
-    X(ABX, 3, INDEXED)      /* absolute,X */ \
-    X(ABY, 3, INDEXED)      /* absolute,Y */ \
-    X(IZX, 2, UNKNOWN)      /* (zero page,X) */ \
-    X(IZY, 2, UNKNOWN)      /* (zero page),Y */ \
-    X(ABX_FLAT, 3, INDEXED) X(ABY_FLAT, 3, INDEXED) X(IZY_FLAT, 2, UNKNOWN)
+    X(NONE, 1) /* no operand */ \
+    X(IMM, 2)  /* #value */ \
+    X(REL, 2)  /* branch offset */ \
+    X(WORD, 3) /* jump target */ \
+    X(ZP, 2)   /* zero page */ \
+    X(ZPX, 2)  /* zero page,X */ \
+    X(ZPY, 2)  /* zero page,Y */ \
+    X(ABS, 3)  /* absolute */ \
+    X(ABX, 3)  /* absolute,X */ \
+    X(ABY, 3)  /* absolute,Y */ \
+    X(IZX, 2)  /* (zero page,X) */ \
+    X(IZY, 2)  /* (zero page),Y */
 
-#define MODE_FACTS(mode, length, reach) LENGTH_##mode = length, REACH_##mode = REACHES_##reach,
-enum { MODES(MODE_FACTS) };
+#define MODE_NAME(mode, length) MODE_##mode,
+#define MODE_LENGTH(mode, length) LENGTH_##mode = length,
+enum { MODES(MODE_NAME) };
+enum { MODES(MODE_LENGTH) };
 
 /* Opcode, operation, mode, cycles. As in nes-py, an indexed read-modify-write pays for
  * crossing a page, and BRK pays for its interrupt twice. */
@@ -55,8 +35,8 @@ enum { MODES(MODE_FACTS) };
     X(0x5D, EOR, ABX, 4)       X(0x59, EOR, ABY, 4)       X(0x41, EOR, IZX, 6)       X(0x51, EOR, IZY, 5)       \
     X(0x69, ADC, IMM, 2)       X(0x65, ADC, ZP, 3)        X(0x75, ADC, ZPX, 4)       X(0x6D, ADC, ABS, 4)       \
     X(0x7D, ADC, ABX, 4)       X(0x79, ADC, ABY, 4)       X(0x61, ADC, IZX, 6)       X(0x71, ADC, IZY, 5)       \
-    X(0x85, STA, ZP, 3)        X(0x95, STA, ZPX, 4)       X(0x8D, STA, ABS, 4)       X(0x9D, STA, ABX_FLAT, 5)  \
-    X(0x99, STA, ABY_FLAT, 5)  X(0x81, STA, IZX, 6)       X(0x91, STA, IZY_FLAT, 6)  X(0xA9, LDA, IMM, 2)       \
+    X(0x85, STA, ZP, 3)        X(0x95, STA, ZPX, 4)       X(0x8D, STA, ABS, 4)       X(0x9D, STA, ABX, 5)       \
+    X(0x99, STA, ABY, 5)       X(0x81, STA, IZX, 6)       X(0x91, STA, IZY, 6)       X(0xA9, LDA, IMM, 2)       \
     X(0xA5, LDA, ZP, 3)        X(0xB5, LDA, ZPX, 4)       X(0xAD, LDA, ABS, 4)       X(0xBD, LDA, ABX, 4)       \
     X(0xB9, LDA, ABY, 4)       X(0xA1, LDA, IZX, 6)       X(0xB1, LDA, IZY, 5)       X(0xC9, CMP, IMM, 2)       \
     X(0xC5, CMP, ZP, 3)        X(0xD5, CMP, ZPX, 4)       X(0xCD, CMP, ABS, 4)       X(0xDD, CMP, ABX, 4)       \
