@@ -21,6 +21,7 @@ def sample(
     colour: int,
     centre: tuple[int, int],
     offsets: NDArray[np.int32],
+    width: int,
     out: Bytes,
     /,
 ) -> None: ...

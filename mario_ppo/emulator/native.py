@@ -1,5 +1,7 @@
 """The native backend: the consoles in core/, a batch per call."""
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,6 +18,8 @@ from mario_ppo.emulator.interface import (
     rom_path,
 )
 
+_load = functools.cache(_core.load)  # decoding takes a while, and a cartridge never changes
+
 
 def _indices(consoles: ArrayLike) -> Indices:
     return np.ascontiguousarray(consoles, np.int64)
@@ -25,7 +29,7 @@ class NativeEmulator:
     shares_snapshots = True
 
     def __init__(self, count: int) -> None:
-        self._cartridge = _core.load(rom_path().read_bytes())
+        self._cartridge = _load(rom_path().read_bytes())
         self._memory = np.zeros((count, _core.CONSOLE_SIZE), np.uint8)
         self.ram = self._memory[:, :RAM_SIZE]  # a console's struct starts with its RAM
         _core.power_on(self._cartridge, self._memory, _indices(range(count)))
@@ -46,8 +50,9 @@ class NativeEmulator:
         return pictures
 
     def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
-        pictures = np.empty((len(consoles), *sampling.offsets.shape[:2]), np.uint8)
-        where = -1 if sampling.colour is None else sampling.colour, sampling.centre, sampling.offsets
+        height, width = sampling.offsets.shape[:2]
+        pictures = np.empty((len(consoles), height, width), np.uint8)
+        where = -1 if sampling.colour is None else sampling.colour, sampling.centre, sampling.offsets, width
         _core.sample(self._cartridge, self._memory, _indices(consoles), shades, top, bottom, *where, pictures)
         return pictures
 

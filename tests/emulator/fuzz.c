@@ -3,32 +3,55 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "console.h"
+#include "view.h"
 
 enum { START = 0x08, RUN_RIGHT = 0x82, WORLD = 0x075F, STAGE = 0x075C, AREA = 0x0760, GAME_MODE = 0x0770 };
+enum { MARIO_COLOUR = 0x18 };
 
 static uint64_t state = 1;
 static uint32_t digest;
+static uint8_t shades[COLOUR_COUNT];
 
 static unsigned below(size_t limit) {
     state = state * 6364136223846793005u + 1442695040888963407u;
     return (unsigned)((state >> 33) % limit);
 }
 
-static void run_and_draw(Console *console, const Cartridge *cartridge, Canvas *canvas, unsigned buttons) {
-    console_run_frame(console, cartridge, (uint8_t)buttons);
-    int cell = 1 << below(5);
-    canvas->top = (int)below(SCREEN_HEIGHT - 16);
-    canvas->bottom = canvas->top + 16 + (int)below((size_t)(SCREEN_HEIGHT - 15 - canvas->top));
-    size_t size = (size_t)((canvas->bottom - canvas->top) / cell * (SCREEN_WIDTH / cell));
+static int32_t any_offset(void) { return (int32_t)below(600) - 300; }
+
+/* A grid must give the same samples the fast way and the general way. */
+static void sample(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view) {
+    enum { SIDE = 4, PIXELS = SIDE * SIDE };
+    Point offsets[PIXELS][SAMPLES_PER_PIXEL], steps[2 * SIDE];
+    for (int i = 0; i < 2 * SIDE; i++) steps[i].x = any_offset(), steps[i].y = any_offset() / 4;
+    for (int pixel = 0; pixel < PIXELS; pixel++)
+        for (int i = 0; i < SAMPLES_PER_PIXEL; i++)
+            offsets[pixel][i] = (Point){steps[pixel % SIDE * 2 + i % 2].x, steps[pixel / SIDE * 2 + i / 2].y};
+
+    int colour = below(2) ? MARIO_COLOUR : (int)below(256) - 64;
+    Sampling sampling = {offsets, SIDE, SIDE, colour, {INT32_MAX, INT32_MIN}, true};
+    uint8_t fast[PIXELS], general[PIXELS];
+    view_sample(console, cartridge, canvas, view, &sampling, fast);
+    sampling.is_grid = false;
+    view_sample(console, cartridge, canvas, view, &sampling, general);
+    if (!sampling_is_grid(&sampling) || memcmp(fast, general, PIXELS)) abort();
+    for (int pixel = 0; pixel < PIXELS; pixel++) digest = digest * 31 + fast[pixel];
+}
+
+static void look(const Console *console, const Cartridge *cartridge, Canvas *canvas) {
+    int cell = 1 << below(5), top = (int)below(SCREEN_HEIGHT - 16);
+    View view = {shades, top, top + 16 + (int)below((size_t)(SCREEN_HEIGHT - 15 - top))};
+    size_t size = (size_t)((view.bottom - view.top) / cell * (SCREEN_WIDTH / cell));
     uint8_t *picture = malloc(size); /* exactly, so that one byte too many is caught */
-    console_draw(console, cartridge, canvas);
-    canvas_shrink(canvas, cell, picture);
-    Point offsets[SAMPLES_PER_PIXEL], centre = canvas_find(canvas, (int)below(256), (Point){INT32_MAX, INT32_MIN});
-    for (int i = 0; i < SAMPLES_PER_PIXEL; i++) offsets[i] = (Point){(int32_t)below(600) - 300, (int32_t)below(600) - 300};
-    canvas_sample(canvas, centre, offsets, canvas->shades, 1, picture);
+    view_shrink(console, cartridge, canvas, view, cell, picture);
     for (size_t i = 0; i < size; i += 7) digest = digest * 31 + picture[i] + console->cpu.ram[i % RAM_SIZE];
     free(picture);
+    if (below(4) == 0) sample(console, cartridge, canvas, view);
+}
+
+static void run_and_draw(Console *console, const Cartridge *cartridge, Canvas *canvas, unsigned buttons) {
+    console_run_frame(console, cartridge, (uint8_t)buttons);
+    look(console, cartridge, canvas);
 }
 
 static void damage(uint8_t *snapshot, size_t size) {
@@ -47,7 +70,7 @@ int main(int count, char **arguments) {
     Console *playing = malloc(sizeof *playing), *damaged = malloc(sizeof *damaged);
     Canvas *canvas = calloc(1, sizeof *canvas);
     if (!rom || !cartridge_load(cartridge, image, fread(image, 1, sizeof image, rom))) return 2;
-    for (int colour = 0; colour < COLOUR_COUNT; colour++) canvas->shades[colour] = (uint8_t)(colour * 4);
+    for (int colour = 0; colour < COLOUR_COUNT; colour++) shades[colour] = (uint8_t)(colour * 4);
 
     int rounds = atoi(arguments[2]), accepted = 0;
     unsigned buttons = 0;
@@ -68,7 +91,7 @@ int main(int count, char **arguments) {
         damage(snapshot, size);
         if (console_restore(damaged, snapshot, size)) {
             accepted++;
-            console_draw(damaged, cartridge, canvas);
+            look(damaged, cartridge, canvas);
             for (int i = 0; i < 2; i++) run_and_draw(damaged, cartridge, canvas, below(256));
         }
         free(snapshot);

@@ -9,7 +9,7 @@ static void decode_tiles(Cartridge *cartridge) {
         for (int row = 0; row < 8; row++) {
             const uint8_t *planes = &cartridge->patterns[tile * 16 + row];
             for (int column = 0; column < 8; column++)
-                cartridge->tile_pixels[tile][row][column] = pattern_pixel(planes[0], planes[8], column);
+                cartridge->tile_pixels[row][tile][column] = pattern_pixel(planes[0], planes[8], column);
         }
 }
 

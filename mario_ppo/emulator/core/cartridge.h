@@ -13,7 +13,7 @@ enum { PATTERN_SIZE = 0x2000, TILE_COUNT = 512 };
 typedef struct {
     Program program;
     uint8_t patterns[PATTERN_SIZE];
-    uint8_t tile_pixels[TILE_COUNT][8][8]; /* colour 0 to 3, by row and column */
+    uint8_t tile_pixels[8][TILE_COUNT][8]; /* colour 0 to 3, by row, tile and column */
 } Cartridge;
 
 /* False unless `image` is an iNES file with 32 KiB of NROM and vertical mirroring. */

@@ -26,7 +26,7 @@ void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t but
         ppu->nmi_raised = false;
     }
     cpu_run(&console->cpu, ports, cartridge, CYCLES_PER_FRAME);
-    ppu_run(ppu, cartridge, CYCLES_PER_FRAME * DOTS_PER_CYCLE);
+    ppu_run(ppu, cartridge, DOTS_PER_FRAME);
 
     ppu->clock = 0;
     console->cpu.cycle -= CYCLES_PER_FRAME;
@@ -51,7 +51,7 @@ void console_draw(const Console *console, const Cartridge *cartridge, Canvas *ca
             ppu_write(&ppu, access.kind & ACCESS_PORT, access.value);
         }
     }
-    draw_until(canvas, &ppu, cartridge, CYCLES_PER_FRAME * DOTS_PER_CYCLE);
+    draw_until(canvas, &ppu, cartridge, DOTS_PER_FRAME);
 }
 
 /* ---- Snapshots ---- */

@@ -7,7 +7,7 @@
  *
  * Each module includes only those before it:
  *   addresses, opcodes, sequences, handlers, program, cartridge,
- *   ppu, picture, ports, cpu, console, module.
+ *   ppu, picture, ports, cpu, console, view, module.
  */
 #ifndef CONSOLE_H
 #define CONSOLE_H
@@ -23,7 +23,7 @@ typedef struct {
 
 void console_power_on(Console *console, const Cartridge *cartridge);
 void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons);
-/* Draw the screen as it stood at the end of the last frame. */
+/* Draw the lines that the canvas wants, as they stood at the end of the last frame. */
 void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas);
 
 size_t console_snapshot_size(const Console *console);

@@ -2,18 +2,13 @@
 #include <Python.h>
 #include <string.h>
 
-#include "console.h"
-
-typedef struct {
-    Cartridge cartridge;
-    Canvas canvas;
-} Shared;
+#include "view.h"
 
 /* The arguments that every call starts with: the cartridge, the consoles, and which of them to use. */
 typedef struct {
     PyObject *capsule;
     Py_buffer memory, indices;
-    Shared *shared;
+    const Cartridge *cartridge;
     Py_ssize_t count;
 } Batch;
 
@@ -38,12 +33,12 @@ static Console *console_at(const Batch *batch, Py_ssize_t position) {
 }
 
 static bool open_batch(Batch *batch) {
-    batch->shared = PyCapsule_GetPointer(batch->capsule, CAPSULE_NAME);
+    batch->cartridge = PyCapsule_GetPointer(batch->capsule, CAPSULE_NAME);
     batch->count = batch->indices.len / (Py_ssize_t)sizeof(int64_t);
     int64_t available = batch->memory.len / (Py_ssize_t)sizeof(Console);
-    for (Py_ssize_t i = 0; batch->shared && i < batch->count; i++)
+    for (Py_ssize_t i = 0; batch->cartridge && i < batch->count; i++)
         if (!require(index_at(batch, i) >= 0 && index_at(batch, i) < available, "no such console")) return false;
-    return batch->shared != NULL;
+    return batch->cartridge != NULL;
 }
 
 /* Releases the batch, and gives `result` (None for NULL) unless an error is set. */
@@ -53,19 +48,19 @@ static PyObject *close_batch(Batch *batch, PyObject *result) {
     return result || PyErr_Occurred() ? result : Py_BuildValue("");
 }
 
-static void free_shared(PyObject *capsule) { PyMem_Free(PyCapsule_GetPointer(capsule, CAPSULE_NAME)); }
+static void free_cartridge(PyObject *capsule) { PyMem_Free(PyCapsule_GetPointer(capsule, CAPSULE_NAME)); }
 
 static PyObject *load(PyObject *module, PyObject *arguments) {
     const char *image;
     Py_ssize_t size;
     (void)module;
     if (!PyArg_ParseTuple(arguments, "y#", &image, &size)) return NULL;
-    Shared *shared = PyMem_Calloc(1, sizeof *shared);
-    if (!shared) return PyErr_NoMemory();
+    Cartridge *cartridge = PyMem_Malloc(sizeof *cartridge);
+    if (!cartridge) return PyErr_NoMemory();
     PyObject *capsule = NULL;
-    if (require(cartridge_load(&shared->cartridge, (const uint8_t *)image, (size_t)size), "not a 32 KiB NROM image"))
-        capsule = PyCapsule_New(shared, CAPSULE_NAME, free_shared);
-    if (!capsule) PyMem_Free(shared);
+    if (require(cartridge_load(cartridge, (const uint8_t *)image, (size_t)size), "not a 32 KiB NROM image"))
+        capsule = PyCapsule_New(cartridge, CAPSULE_NAME, free_cartridge);
+    if (!capsule) PyMem_Free(cartridge);
     return capsule;
 }
 
@@ -74,7 +69,7 @@ static PyObject *power_on(PyObject *module, PyObject *arguments) {
     (void)module;
     if (!PyArg_ParseTuple(arguments, BATCH_FORMAT, BATCH_ARGUMENTS(batch))) return NULL;
     if (open_batch(&batch))
-        for (Py_ssize_t i = 0; i < batch.count; i++) console_power_on(console_at(&batch, i), &batch.shared->cartridge);
+        for (Py_ssize_t i = 0; i < batch.count; i++) console_power_on(console_at(&batch, i), batch.cartridge);
     return close_batch(&batch, NULL);
 }
 
@@ -86,67 +81,72 @@ static PyObject *advance(PyObject *module, PyObject *arguments) {
     if (open_batch(&batch) && require(buttons.len == batch.count, "one byte of buttons is needed for each console")) {
         Py_BEGIN_ALLOW_THREADS
         for (Py_ssize_t i = 0; i < batch.count; i++)
-            console_run_frame(console_at(&batch, i), &batch.shared->cartridge, ((const uint8_t *)buttons.buf)[i]);
+            console_run_frame(console_at(&batch, i), batch.cartridge, ((const uint8_t *)buttons.buf)[i]);
         Py_END_ALLOW_THREADS
     }
     PyBuffer_Release(&buttons);
     return close_batch(&batch, NULL);
 }
 
+/* Each call has a canvas of its own, so that other threads can run meanwhile. NULL if an error is set. */
+static Canvas *open_canvas(View view, Py_ssize_t shade_count) {
+    if (!require(shade_count == COLOUR_COUNT, "64 shades are needed") ||
+        !require(0 <= view.top && view.top < view.bottom && view.bottom <= SCREEN_HEIGHT,
+                 "the lines are not on the screen"))
+        return NULL;
+    Canvas *canvas = PyMem_Calloc(1, sizeof *canvas);
+    if (!canvas) PyErr_NoMemory();
+    return canvas;
+}
+
 static PyObject *draw(PyObject *module, PyObject *arguments) {
     Batch batch;
+    View view;
     Py_buffer out;
-    const char *shades;
     Py_ssize_t shade_count;
-    int top, bottom, cell;
+    int cell;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iiiw*", BATCH_ARGUMENTS(batch), &shades, &shade_count, &top,
-                          &bottom, &cell, &out))
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iiiw*", BATCH_ARGUMENTS(batch), &view.shades, &shade_count,
+                          &view.top, &view.bottom, &cell, &out))
         return NULL;
-    if (open_batch(&batch) && require(shade_count == COLOUR_COUNT, "64 shades are needed") &&
-        require(0 <= top && top < bottom && bottom <= SCREEN_HEIGHT, "the lines are not on the screen") &&
-        require(cell > 0 && 16 % cell == 0, "the cell size must divide 16")) {
-        Py_ssize_t size = (bottom - top) / cell * (SCREEN_WIDTH / cell);
-        Canvas *canvas = &batch.shared->canvas;
-        canvas->top = top;
-        canvas->bottom = bottom;
-        memcpy(canvas->shades, shades, COLOUR_COUNT);
-        if (require(out.len == size * batch.count, "the output has the wrong size"))
-            for (Py_ssize_t i = 0; i < batch.count; i++) {
-                console_draw(console_at(&batch, i), &batch.shared->cartridge, canvas);
-                canvas_shrink(canvas, cell, (uint8_t *)out.buf + i * size);
-            }
+    Canvas *canvas = open_batch(&batch) ? open_canvas(view, shade_count) : NULL;
+    if (canvas && require(cell > 0 && 16 % cell == 0, "the cell size must divide 16")) {
+        Py_ssize_t size = (view.bottom - view.top) / cell * (SCREEN_WIDTH / cell);
+        if (require(out.len == size * batch.count, "the output has the wrong size")) {
+            Py_BEGIN_ALLOW_THREADS
+            for (Py_ssize_t i = 0; i < batch.count; i++)
+                view_shrink(console_at(&batch, i), batch.cartridge, canvas, view, cell, (uint8_t *)out.buf + i * size);
+            Py_END_ALLOW_THREADS
+        }
     }
+    PyMem_Free(canvas);
     PyBuffer_Release(&out);
     return close_batch(&batch, NULL);
 }
 
 static PyObject *sample(PyObject *module, PyObject *arguments) {
     Batch batch;
+    View view;
     Py_buffer offsets, out;
-    const char *shades;
-    Py_ssize_t shade_count;
-    int top, bottom, colour, x, y;
+    Py_ssize_t shade_count, width;
+    int colour, x, y;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iii(ii)y*w*", BATCH_ARGUMENTS(batch), &shades, &shade_count, &top,
-                          &bottom, &colour, &x, &y, &offsets, &out))
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iii(ii)y*nw*", BATCH_ARGUMENTS(batch), &view.shades, &shade_count,
+                          &view.top, &view.bottom, &colour, &x, &y, &offsets, &width, &out))
         return NULL;
     Py_ssize_t size = offsets.len / (Py_ssize_t)(SAMPLES_PER_PIXEL * sizeof(Point));
-    if (open_batch(&batch) && require(shade_count == COLOUR_COUNT, "64 shades are needed") &&
-        require(0 <= top && top < bottom && bottom <= SCREEN_HEIGHT, "the lines are not on the screen") &&
-        require((uintptr_t)offsets.buf % sizeof(int32_t) == 0, "the offsets are not aligned") &&
+    Canvas *canvas = open_batch(&batch) ? open_canvas(view, shade_count) : NULL;
+    if (canvas && require((uintptr_t)offsets.buf % sizeof(int32_t) == 0, "the offsets are not aligned") &&
+        require(width > 0 && size % width == 0, "the offsets are not whole rows") &&
         require(out.len == size * batch.count, "the output has the wrong size")) {
-        Canvas *canvas = &batch.shared->canvas;
-        canvas->top = top;
-        canvas->bottom = bottom;
-        for (uint8_t number = 0; number < COLOUR_COUNT; number++) canvas->shades[number] = number;
-        for (Py_ssize_t i = 0; i < batch.count; i++) {
-            console_draw(console_at(&batch, i), &batch.shared->cartridge, canvas);
-            Point centre = colour < 0 ? (Point){x, y} : canvas_find(canvas, colour, (Point){x, y});
-            canvas_sample(canvas, centre, offsets.buf, (const uint8_t *)shades, (size_t)size,
-                          (uint8_t *)out.buf + i * size);
-        }
+        Py_BEGIN_ALLOW_THREADS
+        Sampling sampling = {offsets.buf, (size_t)(size / width), (size_t)width, colour, {x, y}, false};
+        sampling.is_grid = sampling_is_grid(&sampling);
+        for (Py_ssize_t i = 0; i < batch.count; i++)
+            view_sample(console_at(&batch, i), batch.cartridge, canvas, view, &sampling, (uint8_t *)out.buf + i * size);
+        Py_END_ALLOW_THREADS
     }
+    PyMem_Free(canvas);
     PyBuffer_Release(&offsets);
     PyBuffer_Release(&out);
     return close_batch(&batch, NULL);

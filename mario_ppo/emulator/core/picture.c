@@ -9,7 +9,19 @@
 
 /* A line is composed as palette entries, with one more bit for "a sprite has claimed this". */
 enum { ENTRY_COLOUR = 0x03, ENTRY_SPRITE = 0x10, ENTRY_BITS = 0x1F, ENTRY_CLAIMED = 0x20 };
-enum { MARGIN = 8 };
+
+/* Eight pixels are worked on at once, as the bytes of a word. Multiplying by this repeats a byte in each. */
+static const uint64_t EACH_PIXEL = UINT64_C(0x0101010101010101);
+
+static uint64_t load_pixels(const uint8_t *bytes) {
+    uint64_t pixels;
+    memcpy(&pixels, bytes, sizeof pixels);
+    return pixels;
+}
+
+static void store_pixels(uint8_t *bytes, uint64_t pixels) { memcpy(bytes, &pixels, sizeof pixels); }
+
+/* ---- What holds until the CPU next touches the PPU ---- */
 
 /* The choice of sprites that the PPU would make for each line but the first. */
 static void sort_sprites(Canvas *canvas, const Ppu *ppu) {
@@ -23,10 +35,34 @@ static void sort_sprites(Canvas *canvas, const Ppu *ppu) {
     }
 }
 
+/* What was left undrawn of the line so far had only the shade 0. */
+static void want_line(Canvas *canvas, int line) {
+    if (!canvas->wanted[line]) memset(canvas->pixels[line], 0, SCREEN_WIDTH);
+    canvas->wanted[line] = true;
+}
+
+static void want_lit_lines(Canvas *canvas, const Ppu *ppu) {
+    const uint8_t *shades = canvas->palette_shades;
+    if (load_pixels(shades) | load_pixels(shades + 8))
+        for (int line = canvas->top; line < canvas->bottom; line++) want_line(canvas, line);
+    for (unsigned index = 0; index < SPRITE_COUNT; index++) {
+        Sprite sprite = ppu_sprite(ppu, index);
+        const uint8_t *own = &shades[ENTRY_SPRITE + (sprite.attributes & SPRITE_PALETTE) * 4];
+        if (sprite.y >= canvas->bottom || !(own[1] | own[2] | own[3])) continue;
+        for (int line = sprite.y + 1; line <= sprite.y + ppu_sprite_height(ppu) && line < canvas->bottom; line++)
+            want_line(canvas, line);
+    }
+    /* The sprites of these two were chosen earlier, and may now be elsewhere. */
+    want_line(canvas, ppu->line);
+    want_line(canvas, 0);
+}
+
 static void prepare(Canvas *canvas, const Ppu *ppu) {
+    if (canvas->prepared) return;
     for (int entry = 0; entry < 32; entry++)
         canvas->palette_shades[entry] = canvas->shades[ppu->palette[entry & ENTRY_COLOUR ? entry : 0] % COLOUR_COUNT];
     sort_sprites(canvas, ppu);
+    if (canvas->wants_lit_lines) want_lit_lines(canvas, ppu);
     canvas->fetched_address = -1;
     canvas->prepared = true;
 }
@@ -34,49 +70,65 @@ static void prepare(Canvas *canvas, const Ppu *ppu) {
 /* ---- Background ---- */
 
 static void fetch_tiles(Canvas *canvas, const Ppu *ppu) {
-    canvas->fetched_address = ppu->address & 0xFFF;
-    for (int i = 0; i < TILES_PER_SPAN; i++) {
-        unsigned address = scrolled_right(ppu->address, i);
-        unsigned attributes = ppu->name_tables[0x3C0 | (address & 0x400) | (address >> 4 & 0x38) | (address >> 2 & 7)];
-        unsigned quadrant_shift = (address >> 4 & 4) | (address & 2);
-        canvas->tiles[i] = ppu->name_tables[address & 0x7FF];
-        canvas->tile_palettes[i] = (attributes >> quadrant_shift & 3) * UINT64_C(0x0404040404040404);
+    unsigned address = ppu->address, row = address >> 5 & 31, first_block = address % TILES_ACROSS / 4;
+    const uint8_t *tables[2] = {&ppu->name_tables[address & 0x400], &ppu->name_tables[~address & 0x400]};
+    for (int i = 0; i < 2; i++) memcpy(&canvas->tiles[i * TILES_ACROSS], &tables[i][row * TILES_ACROSS], TILES_ACROSS);
+
+    /* A block of 4 x 4 tiles has one byte of attributes, with a palette for each quarter. */
+    for (unsigned block = first_block; block <= first_block + TILES_ACROSS / 4; block++) {
+        unsigned quarters = (unsigned)tables[block / 8][0x3C0 + row / 4 * 8 + block % 8] >> (row & 2) * 2;
+        uint64_t *palettes = &canvas->tile_palettes[block * 4];
+        palettes[0] = palettes[1] = (quarters & 3) * 4 * EACH_PIXEL;
+        palettes[2] = palettes[3] = (quarters >> 2 & 3) * 4 * EACH_PIXEL;
     }
+    canvas->fetched_address = address & 0xFFF;
 }
 
-static void compose_background(uint8_t *line, Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left,
-                               int right) {
+/* A whole screen's width from column `left` on. Nearly every span is that wide, and a fixed count is faster. */
+static void compose_background(uint8_t *line, Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left) {
     if (canvas->fetched_address != (ppu->address & 0xFFF)) fetch_tiles(canvas, ppu);
-    const uint8_t *first_tile = ppu_tile_row(ppu, cartridge, 0);
-    for (int i = 0, x = left - ((ppu->fine_x + left) & 7); x < right; i++, x += 8) {
-        uint64_t entries; /* eight pixels at once */
-        memcpy(&entries, first_tile + canvas->tiles[i] * sizeof cartridge->tile_pixels[0], 8);
-        entries |= canvas->tile_palettes[i];
-        memcpy(line + x, &entries, 8);
-    }
+    const uint8_t *tiles = &canvas->tiles[ppu->address % TILES_ACROSS], *pixels = ppu_tile_row(ppu, cartridge, 0);
+    const uint64_t *palettes = &canvas->tile_palettes[ppu->address % TILES_ACROSS];
+    uint8_t *start = line + left - ((ppu->fine_x + left) & 7);
+    for (int i = 0; i <= TILES_ACROSS; i++)
+        store_pixels(start + 8 * i, load_pixels(pixels + 8 * tiles[i]) | palettes[i]);
     if (!(ppu->mask & MASK_BACKGROUND_EDGE)) memset(line, 0, EDGE);
 }
 
 /* ---- Sprites ---- */
 
-static void compose_sprites(uint8_t *line, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
+/* 1 in each pixel that has its bit of `plane` set. */
+static uint64_t spread(unsigned plane, bool flipped) {
+    static const uint8_t BITS[2][8] = {{128, 64, 32, 16, 8, 4, 2, 1}, {1, 2, 4, 8, 16, 32, 64, 128}};
+    uint64_t own_bits = plane * EACH_PIXEL & load_pixels(BITS[flipped]);
+    return (own_bits + 0x7F * EACH_PIXEL) >> 7 & EACH_PIXEL;
+}
+
+/* 1 in each pixel that is not transparent. */
+static uint64_t opaque(uint64_t entries) { return (entries | entries >> 1) & EACH_PIXEL; }
+
+static void compose_sprites(uint8_t *line, const Ppu *ppu, const Cartridge *cartridge) {
+    uint64_t edge = load_pixels(line);
     for (int i = 0; i < ppu->line_sprites.count; i++) {
         Sprite sprite = ppu_sprite(ppu, ppu->line_sprites.indices[i]);
         Planes planes = ppu_sprite_planes(ppu, cartridge, sprite);
-        unsigned palette = ENTRY_CLAIMED | ENTRY_SPRITE | (sprite.attributes & SPRITE_PALETTE) * 4u;
-        for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
-            unsigned colour = ppu_sprite_pixel(ppu, sprite, planes, x);
-            if (!colour || (line[x] & ENTRY_CLAIMED)) continue;
-            bool hidden = (sprite.attributes & SPRITE_BEHIND) && (line[x] & ENTRY_COLOUR);
-            line[x] = (uint8_t)(hidden ? line[x] | (unsigned)ENTRY_CLAIMED : palette | colour);
-        }
+        bool flipped = sprite.attributes & SPRITE_FLIP_X;
+        uint64_t palette = (ENTRY_SPRITE | (sprite.attributes & SPRITE_PALETTE) * 4u) * EACH_PIXEL;
+        uint64_t own = palette | spread(planes.low, flipped) | spread(planes.high, flipped) << 1;
+
+        /* The first sprite on a pixel claims it, even if the background then hides that sprite. */
+        uint64_t entries = load_pixels(line + sprite.x), claims = opaque(own) & ~(entries / ENTRY_CLAIMED);
+        uint64_t shown = (sprite.attributes & SPRITE_BEHIND ? claims & ~opaque(entries) : claims) * 0xFF;
+        store_pixels(line + sprite.x, (entries & ~shown) | (own & shown) | claims * ENTRY_CLAIMED);
     }
+    if (!(ppu->mask & MASK_SPRITE_EDGE)) store_pixels(line, edge);
 }
 
 /* ---- From palette entries to the caller's shades ---- */
 
 #ifdef HAVE_SSSE3_PATH
-__attribute__((target("ssse3"))) static void shade_line_ssse3(uint8_t *out, const uint8_t *line, const uint8_t *shades) {
+__attribute__((target("ssse3")))
+static void shade_line_ssse3(uint8_t *out, const uint8_t *line, const uint8_t *shades) {
     __m128i background = _mm_loadu_si128((const __m128i *)shades);
     __m128i sprites = _mm_loadu_si128((const __m128i *)(shades + ENTRY_SPRITE));
     __m128i sprite_bit = _mm_set1_epi8(ENTRY_SPRITE);
@@ -102,97 +154,53 @@ static void shade(uint8_t *out, const uint8_t *line, const uint8_t *shades, int 
 
 /* ---- Lines ---- */
 
+static bool is_seen(const Canvas *canvas, int line) { return line >= canvas->top && line < canvas->bottom; }
+
 /* Columns `left` up to `right` of the current line, where the PPU's address points at column `left`. */
 static void draw_span(Canvas *canvas, const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
-    if (ppu->line < canvas->top || ppu->line >= canvas->bottom) return;
-    if (!canvas->prepared) prepare(canvas, ppu);
+    if (!is_seen(canvas, ppu->line)) return;
+    prepare(canvas, ppu);
+    if (!canvas->wanted[ppu->line]) return;
 
-    uint8_t padded[MARGIN + SCREEN_WIDTH + MARGIN], *line = padded + MARGIN; /* tiles overhang both ends */
+    uint8_t *line = canvas->entries + MARGIN;
     if (ppu->mask & MASK_BACKGROUND)
-        compose_background(line, canvas, ppu, cartridge, left, right);
+        compose_background(line, canvas, ppu, cartridge, left);
     else
         memset(line, 0, SCREEN_WIDTH);
-    if (ppu->mask & MASK_SPRITES) compose_sprites(line, ppu, cartridge, left, right);
+    if (ppu->mask & MASK_SPRITES) compose_sprites(line, ppu, cartridge);
     shade(canvas->pixels[ppu->line], line, canvas->palette_shades, left, right);
 }
 
-/* Draw whole lines without running the PPU through each, which would choose their sprites again. */
-static void draw_lines(Canvas *canvas, Ppu *ppu, const Cartridge *cartridge, int end) {
-    if (!canvas->prepared) prepare(canvas, ppu);
-    while (ppu->line < end) {
-        draw_span(canvas, ppu, cartridge, 0, SCREEN_WIDTH);
-        ppu_skip_lines(ppu, 1);
-        ppu->line_sprites = canvas->line_sprites[ppu->line];
-    }
+/* At the start of a line. The PPU itself chooses all of the sprites only for the top one. */
+static void take_line_sprites(Canvas *canvas, Ppu *ppu) {
+    if (ppu->line == 0 || !is_seen(canvas, ppu->line)) return;
+    prepare(canvas, ppu);
+    ppu->line_sprites = canvas->line_sprites[ppu->line];
+}
+
+/* The first line after this one that may need drawing, or else `end`. */
+static int next_wanted_line(const Canvas *canvas, int line, int end) {
+    if (line >= canvas->bottom) return end;
+    if (line < canvas->top) return canvas->top < end ? canvas->top : end;
+    for (line++; line < end && !canvas->wanted[line];) line++;
+    return line;
 }
 
 void draw_until(Canvas *canvas, Ppu *ppu, const Cartridge *cartridge, int32_t clock) {
     canvas->prepared = false;
     while (ppu->clock < clock) {
-        int lines = ppu_skippable_lines(ppu, clock);
-        if (lines > 0) draw_lines(canvas, ppu, cartridge, ppu->line + lines);
+        /* Whole lines are skipped from one wanted line to the next, which is faster than running them. */
+        for (int end = ppu->line + ppu_skippable_lines(ppu, clock); ppu->line < end;) {
+            draw_span(canvas, ppu, cartridge, 0, SCREEN_WIDTH);
+            ppu_skip_lines(ppu, next_wanted_line(canvas, ppu->line, end) - ppu->line);
+            take_line_sprites(canvas, ppu);
+        }
 
         int32_t dots_left = clock - ppu->clock;
-        int left = ppu->dot - 1, next_line = ppu->line + 1 < SCREEN_HEIGHT ? ppu->line + 1 : 0;
-        if (ppu->line < SCREEN_HEIGHT && left < SCREEN_WIDTH)
-            draw_span(canvas, ppu, cartridge, left, dots_left < SCREEN_WIDTH - left ? left + dots_left : SCREEN_WIDTH);
-        int32_t dots = ppu_dots_before(ppu, next_line, 1);
+        int left = ppu->dot - 1, right = dots_left < SCREEN_WIDTH - left ? left + dots_left : SCREEN_WIDTH;
+        if (left < right) draw_span(canvas, ppu, cartridge, left, right);
+        int32_t dots = ppu_dots_before(ppu, ppu->line + 1 < SCREEN_HEIGHT ? ppu->line + 1 : 0, 1);
         ppu_run(ppu, cartridge, dots < dots_left ? ppu->clock + (dots ? dots : 1) : clock);
-    }
-}
-
-/* ---- Shrinking ---- */
-
-static inline void shrink(const Canvas *canvas, const int cell, uint8_t *restrict out) {
-    for (int top = canvas->top; top + cell <= canvas->bottom; top += cell, out += SCREEN_WIDTH / cell) {
-        uint16_t columns[SCREEN_WIDTH];
-        for (int x = 0; x < SCREEN_WIDTH; x++) {
-            uint16_t sum = 0;
-            for (int y = 0; y < cell; y++) sum = (uint16_t)(sum + canvas->pixels[top + y][x]);
-            columns[x] = sum;
-        }
-        for (int square = 0; square < SCREEN_WIDTH / cell; square++) {
-            uint16_t sum = (uint16_t)(cell * cell / 2);
-            for (int x = 0; x < cell; x++) sum = (uint16_t)(sum + columns[square * cell + x]);
-            out[square] = (uint8_t)(sum / (cell * cell));
-        }
-    }
-}
-
-void canvas_shrink(const Canvas *canvas, int cell, uint8_t *out) {
-    switch (cell) { /* a constant size lets the compiler vectorise */
-    case 2: shrink(canvas, 2, out); break;
-    case 4: shrink(canvas, 4, out); break;
-    case 8: shrink(canvas, 8, out); break;
-    case 16: shrink(canvas, 16, out); break;
-    default: memcpy(out, canvas->pixels[canvas->top], (size_t)(canvas->bottom - canvas->top) * SCREEN_WIDTH);
-    }
-}
-
-/* ---- Sampling around a point ---- */
-
-Point canvas_find(const Canvas *canvas, int colour, Point otherwise) {
-    const uint8_t *screen = (const uint8_t *)canvas->pixels, *end = screen + canvas->bottom * SCREEN_WIDTH;
-    int32_t count = 0, across = 0, down = 0;
-    for (const uint8_t *at = screen + canvas->top * SCREEN_WIDTH; (at = memchr(at, colour, (size_t)(end - at))); at++) {
-        count++;
-        across += (int32_t)(at - screen) % SCREEN_WIDTH;
-        down += (int32_t)(at - screen) / SCREEN_WIDTH;
-    }
-    return count ? (Point){(across + count / 2) / count, (down + count / 2) / count} : otherwise;
-}
-
-void canvas_sample(const Canvas *canvas, Point centre, const Point *offsets, const uint8_t *shades, size_t size,
-                   uint8_t *restrict out) {
-    const uint8_t *drawn = (const uint8_t *)canvas->pixels + canvas->top * SCREEN_WIDTH;
-    uint32_t lines = (uint32_t)(canvas->bottom - canvas->top);
-    uint32_t centre_x = (uint32_t)centre.x, centre_y = (uint32_t)centre.y - (uint32_t)canvas->top;
-    for (size_t pixel = 0; pixel < size; pixel++) {
-        unsigned sum = SAMPLES_PER_PIXEL / 2;
-        for (int i = 0; i < SAMPLES_PER_PIXEL; i++, offsets++) {
-            uint32_t x = centre_x + (uint32_t)offsets->x, y = centre_y + (uint32_t)offsets->y; /* below 0 is huge */
-            if (x < SCREEN_WIDTH && y < lines) sum += shades[drawn[y * SCREEN_WIDTH + x] % COLOUR_COUNT];
-        }
-        out[pixel] = (uint8_t)(sum / SAMPLES_PER_PIXEL);
+        if (ppu->dot == 1) take_line_sprites(canvas, ppu);
     }
 }

@@ -4,8 +4,6 @@
 
 #include "ppu.h"
 
-enum { CYCLES_PER_FRAME = 29781, DOTS_PER_CYCLE = 3 };
-
 typedef struct {
     uint16_t cycle;
     uint8_t kind, value;

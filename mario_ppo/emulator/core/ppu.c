@@ -19,6 +19,8 @@ bool ppu_is_valid(const Ppu *ppu) {
 
 /* ---- Time. Each run_ function covers dots `from` up to but not including `to`. ---- */
 
+static int least(int a, int b) { return a < b ? a : b; }
+
 static bool covers(int from, int to, int dot) { return from <= dot && dot < to; }
 
 static bool shows_everything(const Ppu *ppu) { return (ppu->mask & MASK_BACKGROUND) && (ppu->mask & MASK_SPRITES); }
@@ -47,12 +49,19 @@ static void choose_sprites(Ppu *ppu, unsigned limit) {
     ppu->line_sprites.count = (uint8_t)count;
 }
 
+static unsigned sprite_pixel(const Ppu *ppu, Sprite sprite, Planes planes, int x) {
+    if (x < EDGE && !(ppu->mask & MASK_SPRITE_EDGE)) return 0;
+    int column = x - sprite.x;
+    return pattern_pixel(planes.low, planes.high, sprite.attributes & SPRITE_FLIP_X ? 7 - column : column);
+}
+
 /* In columns `left` up to `right`, where the address points at column `left`. */
 static bool sprite_zero_hits(const Ppu *ppu, const Cartridge *cartridge, int left, int right) {
     Sprite sprite = ppu_sprite(ppu, 0);
     Planes planes = ppu_sprite_planes(ppu, cartridge, sprite);
+    if (!(planes.low | planes.high)) return false;
     for (int x = sprite.x > left ? sprite.x : left; x < sprite.x + 8 && x < right; x++) {
-        if (!ppu_sprite_pixel(ppu, sprite, planes, x) || (x < EDGE && !(ppu->mask & MASK_BACKGROUND_EDGE))) continue;
+        if (!sprite_pixel(ppu, sprite, planes, x) || (x < EDGE && !(ppu->mask & MASK_BACKGROUND_EDGE))) continue;
         unsigned address = scrolled_right(ppu->address, ((ppu->fine_x + x) >> 3) - ((ppu->fine_x + left) >> 3));
         if (ppu_tile_row(ppu, cartridge, ppu->name_tables[address & 0x7FF])[(ppu->fine_x + x) & 7]) return true;
     }
@@ -84,11 +93,11 @@ static int last_dot(const Ppu *ppu) {
     return short_line && ppu->dot < DOTS_PER_LINE ? DOTS_PER_LINE - 1 : DOTS_PER_LINE;
 }
 
-static void finish_line(Ppu *ppu, int32_t dots_left) {
+static void finish_line(Ppu *ppu) {
     if (ppu->line < SCREEN_HEIGHT) {
-        /* A line that is run to its end needs only sprite zero. The choice made on
-         * the last line outlives the pass: nes-py uses it for the top line of the next. */
-        bool kept = dots_left < DOTS_PER_LINE || ppu->line == SCREEN_HEIGHT - 1;
+        /* The CPU notices only sprite zero. But two choices are kept for drawing later: the last of the
+         * frame, and that of the bottom line, which nes-py uses for the top line of the next pass. */
+        bool kept = ppu->clock + DOTS_PER_LINE > DOTS_PER_FRAME || ppu->line == SCREEN_HEIGHT - 1;
         choose_sprites(ppu, kept ? SPRITE_COUNT : 1);
     }
     ppu->dot = 1;
@@ -98,8 +107,7 @@ static void finish_line(Ppu *ppu, int32_t dots_left) {
 
 int ppu_skippable_lines(const Ppu *ppu, int32_t clock) {
     if (ppu->dot != 1 || ppu->line >= SCREEN_HEIGHT) return 0;
-    int whole_lines = (clock - ppu->clock) / DOTS_PER_LINE, visible_lines = SCREEN_HEIGHT - ppu->line;
-    return whole_lines ? (whole_lines < visible_lines ? whole_lines : visible_lines) - 1 : 0;
+    return least((clock - ppu->clock) / DOTS_PER_LINE, SCREEN_HEIGHT - ppu->line) - 1;
 }
 
 void ppu_skip_lines(Ppu *ppu, int lines) {
@@ -114,10 +122,24 @@ void ppu_skip_lines(Ppu *ppu, int lines) {
     ppu->clock += lines * DOTS_PER_LINE;
 }
 
+/* How many lines, from this one on, neither have sprite zero where it could hit nor choose it. */
+static int lines_without_hit(const Ppu *ppu) {
+    if ((ppu->status & STATUS_SPRITE_ZERO_HIT) || !shows_everything(ppu)) return SCREEN_HEIGHT;
+    if (has_sprite_zero(ppu)) return 0;
+    int lines_above = ppu_sprite(ppu, 0).y - ppu->line;
+    return lines_above > -ppu_sprite_height(ppu) ? lines_above : SCREEN_HEIGHT;
+}
+
 /* Skip the lines on which nothing can happen that the CPU would notice. */
 static void skip_quiet_lines(Ppu *ppu, int32_t clock) {
-    int lines = ppu_skippable_lines(ppu, clock);
-    if (lines > 0 && (ppu->status & STATUS_SPRITE_ZERO_HIT)) ppu_skip_lines(ppu, lines);
+    if (ppu->line < SCREEN_HEIGHT) {
+        int lines = least(ppu_skippable_lines(ppu, clock), lines_without_hit(ppu));
+        if (lines > 0) ppu_skip_lines(ppu, lines);
+    } else if (ppu->line > VBLANK_LINE && ppu->line < PRE_RENDER_LINE) {
+        int lines = least((clock - ppu->clock) / DOTS_PER_LINE, PRE_RENDER_LINE - 1 - ppu->line);
+        ppu->line = (uint16_t)(ppu->line + lines);
+        ppu->clock += lines * DOTS_PER_LINE;
+    }
 }
 
 void ppu_run(Ppu *ppu, const Cartridge *cartridge, int32_t clock) {
@@ -137,7 +159,7 @@ void ppu_run(Ppu *ppu, const Cartridge *cartridge, int32_t clock) {
         }
         ppu->dot = (uint16_t)to;
         ppu->clock += to - from;
-        if (to == end) finish_line(ppu, clock - ppu->clock);
+        if (to == end) finish_line(ppu);
     }
 }
 

@@ -11,6 +11,7 @@
 enum { SCREEN_WIDTH = 256, SCREEN_HEIGHT = 240, SPRITE_COUNT = 64, SPRITES_PER_LINE = 8 };
 enum { EDGE = 8 }; /* the columns on the left that the mask can hide */
 enum { VBLANK_LINE = 241, PRE_RENDER_LINE = 261, DOTS_PER_LINE = 341 };
+enum { CYCLES_PER_FRAME = 29781, DOTS_PER_CYCLE = 3, DOTS_PER_FRAME = CYCLES_PER_FRAME * DOTS_PER_CYCLE };
 
 enum {
     CONTROL_STEP_DOWN = 0x04,
@@ -44,7 +45,7 @@ typedef struct {
     uint16_t next_address; /* what PPU_SCROLL and PPU_ADDRESS have set up */
     uint8_t control, mask, status, fine_x, oam_address, read_buffer;
     uint8_t second_write, odd_pass, nmi_raised;
-    LineSprites line_sprites;
+    LineSprites line_sprites; /* in the middle of a frame, most lines leave out all but sprite zero */
     uint8_t palette[32];
     uint8_t oam[SPRITE_COUNT * sizeof(Sprite)];
     uint8_t name_tables[0x800];
@@ -59,7 +60,7 @@ void ppu_run(Ppu *ppu, const Cartridge *cartridge, int32_t clock);
 /* From the start of a visible line, run that many whole lines, to the start of another visible one.
  * All that they do is scroll: they choose no sprites, and sprite zero does not hit. */
 void ppu_skip_lines(Ppu *ppu, int lines);
-/* The most lines that can be skipped now, if one whole visible line is still to run before `clock`. */
+/* The most lines that can be skipped now, if one whole visible line is still to run before `clock`. May be -1. */
 int ppu_skippable_lines(const Ppu *ppu, int32_t clock);
 /* How many dots can certainly run before that dot of that line. */
 int32_t ppu_dots_before(const Ppu *ppu, int line, int dot);
@@ -87,7 +88,7 @@ static inline uint16_t scrolled_right(unsigned address, int tiles) {
 
 /* The eight pixels that a background tile has on the current line. */
 static inline const uint8_t *ppu_tile_row(const Ppu *ppu, const Cartridge *cartridge, unsigned tile) {
-    return cartridge->tile_pixels[tile + (ppu->control & CONTROL_BACKGROUND_BANK ? 256u : 0u)][ppu->address >> 12 & 7];
+    return cartridge->tile_pixels[ppu->address >> 12 & 7][tile + (ppu->control & CONTROL_BACKGROUND_BANK ? 256u : 0u)];
 }
 
 static inline Planes ppu_sprite_planes(const Ppu *ppu, const Cartridge *cartridge, Sprite sprite) {
@@ -98,12 +99,6 @@ static inline Planes ppu_sprite_planes(const Ppu *ppu, const Cartridge *cartridg
                               : (sprite.tile & 1) * 0x1000 + (sprite.tile & 0xFE) * 16 + (row & 7) + (row & 8) * 2;
     return (Planes){address >= 0 ? cartridge->patterns[address] : 0u,
                     address + 8 >= 0 ? cartridge->patterns[address + 8] : 0u};
-}
-
-static inline unsigned ppu_sprite_pixel(const Ppu *ppu, Sprite sprite, Planes planes, int x) {
-    if (x < EDGE && !(ppu->mask & MASK_SPRITE_EDGE)) return 0;
-    int column = x - sprite.x;
-    return pattern_pixel(planes.low, planes.high, sprite.attributes & SPRITE_FLIP_X ? 7 - column : column);
 }
 
 #endif
