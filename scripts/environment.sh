@@ -28,30 +28,54 @@ quietly() {
     output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
 }
 
-# PyPI's torch for Linux brings gigabytes of CUDA, which a machine without a GPU can skip.
-install_cpu_torch() {
-    [[ $OSTYPE == linux* ]] && ! nvidia-smi -L >/dev/null 2>&1 || return 0
-    ! "$BIN/python" -m pip show -q torch >/dev/null 2>&1 || return 0
-    local install=("$BIN/python" -m pip install $COMPILE --no-deps "$(grep '^torch==' "$ROOT/constraints.txt")+cpu")
+# torch has had no wheels for Intel Macs since 2.2, and those for Apple silicon need macOS 14.
+check_platform() {
+    [[ $OSTYPE == darwin* ]] || return 0
+    local version
+    version=$(sw_vers -productVersion)
+    [[ $(uname -m) == arm64 && ${version%%.*} -ge 14 ]] && return
+    echo "error: torch needs a Mac with Apple silicon and macOS 14 or later: update macOS, or use Linux or Colab" >&2
+    exit 2
+}
+
+# cpu, or the CUDA build that this machine's NVIDIA card and driver can run.
+suited_torch() {
+    "$BIN/python" -I "$ROOT/mario_ppo/base/nvidia.py"
+}
+
+# PyPI's torch is the CUDA 13 build on Linux, which takes gigabytes, and the CPU build on Windows.
+# A CUDA build also runs without a GPU, so one that is installed stays when .venv is used on a login node.
+install_torch() {
+    [[ $OSTYPE != darwin* ]] || return 0
+    local build=$1 pin
+    [[ $build != cpu ]] || ! "$BIN/python" -m pip show -q torch >/dev/null 2>&1 || return 0
+    pin=$(grep '^torch==' "$ROOT/constraints.txt")
+    local install=("$BIN/python" -m pip install $COMPILE -c "$ROOT/constraints.txt" "$pin+$build")
+    [[ $build != cpu ]] || install+=(--no-deps)
     "${install[@]}" >/dev/null 2>&1 ||
-        "${install[@]}" --retries 1 --index-url https://download.pytorch.org/whl/cpu >/dev/null 2>&1 || true
+        "${install[@]}" --retries 1 --index-url "https://download.pytorch.org/whl/$build" >/dev/null 2>&1 || true
 }
 
 ensure_installed() {
-    local extras=${1:-} python wanted
+    local extras=${1:-} python wanted build
     local stamp=$VENV/installed-${extras:-base}
-    wanted=$(cd "$ROOT" && cat pyproject.toml setup.py constraints.txt mario_ppo/emulator/core/* | cksum)
-    [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
-
-    echo "Installing into $VENV; the first time takes a few minutes." >&2
-    if ! "$BIN/python" -m pip --version >/dev/null 2>&1; then
+    if [[ ! -e $stamp ]] && ! "$BIN/python" -m pip --version >/dev/null 2>&1; then
+        check_platform
         python=$(find_python 11 ${PYTHON:+"$PYTHON"} python3 python python3.13 python3.12 python3.11) || {
             echo "error: Python 3.11 or later was not found: install it, or set PYTHON to its path" >&2
             exit 2
         }
         "$python" -m venv "$VENV" >&2
     fi
-    install_cpu_torch
+    build=$(suited_torch)
+    wanted=$(cd "$ROOT" && cat pyproject.toml setup.py constraints.txt mario_ppo/emulator/core/* | cksum)
+    if [[ $(cat "$stamp" 2>/dev/null) == "$wanted" && ($build == cpu || -e $VENV/torch-$build) ]]; then
+        return 0
+    fi
+
+    echo "Installing into $VENV; the first time takes a few minutes." >&2
+    install_torch "$build"
     (cd "$ROOT" && quietly "$BIN/python" -m pip install $COMPILE -c constraints.txt -e ".${extras:+[$extras]}")
     echo "$wanted" | tee "$stamp" >"$VENV/installed-base"
+    touch "$VENV/torch-$build"
 }

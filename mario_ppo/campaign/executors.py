@@ -71,7 +71,8 @@ class OnRay:
     def run(self, jobs: Sequence[Job], runs: Path, marker: str) -> Generator[Finished, None, None]:
         ray, needs = self._ray, self._needs
         task = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=_NODE_LOSSES)(carry_out)
-        waiting = {task.remote(job, runs, marker): job for job in jobs}
+        gpu = None if needs["GPU"] else ""  # Ray shows every GPU to a task that has reserved none
+        waiting = {task.remote(job, runs, marker, gpu): job for job in jobs}
         try:
             while waiting:
                 for done in ray.wait(list(waiting), timeout=1)[0]:  # briefly, so that a signal is seen

@@ -55,16 +55,15 @@ def carry_out(
 def _run_process(job: Job, folder: Path, gpu: str | None, stop: threading.Event) -> int:
     command = [sys.executable, "-m", "mario_ppo.cli.campaign_run", str(folder)]
     variables = os.environ | {"PYTHONIOENCODING": "utf-8"} | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
-    # In a session of its own, so that a Ctrl-C reaches it only once, through its input closing.
+    # It gets a session of its own, so that a Ctrl-C reaches it only once: through the closing of its output.
+    pipes = subprocess.PIPE
     with (
         (folder / LOG_FILE).open("ab") as log,
-        subprocess.Popen(
-            command, 0, stdin=subprocess.PIPE, stdout=log, stderr=log, env=variables, start_new_session=True
-        ) as process,
+        subprocess.Popen(command, 0, None, pipes, pipes, log, env=variables, start_new_session=True) as process,
     ):
-        assert process.stdin
+        assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):
             process.stdin.write(json.dumps(vars(job)).encode() + b"\n")
-        while process.poll() is None and not stop.wait(0.2):
+        while process.stdout.read(1024) and not stop.is_set():
             pass
     return process.returncode

@@ -41,7 +41,7 @@ class Options:
     jobs: int | None = setting(
         None, "Runs at once on this machine: by default one for each GPU, or each two cores.", 1, 1024
     )
-    gpus: str = setting("", "The GPUs to spread the runs over, such as 0,1.")
+    gpus: str = setting("", "The GPUs to spread the runs over, such as 0,1. By default all of them.")
     ray: str = setting("", "Run on the Ray cluster at this address.")
     cpus_per_run: int | None = setting(None, "Cores for each run: by default 2 on Ray, else an equal share.", 1, 1024)
     gpus_per_run: float = setting(0.0, "On Ray, the share of a GPU for each run.", 0, 1)
@@ -70,15 +70,32 @@ def _checked_gpus(options: Options) -> list[str]:
     return [allowed[int(number)] for number in numbers]
 
 
+def _every_gpu(options: Options, device: str) -> list[str]:
+    """What --gpus means when it is left out: all that work, unless the runs are to use another device."""
+    if options.ray and device.startswith("cuda") and not options.gpus_per_run:
+        raise InputError("on Ray a run gets only the GPU that it reserves: add --gpus-per-run 1, or a share of one")
+    if options.ray or device not in ("auto", "cuda"):
+        return []
+    import torch
+
+    from mario_ppo.learning.device import resolve_device
+
+    if resolve_device(device).type != "cuda":
+        return []
+    return _checked_gpus(dataclasses.replace(options, gpus=",".join(map(str, range(torch.cuda.device_count())))))
+
+
 def main(words: Sequence[str]) -> None:
     given = parse_groups("campaign", GROUPS, words, original.FLAGS)
     options = Options(**given.pop("campaign"))
     flags = {name: value for group in given.values() for name, value in group.items()}
-    gpus, cores = _checked_gpus(options), usable_cores(flags.get("max_cores", 0))
+    chosen, cores = choose(options.preset, options.config, flags), usable_cores(flags.get("max_cores", 0))
+    gpus = _checked_gpus(options) or _every_gpu(options, chosen.own.get("device", "auto"))
     at_once = options.jobs or len(gpus) or max(cores // (options.cpus_per_run or 2), 1)
     share = options.cpus_per_run or (2 if options.ray else max(cores // at_once, 1))
-    chosen = choose(options.preset, options.config, flags)
-    own: Values = ({"device": "cuda"} if gpus or options.gpus_per_run else {}) | chosen.own | {"max_cores": share}
+    own: Values = (
+        ({"device": "cuda"} if options.gpus or options.gpus_per_run else {}) | chosen.own | {"max_cores": share}
+    )
     own |= {name: str(expanded(own[name]).resolve()) for name in ("guide_from", "assist") if own.get(name)}
     changes = variants(options.sweep, options.compare)
     jobs = plan(dataclasses.replace(chosen, own=own), changes, options.seeds, options.episodes)

@@ -1,9 +1,10 @@
 """One run of a campaign, in a process of its own: train it, store its model, and score that.
 
-The job comes as a line of JSON on standard input. When that closes, the run is saved and stops, so it
-cannot outlive whoever started it.
+The job comes as a line of JSON on standard input. When standard output is no longer read, the run is saved
+and stops, so it cannot outlive whoever started it.
 """
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -31,9 +32,11 @@ _CONTROL_EPISODES = 10
 _LOCK_SECONDS = 60  # a run whose node was lost may still be saving
 
 
-def _stop_when_input_closes() -> None:
-    while os.read(0, 1024):
-        pass
+def _stop_when_unheard(pipe: int) -> None:
+    """It writes, since a thread that waits to read from a pipe can hang the loading of a DLL on Windows."""
+    with contextlib.suppress(OSError):
+        while os.write(pipe, b"."):
+            time.sleep(0.2)
     signal.raise_signal(signal.SIGTERM)
 
 
@@ -70,7 +73,8 @@ def _score(job: Job, model: Path) -> Json:
 def main(words: Sequence[str]) -> None:
     folder, job = Path(words[0]), Job(**json.loads(sys.stdin.readline()))
     set_process_title(f"learner: {job.name}")
-    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+    threading.Thread(target=_stop_when_unheard, args=(os.dup(1),), daemon=True).start()
+    os.dup2(2, 1)  # whatever else is printed goes to the log
     summary = _train(job, folder)
     best = RunFolder(folder).read_best()
     paths = "log_path", "saved_path", "guide_from", "assist"  # a model is for sharing

@@ -36,10 +36,12 @@ def _boot(backend: Backend) -> Finding:
 def _device() -> Finding:
     import torch
 
-    if torch.cuda.is_available():
-        return f"cuda: {torch.cuda.get_device_name()}", ""
-    if shutil.which("nvidia-smi"):
-        return "cpu, although there is an NVIDIA driver", "install a CUDA build of torch to use the GPU"
+    from mario_ppo.learning.gpu import find_obstacle
+
+    if not (obstacle := find_obstacle()):
+        return f"cuda: {torch.cuda.get_device_name()}, which ran a test kernel", ""
+    if obstacle.wastes_card:
+        return f"cpu, since {obstacle.cause}", obstacle.remedy
     return "cpu" + (" (--device mps is available)" if torch.backends.mps.is_available() else ""), ""
 
 

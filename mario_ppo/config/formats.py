@@ -79,6 +79,7 @@ _FORMAT_1 = {
     "consoles": 64,
     "rollout_steps": 32,
     "overlap": False,
+    "groups": 1,
     # [ppo]
     "optimizer": "muon",
     "lr": 0.002,

@@ -66,8 +66,11 @@ class Actor(Protocol[_Made]):
     @property
     def policy(self) -> Policy: ...
 
-    def act(self, observations: Observations, noise: Tensor) -> Tensor:
-        """An action for each console. `noise` is uniform in [0, 1), and is the only source of chance."""
+    def act(self, observations: Observations, noise: Tensor, consoles: slice) -> Tensor:
+        """An action for each of `consoles`. `noise` is uniform in [0, 1), and is the only source of chance.
+
+        The calls of a rollout cover each step's consoles in order, and then the next step's.
+        """
 
     def end_episodes(self, consoles: list[int]) -> None: ...
 

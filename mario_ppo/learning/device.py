@@ -1,31 +1,49 @@
 """Which device the learner uses, and how torch is set up for it."""
 
 import ctypes
+import logging
 import os
 import platform
 
 import torch
 
 from mario_ppo.errors import InputError
+from mario_ppo.learning.gpu import find_obstacle
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def resolve_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and "LOCAL_RANK" in os.environ:  # under torchrun, each rank has a GPU of its own
-        name = f"cuda:{os.environ['LOCAL_RANK']}"
-    device = torch.device(name)
-    if device.type == "cuda" and not torch.cuda.is_available():
-        raise InputError(f"torch {torch.__version__} finds no CUDA GPU: use --device cpu, or install a CUDA build")
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"there is no {name}: give cuda:0 to cuda:{torch.cuda.device_count() - 1}")
-    if device.type == "mps" and not torch.backends.mps.is_available():
+    """`auto` takes a GPU only after a kernel has run on it, and says why if it leaves one unused."""
+    if name == "mps" and not torch.backends.mps.is_available():
         raise InputError("torch finds no Apple GPU: use --device cpu")
-    if device.type == "cuda" and device.index is not None:
-        torch.cuda.set_device(device)
-    return device
+    if name in ("cpu", "mps"):
+        return torch.device(name)
+    index = _gpu_index(name)
+    if not (obstacle := find_obstacle(index or 0)):
+        if index is not None:
+            torch.cuda.set_device(index)
+        return torch.device("cuda", index)
+    if name != "auto":
+        raise InputError(f"{obstacle.cause}: {obstacle.remedy}, or use --device cpu")
+    if obstacle.wastes_card:
+        logging.getLogger(__name__).warning("training on the CPU, since %s: %s", obstacle.cause, obstacle.remedy)
+    return torch.device("cpu")
+
+
+def _gpu_index(name: str) -> int | None:
+    """Under torchrun, each of a machine's ranks has a GPU of its own: NCCL does not let two share one."""
+    count, ranks = torch.cuda.device_count(), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if 0 < count < ranks:
+        raise InputError(
+            f"torchrun started {ranks} ranks here, but torch sees {count} GPUs: "
+            f"give --nproc-per-node {count}, or --device cpu"
+        )
+    if ":" not in name:
+        return int(os.environ["LOCAL_RANK"]) if ranks > 1 else None
+    if 0 < count <= (index := int(name.partition(":")[2])):
+        raise InputError(f"there is no {name}: give cuda:0 to cuda:{count - 1}")
+    return index
 
 
 def device_memory(device: torch.device) -> int | None:

@@ -18,8 +18,8 @@ from mario_ppo.workers.pool import Pool
 class Pipeline(Generic[Experience]):
     """Collects each rollout when it is asked for, with the latest weights."""
 
-    def __init__(self, pool: Pool, actor: Actor[Experience], steps: int, seed: int) -> None:
-        self._collector = Collector(pool, actor, steps, seed)
+    def __init__(self, pool: Pool, actor: Actor[Experience], settings: RolloutSettings, seed: int) -> None:
+        self._collector = Collector(pool, actor, settings.rollout_steps, seed, settings.groups)
 
     def start(self, state: State | None) -> None:
         self._collector.start(state)
@@ -39,8 +39,8 @@ class Pipeline(Generic[Experience]):
 class Overlapped(Pipeline[Experience]):
     """During each update, a thread plays the next rollout with a copy of the weights from before that update."""
 
-    def __init__(self, pool: Pool, actor: Actor[Experience], steps: int, seed: int) -> None:
-        super().__init__(pool, copy.deepcopy(actor), steps, seed)
+    def __init__(self, pool: Pool, actor: Actor[Experience], settings: RolloutSettings, seed: int) -> None:
+        super().__init__(pool, copy.deepcopy(actor), settings, seed)
         self._learning, self._playing = actor.policy, self._collector.actor.policy
         self._thread = ThreadPoolExecutor(1, "collector")
         self._pending: Future[Collected[Experience]] = Future()
@@ -73,4 +73,4 @@ class Overlapped(Pipeline[Experience]):
 
 
 def make_pipeline(pool: Pool, actor: Actor[Experience], settings: RolloutSettings, seed: int) -> Pipeline[Experience]:
-    return (Overlapped if settings.overlap else Pipeline)(pool, actor, settings.rollout_steps, seed)
+    return (Overlapped if settings.overlap else Pipeline)(pool, actor, settings, seed)

@@ -35,6 +35,8 @@ def _in_contact() -> Iterator[None]:
 class Ranks(Team):
     def __init__(self) -> None:
         self._group: Any = None
+        # With torchrun's own choice, NCCL would end this process when another rank is lost, before it could save.
+        os.environ.update(TORCH_NCCL_BLOCKING_WAIT="1", TORCH_NCCL_ASYNC_ERROR_HANDLING="0")
         timeout = datetime.timedelta(seconds=_START_SECONDS)
         with _in_contact():
             store, self.rank, self.size = next(rendezvous("env://", timeout=timeout))

@@ -1,6 +1,7 @@
 """An object in a process of its own, whose methods are called over a pipe."""
 
 import atexit
+import collections
 import contextlib
 import ctypes
 import logging
@@ -36,7 +37,7 @@ class ChildFailed(Exception):
 
 
 class Helper(Protocol):
-    """One call at a time: `send` it, then `receive` the answer."""
+    """`send` a call, then `receive` its answer. Calls are answered in the order that they were sent."""
 
     def send(self, method: str, *arguments: Any) -> None: ...
 
@@ -53,16 +54,16 @@ class InProcess:
 
     def __init__(self, build: Callable[[], object]) -> None:
         self._served = build()
-        self._answer: Any = None
+        self._answers: collections.deque[Any] = collections.deque()
 
     def send(self, method: str, *arguments: Any) -> None:
-        self._answer = getattr(self._served, method)(*arguments)
+        self._answers.append(getattr(self._served, method)(*arguments))
 
     def ready(self, wait: float = 0.0) -> bool:
         return True
 
     def receive(self) -> Any:
-        return self._answer
+        return self._answers.popleft()
 
     def close(self) -> None:
         getattr(self._served, "close", lambda: None)()

@@ -1,7 +1,6 @@
 """A batch environment spread over worker processes. A worker that fails is replaced with nothing lost."""
 
 import functools
-import itertools
 import threading
 from collections.abc import Sequence
 from typing import Any, Self
@@ -18,13 +17,17 @@ from mario_ppo.workers.shared import SharedArray
 Call = tuple[Any, ...]  # a method's name, then its arguments
 
 
+def _rows(slots: range) -> slice:
+    return slice(slots.start, slots.stop, slots.step)
+
+
 class _Served:
     """The worker's side."""
 
     def __init__(self, task: Task, slots: range, seed: int, shared: dict[str, SharedArray], core: int | None) -> None:
         if core is not None:
             keep_to_core(core)
-        rows = {name: array.view()[slots.start : slots.stop] for name, array in shared.items()}
+        rows = {name: array.view()[_rows(slots)] for name, array in shared.items()}
         self._env = task.make(slots, seed, rows)
 
     def __getattr__(self, method: str) -> Any:
@@ -35,28 +38,32 @@ class _Worker:
     """The parent's side. It remembers the calls that would bring a new process to the same state."""
 
     def __init__(self, role: str, slots: range, start: "functools.partial[Helper]") -> None:
-        self.rows = slice(slots.start, slots.stop)
+        self.rows = _rows(slots)
         self.journal: list[Call] = []
         self.helper = start()
         self._start = start
+        self._unanswered = 0
         self._failures = Failures(role)
         self._closed = False
         self._replacing = threading.Lock()
 
     def send(self, call: Call) -> None:
         self.journal.append(call)
+        self._unanswered += 1
         self.helper.send(*call)
 
     def receive(self) -> Any:
+        """The answer to the oldest call that has had none."""
         to_repeat: Sequence[Call] = ()
         while True:
             try:
-                for call in to_repeat[:-1]:
+                for number, call in enumerate(to_repeat):
                     self.helper.send(*call)
-                    self.helper.receive()
-                if to_repeat:
-                    self.helper.send(*to_repeat[-1])
-                return self.helper.receive()
+                    if number < len(to_repeat) - self._unanswered:
+                        self.helper.receive()
+                answer = self.helper.receive()
+                self._unanswered -= 1
+                return answer
             except ChildFailed as failure:
                 self._replace(failure)
                 to_repeat = self.journal
@@ -86,8 +93,9 @@ class Pool:
         self._workers: list[_Worker] = []
         shares = min(max(workers, 1), count)
         cores = cores_for(shares if workers else 0)
-        for number, edges in enumerate(itertools.pairwise(count * i // shares for i in range(shares + 1)), start=1):
-            role, slots = f"worker {number}", range(*edges)
+        for number in range(1, shares + 1):
+            # Slots are dealt out in turn, so that any stretch of them keeps every worker busy.
+            role, slots = f"worker {number}", range(number - 1, count, shares)
             build = functools.partial(_Served, task, slots, seed, shared, cores[number - 1] if cores else None)
             start = functools.partial(start_helper, role, build, workers == 0, hang_seconds)
             self._workers.append(_Worker(role, slots, start))
@@ -101,18 +109,30 @@ class Pool:
             self._call([("direct", orders)] * len(self._workers))
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
-        calls = [
-            ("step", actions[w.rows].copy(), None if active is None else active[w.rows].copy()) for w in self._workers
-        ]
-        steps: list[Step] = self._call(calls)
-        return Step(np.concatenate([step.rewards for step in steps]), [e for step in steps for e in step.episodes])
+        self.begin_step(actions, active)
+        return self.end_step()
+
+    def begin_step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> None:
+        """Start a step and return at once. Another may be begun meanwhile, for other slots."""
+        for worker in self._workers:
+            worker.send(("step", actions[worker.rows].copy(), None if active is None else active[worker.rows].copy()))
+
+    def end_step(self) -> Step:
+        """Wait for the oldest step that is under way."""
+        rewards, episodes = np.empty(self.count, np.float32), []
+        for worker in self._workers:
+            step: Step = worker.receive()
+            rewards[worker.rows] = step.rewards
+            episodes += step.episodes
+        return Step(rewards, sorted(episodes, key=lambda episode: episode.slot))
 
     def states(self) -> list[Any]:
         """Each slot's state. A replacement worker starts from the latest ones, so call this now and then."""
-        shares: list[list[Any]] = self._call([("states",)] * len(self._workers))
-        for worker, states in zip(self._workers, shares, strict=True):
-            worker.journal = [("direct", self.orders), ("load", states)] if self.orders else [("load", states)]
-        return list(itertools.chain(*shares))
+        states: list[Any] = [None] * self.count
+        for worker, own in zip(self._workers, self._call([("states",)] * len(self._workers)), strict=True):
+            worker.journal = [("direct", self.orders), ("load", own)] if self.orders else [("load", own)]
+            states[worker.rows] = own
+        return states
 
     def close(self) -> None:
         for worker in self._workers:

@@ -1,0 +1,52 @@
+"""Whether torch can really use this machine's NVIDIA GPU and, if it cannot, what would mend that."""
+
+import os
+import warnings
+from dataclasses import dataclass
+
+import torch
+
+from mario_ppo.base.nvidia import OLDEST_DRIVER, find_cards, install_command
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    cause: str
+    remedy: str
+    wastes_card: bool
+    """Whether the machine has a card that the user would expect to be used."""
+
+
+def _failure(index: int) -> str | None:
+    """torch may report a GPU for which it has no code, so only running a kernel tells."""
+    with warnings.catch_warnings(record=True) as caught:  # of a driver that is too old, torch only warns
+        warnings.simplefilter("always")
+        try:
+            if torch.cuda.is_available():
+                ones = torch.ones(8, 8, device=f"cuda:{index}")
+                (ones @ ones).sum().item()
+                return None
+            said = str(caught[0].message) if caught else ""
+        except RuntimeError as error:
+            said = str(error)
+    return said.strip().partition("\n")[0].partition(". ")[0][:160]
+
+
+def find_obstacle(index: int = 0) -> Obstacle | None:
+    """None if the GPU with this index works."""
+    if (said := _failure(index)) is None:
+        return None
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not (cards := find_cards()):
+        remedy = "unset CUDA_VISIBLE_DEVICES" if hidden else "check that nvidia-smi lists the card"
+        return Obstacle(f"torch {torch.__version__} finds no CUDA GPU", remedy, wastes_card=False)
+    card, version = cards[min(index, len(cards) - 1)], torch.__version__.partition("+")[0]
+    if not card.build:
+        too_old = card.driver < OLDEST_DRIVER
+        remedy = f"update the NVIDIA driver to {OLDEST_DRIVER} or later" if too_old else "no build supports this card"
+    elif card.build == "cu" + (torch.version.cuda or "").replace(".", ""):
+        remedy = "see in nvidia-smi whether it is busy or full"
+    else:
+        remedy = f"run {install_command(card.build, version)}"
+    cause = f"torch {torch.__version__} cannot use the {card.name} ({said or 'this build has no CUDA'})"
+    return Obstacle(cause, remedy, wastes_card=True)
