@@ -12,6 +12,7 @@ from mario_ppo.game.memory import Facts, Numbers
 from mario_ppo.game.stages import ALL_STAGES, Stage
 
 _LONGEST_CUTSCENE = 5000  # frames
+_UNKNOWN = -1  # equal to no byte
 
 
 class Outcome(IntEnum):
@@ -28,6 +29,9 @@ class Consoles:
     def __init__(self, backend: Backend, count: int) -> None:
         self.emulator = make_emulator(backend, count)
         self._stage_indices = np.zeros(count, np.int64)
+        self._calm_signs = np.full_like(self.facts(np.arange(count)).signs.watched, _UNKNOWN)
+        """Each console's signs on its last frame, if they showed neither an ending nor a cutscene."""
+
         self._shared_starts: dict[tuple[Stage, int | bytes], bytes] = {}
         self._own_starts: dict[int, tuple[Stage, bytes]] = {}
 
@@ -59,25 +63,37 @@ class Consoles:
     def follow_game(self, console: int) -> Stage:
         """Take the stage that the game has gone on to as the one being played."""
         self._stage_indices[console] = self.facts(np.array([console])).stage_index[0]
+        self._calm_signs[console] = _UNKNOWN
         return ALL_STAGES[int(self._stage_indices[console])]
 
     def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
         self.emulator.restore(console, snapshot)
         self._stage_indices[console] = ALL_STAGES.index(stage)
+        self._calm_signs[console] = _UNKNOWN
 
     def advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
         """Play one frame. Gives each console's Outcome, and its facts from before any cutscene is skipped."""
         self.emulator.advance(consoles, buttons)
         facts = self.facts(consoles)
+        signs = facts.signs
+        # On most frames no sign has changed, so the rules would only say again that nothing has happened.
+        if signs.watched.tobytes() == self._calm_signs.take(consoles, axis=0).tobytes():
+            return np.zeros(len(consoles), np.int64), facts
+        return self._apply_rules(consoles, signs), facts
+
+    def _apply_rules(self, consoles: Indices, signs: Facts) -> Numbers:
         outcomes = np.zeros(len(consoles), np.int64)
-        outcomes[facts.stage_index != self._stage_indices[consoles]] = Outcome.LEFT_STAGE.value
-        outcomes[facts.dead] = Outcome.DIED.value
-        outcomes[facts.cleared] = Outcome.CLEARED.value
-        waiting = (facts.in_cutscene | (facts[memory.AREA_CHANGE_TIMER] > 1)) & (outcomes == 0)
+        outcomes[signs.stage_index != self._stage_indices[consoles]] = Outcome.LEFT_STAGE.value
+        outcomes[signs.dead] = Outcome.DIED.value
+        outcomes[signs.cleared] = Outcome.CLEARED.value
+        going_on = outcomes == 0
+        waiting = going_on & (signs.in_cutscene | (signs[memory.AREA_CHANGE_TIMER] > 1))
+        self._calm_signs[consoles] = signs.watched
+        self._calm_signs[consoles[waiting | ~going_on]] = _UNKNOWN
         for console in consoles[waiting].tolist():
             if not self._skip_cutscene(console):
                 outcomes[consoles == console] = Outcome.DIED.value
-        return outcomes, facts
+        return outcomes
 
     def _skip_cutscene(self, console: int) -> bool:
         """False if the game has hung in it, which rare play brings about."""

@@ -103,7 +103,7 @@ class MarioEnv:
         return bytes(opening.idle_frames)
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
-        consoles = np.arange(len(actions)) if active is None else np.flatnonzero(active)
+        consoles = np.arange(len(actions)) if active is None else active.nonzero()[0]
         rewards = np.zeros(len(actions), np.float32)
         if not len(consoles):
             return Step(rewards, [])
@@ -166,7 +166,7 @@ class MarioEnv:
         for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
             self._histories[console].append(action)
         self._steps[consoles] += 1
-        self._stalled_steps[consoles] = np.where(gained > 0, 0, self._stalled_steps[consoles] + 1)
+        self._stalled_steps[consoles] = (self._stalled_steps[consoles] + 1) * (gained <= 0)
         self._episode_rewards[consoles] += rewards
         return rewards, outcomes
 
@@ -177,10 +177,12 @@ class MarioEnv:
 
     def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
         """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""
-        game = self._task.game
+        game, chosen = self._task.game, self._action_buttons[actions]
+        if not game.sticky:
+            return chosen[None].repeat(game.frame_skip, axis=0)
         frame_numbers = self._steps[consoles] * game.frame_skip + np.arange(game.frame_skip)[:, None]
         draws = randomness.uniform(self._sticky_keys[consoles], frame_numbers)
         stuck = np.logical_and.accumulate(draws < self._stickiness[consoles])
-        buttons = np.where(stuck, self._held[consoles], self._action_buttons[actions])
+        buttons = np.where(stuck, self._held[consoles], chosen)
         self._held[consoles] = buttons[-1]
         return buttons

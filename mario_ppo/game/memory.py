@@ -34,10 +34,12 @@ VICTORY_MODE = 2  # from the moment the axe is touched
 # Values of PLAYER_STATE. Every one below PLAYING but DEAD is a cutscene.
 LOADING, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x04, 0x06, 0x08, 0x0B
 
+# The bytes that tell whether an episode has ended or a cutscene has begun. They seldom change.
+_SIGNS = (PLAYER_STATE, Y_PAGE, AREA_CHANGE_TIMER, STAGE, WORLD, GAME_MODE)
 _WATCHED = np.array(
     [
-        *(PLAYER_STATE, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PAGE, Y_PIXEL, AREA_CHANGE_TIMER, AREA_TYPE, PIPE_PAGE),
-        *(MAZE_CHECKS_PASSED, MAZE_CHECKS_MADE, COINS, LIVES, STAGE, WORLD, GAME_MODE, *AREA_DATA, *SCORE, *CLOCK),
+        *(*_SIGNS, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PIXEL, AREA_TYPE, PIPE_PAGE),
+        *(MAZE_CHECKS_PASSED, MAZE_CHECKS_MADE, COINS, LIVES, *AREA_DATA, *SCORE, *CLOCK),
     ]
 )
 _COLUMNS = {int(address): column for column, address in enumerate(_WATCHED)}
@@ -66,6 +68,11 @@ class Facts:
     def _decimal(self, digits: tuple[int, ...]) -> Numbers:
         first = _COLUMNS[digits[0]]
         return self.watched[..., first : first + len(digits)] @ 10 ** np.arange(len(digits))[::-1]
+
+    @property
+    def signs(self) -> "Facts":
+        """Only the bytes that endings and cutscenes depend on. Asking these facts for any other is an error."""
+        return Facts(self.watched[..., : len(_SIGNS)])
 
     @property
     def x(self) -> Numbers:

@@ -84,9 +84,12 @@ def restart_stack(observations: Arrays, console: int, picture: Bytes) -> None:
 
 
 def push_onto_stack(observations: Arrays, consoles: Indices, pictures: Bytes, actions: Array) -> None:
+    """`consoles` is in rising order."""
     frames, channels = observations["frames"], pictures.shape[1]
-    frames[consoles, :-channels] = frames[consoles, channels:]
-    frames[consoles, -channels:] = pictures
+    rows = slice(None) if len(consoles) == len(frames) else consoles  # a slice spares a copy of every picture
+    frames[rows, :-channels] = frames[rows, channels:]
+    frames[rows, -channels:] = pictures
     if (past := observations.get("past_actions")) is not None:
-        past[consoles, :-1] = past[consoles, 1:]
-        past[consoles, -1] = actions[:, None] == np.arange(past.shape[-1])
+        past[rows, :-1] = past[rows, 1:]
+        past[rows, -1] = 0
+        past[consoles, -1, actions] = 1

@@ -1,7 +1,7 @@
 """What a step pays: a weighted sum of terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +68,7 @@ def reward_terms(settings: RewardSettings) -> list[tuple[float, Callable[[Played
 def pay(settings: RewardSettings, played: Played) -> NDArray[np.float64]:
     if settings.paid_speed:  # running into danger must not pay more than walking
         frames = len(played.facts.watched) - 1
-        played = replace(played, new_ground=np.minimum(played.new_ground, settings.paid_speed * frames))
+        played = Played(played.facts, played.outcomes, np.minimum(played.new_ground, settings.paid_speed * frames))
     return sum((weight * term(played) for weight, term in reward_terms(settings) if weight), np.zeros(1))
 
 
@@ -88,10 +88,10 @@ class Frontier:
     def advance(self, consoles: Indices, facts: Facts) -> Numbers:
         """The pixels of new ground that were covered on foot."""
         areas, x = facts.area, facts.x
-        for index in np.flatnonzero(areas != self._areas[consoles]):
+        for index in (areas != self._areas[consoles]).nonzero()[0]:
             console, others = consoles[index], self._other_areas[consoles[index]]
             others[int(self._areas[console])] = int(self._furthest[console])
             self._areas[console], self._furthest[console] = areas[index], others.get(int(areas[index]), x[index])
         gained = np.maximum(x - self._furthest[consoles], 0)
         self._furthest[consoles] += gained
-        return np.where(gained > self._longest_step, 0, gained)
+        return gained * (gained <= self._longest_step)

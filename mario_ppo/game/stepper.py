@@ -47,16 +47,18 @@ class Stepper:
 
     def step(self, consoles: Indices, buttons: Bytes, actions: Array) -> Stepped:
         """`buttons` is frames x consoles, and `actions` is what the policy chose. An ending stops a console's step."""
-        watched = np.repeat(self.facts.watched[None, consoles], len(buttons) + 1, axis=0)
+        watched = self.facts.watched.take(consoles, axis=0)[None].repeat(len(buttons) + 1, axis=0)
         outcomes = np.zeros(len(consoles), np.int64)
-        playing = np.arange(len(consoles))
+        playing: slice | Indices = slice(None)  # a slice is much quicker than indices, and endings are rare
         second_last = None
         for frame, pressed in enumerate(buttons, start=1):
-            outcomes[playing], facts = self._consoles.advance(consoles[playing], pressed[playing])
+            endings, facts = self._consoles.advance(consoles[playing], pressed[playing])
             watched[frame:, playing] = facts.watched
-            if self.on_frame and len(playing):
+            if self.on_frame and len(endings):
                 self.on_frame(consoles[playing], pressed[playing])
-            playing = np.flatnonzero(outcomes == 0)
+            if np.count_nonzero(endings):
+                outcomes[playing] = endings
+                playing = (outcomes == 0).nonzero()[0]
             if self._max_pool and frame == len(buttons) - 1:
                 second_last = self._camera.look(consoles)
         self.facts.watched[consoles] = watched[-1]
