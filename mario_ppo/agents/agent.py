@@ -3,19 +3,22 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from mario_ppo.agents.assistant import Assistant
 from mario_ppo.agents.export import export_onnx
+from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import read_model
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.assistance import play_on
+from mario_ppo.evaluation.assistance import handed_over, play_on
 from mario_ppo.evaluation.recording import record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, summarise
-from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, Mode
+from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import parse_stage
+
+_MODES = get_args(Mode)
 
 
 class Agent:
@@ -52,8 +55,10 @@ class Agent:
         In Mario, `greedy` plays one episode, since all would be the same. With `assist`, the policy in that checkpoint
         plays each episode as far as `assist_until_x`.
         """
-        if mode not in MODES or episodes < 1:
-            raise InputError(f"cannot play {episodes} episodes in mode {mode!r}: give 1 or more, in {', '.join(MODES)}")
+        if mode not in _MODES or episodes < 1:
+            raise InputError(
+                f"cannot play {episodes} episodes in mode {mode!r}: give 1 or more, in {', '.join(_MODES)}"
+            )
         policy, assistant = self._model.policy, _assistant(assist, assist_until_x)
         if env := self._other_game(mode, stage, frozen_picture or assistant):
             played = play_episodes(policy, self._model.config.other_task, mode, range(episodes), seed, workers)
@@ -83,8 +88,8 @@ class Agent:
         """Film, show or save the first of the episodes that `score` plays with the same arguments."""
         from mario_ppo.viewing.watching import Viewing  # only here, as OpenCV is slow to import
 
-        if mode not in MODES or not (video or render or save_replay):
-            raise InputError(f"to watch, give video, render or save_replay, and a mode from {', '.join(MODES)}")
+        if mode not in _MODES or not (video or render or save_replay):
+            raise InputError(f"to watch, give video, render or save_replay, and a mode from {', '.join(_MODES)}")
         viewing = Viewing(Path(video) if video else None, render, Path(save_replay) if save_replay else None)
         policy, assistant = self._model.policy, _assistant(assist, assist_until_x)
         if self._other_game(mode, stage, frozen_picture or assistant or save_replay or overlay):
@@ -97,7 +102,7 @@ class Agent:
             (start,) = assistant.head_starts(stage, mode, 1, seed, backend)
             if start.buttons is None:
                 raise InputError("the first episode ends before the handover: try another --seed, or a lower x")
-            task = dataclasses.replace(task, head_starts=(start.buttons,))
+            task = handed_over(task, [start])
         viewing.show_recording(record_episode(policy, task, mode, seed), backend, overlay, f"{stage}, {mode}")
 
     def export(self, path: str | Path) -> None:
@@ -122,9 +127,15 @@ def _assistant(path: str | Path | None, until_x: int | None) -> Assistant | None
     return Assistant(Path(path), until_x) if path and until_x else None
 
 
-def load(checkpoint: str | Path, *, env: str | None = None) -> Agent:
+def load(checkpoint: str | Path, *, env: str | None = None, stage: str | None = None) -> Agent:
     """Load a checkpoint, the best policy of a run folder, or a checkpoint of the original trainer.
+
+    From a folder of models, such as `builtin:stages`, `stage` picks that stage's.
 
     A policy that was trained on `MODULE:ID` loads only if `env` says the same, since importing a module runs its code.
     """
-    return Agent(Path(checkpoint), env)
+    wanted = None if stage is None else parse_stage(stage)
+    agent = Agent(checkpoint_for(Path(checkpoint), wanted), env)
+    if wanted and str(wanted) not in agent.stages:
+        raise InputError(f"{checkpoint} has no policy that was trained on {wanted}: give a folder of models with one")
+    return agent

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import read_model
 from mario_ppo.base import randomness
 from mario_ppo.emulator import Backend
@@ -10,6 +11,7 @@ from mario_ppo.errors import InputError
 from mario_ppo.evaluation.assistance import HeadStart, head_starts
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
 from mario_ppo.game.records import MarioEpisode
+from mario_ppo.game.stages import parse_stage
 
 _TRAINING_STARTS = 64
 
@@ -22,7 +24,7 @@ class Assistant:
     def head_starts(
         self, stage: str, mode: Mode, count: int, seed: int, backend: Backend, limits: EvaluationSettings | None = None
     ) -> list[HeadStart]:
-        model = read_model(self.path)
+        model = read_model(checkpoint_for(self.path, parse_stage(stage)))
         return head_starts(model.policy, model.task(stage, mode, backend, limits), mode, self.until_x, count, seed)
 
     def training_starts(self, stage: str, seed: int, backend: Backend) -> list[bytes]:

@@ -3,9 +3,12 @@
 import dataclasses
 import json
 from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from mario_ppo.agents import original
+from mario_ppo.agents.folders import checkpoint_for, stage_files
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.terminal import say, tell, text_table
 from mario_ppo.cli.eval_options import Options, checked
@@ -13,6 +16,7 @@ from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import resolve_backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
+from mario_ppo.game.stages import Stage, parse_stages
 
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
@@ -41,41 +45,71 @@ def _verdict(scores: Sequence["Score"], solved: bool | None) -> str:
     return {None: "", True: f"\nSolved: at least {rule}.", False: f"\nNot solved: that takes {rule}."}[solved]
 
 
-def _play(agent: "Agent", options: Options, stages: Sequence[str], modes: Sequence[Mode]) -> list["Score"]:
+def _over_stages(scores: Sequence["Score"]) -> str:
+    """The mean clear rates, and which stages are not solved."""
+    from mario_ppo.evaluation.scoring import is_solved
+
+    modes, stages = dict.fromkeys(score.mode for score in scores), dict.fromkeys(score.stage for score in scores)
+    if len(stages) == 1:
+        return ""
+    means = (f"{fmean(score.clear_rate for score in scores if score.mode == mode):.1%} {mode}" for mode in modes)
+    unsolved = [stage for stage in stages if is_solved([score for score in scores if score.stage == stage]) is False]
+    return f"\nMean over {len(stages)} stages: {', '.join(means)}." + f" Not solved: {', '.join(unsolved)}." * bool(
+        unsolved
+    )
+
+
+def _play(agents: dict[str, "Agent"], options: Options, modes: Sequence[Mode]) -> list["Score"]:
+    """`agents` has the agent for each stage."""
     names = "seed", "backend", "frozen_picture", "assist", "assist_until_x"
     how = {name: getattr(options, name) for name in names}
     if options.video or options.save_replay or options.render:
         where = {name: getattr(options, name) for name in ("video", "render", "save_replay", "overlay")}
-        agent.watch(modes[0], stage=stages[0], **where, **how)
+        first = next(iter(agents))
+        agents[first].watch(modes[0], stage=first, **where, **how)
     workers = usable_cores() if options.workers == "auto" else options.workers
-    return [
-        agent.score(mode, stage=stage, episodes=options.episodes, workers=workers, **how)
-        for stage in stages
-        for mode in modes
-    ]
+    scores = []
+    for number, (stage, agent) in enumerate(agents.items(), start=1):
+        if len(agents) > 1:
+            tell(f"Scoring {stage} ({number} of {len(agents)})")
+        scores += [agent.score(mode, stage=stage, episodes=options.episodes, workers=workers, **how) for mode in modes]
+    return scores
 
 
-def _eval_mario(agent: "Agent", options: Options) -> tuple[list["Score"], bool | None, str]:
+def _agents(options: Options, path: Path) -> dict[str, "Agent"]:
+    """The agent for each stage: those asked for, or else all that the folder or the checkpoint has."""
+    from mario_ppo.agents.agent import load
+
+    asked = parse_stages(options.stages) if options.stages else ()
+    if options.world and options.stage:
+        asked = (Stage(options.world, options.stage),)
+    if files := stage_files(path):
+        return {str(stage): load(checkpoint_for(path, stage), env=options.env) for stage in asked or files}
+    agent = load(path, env=options.env)
+    return dict.fromkeys(list(map(str, asked)) or agent.stages, agent)
+
+
+def _eval_mario(agents: dict[str, "Agent"], options: Options) -> tuple[list["Score"], bool | None, str]:
     from mario_ppo.evaluation.scoring import is_solved
 
-    stages, trained = [f"{options.world}-{options.stage}"] if options.world else agent.stages, agent.settings
-    modes = MODES if options.mode == "all" else (options.mode,)
-    if options.actions not in (None, trained["actions"]):
-        raise InputError(f"this policy has the {trained['actions']} actions, not {options.actions}: leave the flag out")
+    modes, first = MODES if options.mode == "all" else (options.mode,), next(iter(agents))
+    for trained in (agent.settings for agent in dict.fromkeys(agents.values())):
+        if options.actions not in (None, actions := trained["actions"]):
+            raise InputError(f"this policy has the {actions} actions, not {options.actions}: leave the flag out")
+        if trained["assist"] and not options.assist:
+            tell(f"This policy trained from x={trained['assist_until_x']} on. To play the pair, add --assist.")
     if options.output_path and not options.video:
-        options = dataclasses.replace(options, video=options.output_path / f"video_{stages[0].replace('-', '_')}.mp4")
-    if trained["assist"] and not options.assist:
-        tell(f"This policy trained from x={trained['assist_until_x']} on. To play the pair, add --assist.")
+        options = dataclasses.replace(options, video=options.output_path / f"video_{first.replace('-', '_')}.mp4")
     if resolve_backend(options.backend) == "nes-py" and modes != ("greedy",) and options.episodes > 10:
         tell("Scoring on nes-py takes some minutes.")
-    scores = _play(agent, options, stages, modes)
+    scores = _play(agents, options, modes)
     solved = is_solved(scores)
-    return scores, solved, _table(scores) + _verdict(scores, solved)
+    return scores, solved, _table(scores) + _over_stages(scores) + _verdict(scores, solved)
 
 
-def _eval_other_game(agent: "Agent", options: Options) -> tuple[list["Score"], bool | None, str]:
-    options.refuse("world actions save_replay overlay frozen_picture assist output_path", "is only for Mario")
-    scores = _play(agent, options, agent.stages, MODES[:2] if options.mode == "all" else (options.mode,))
+def _eval_other_game(agents: dict[str, "Agent"], options: Options) -> tuple[list["Score"], bool | None, str]:
+    options.refuse("world stages actions save_replay overlay frozen_picture assist output_path", "is only for Mario")
+    scores = _play(agents, options, MODES[:2] if options.mode == "all" else (options.mode,))
     return scores, None, _table(scores, without=["cleared", "mean x"])
 
 
@@ -85,7 +119,6 @@ def main(words: Sequence[str]) -> None:
         raise InputError("no checkpoint was given: add --checkpoint FILE_OR_RUN_DIR")
     backend = resolve_backend(options.backend)
 
-    from mario_ppo.agents.agent import load
     from mario_ppo.learning.device import set_up_torch
 
     set_up_torch(threads=1)
@@ -94,8 +127,8 @@ def main(words: Sequence[str]) -> None:
 
         eval_full_game.run(options, options.checkpoint, backend)
         return
-    agent = load(options.checkpoint, env=options.env)
-    is_mario = not agent.settings["env"]
-    scores, solved, report = (_eval_mario if is_mario else _eval_other_game)(agent, options)
+    agents = _agents(options, options.checkpoint)
+    is_mario = not any(agent.settings["env"] for agent in agents.values())
+    scores, solved, report = (_eval_mario if is_mario else _eval_other_game)(agents, options)
     results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": list(map(vars, scores))}
     say(json.dumps(results) if options.json else report)

@@ -10,7 +10,8 @@ from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
-from mario_ppo.game.replay import play_replay, read_replay, show_replay
+from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.viewing.progress import progress_teller
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ def main(words: Sequence[str]) -> None:
 
         check_video_path(options.video)
         with video_file(options.video) as add:
-            result = show_replay(replay, options.backend, [add])
+            result = play_replay(replay, options.backend, [add], progress_teller(replay))
     else:
-        result = play_replay(replay, options.backend)
-    sentence = f"{replay.stage}: {result.outcome.replace('_', ' ')} after {result.steps} steps, at x={result.x}"
+        result = play_replay(replay, options.backend, on_step=progress_teller(replay))
+    title = f"A game with {replay.lives} lives" if replay.lives else replay.stage
+    sentence = f"{title}: {result.outcome.replace('_', ' ')} after {result.steps} steps, at x={result.x}"
     say(json.dumps(vars(result)) if options.json else sentence)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from mario_ppo.other_games.environment import OtherTask
 
 _MARIO_ONLY = (
-    *("world", "stage", "stages", "actions", "idle_frames", "sticky", "stall_steps", "backend"),
+    *("world", "stage", "stages", "actions", "idle_frames", "sticky", "varied_starts", "stall_steps", "backend"),
     *("view", "max_pool", "past_actions", "render", "video", "saved_path"),
     *("sampled_mark", "sticky_mark", "eval_max_repeats"),
     *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),

@@ -15,6 +15,7 @@ _FORMAT_1 = {
     "frame_skip": 4,
     "idle_frames": 30,
     "sticky": 0.15,
+    "varied_starts": 0.0,
     "stall_steps": 60,
     "max_episode_steps": 3000,
     # [run]

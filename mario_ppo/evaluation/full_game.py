@@ -1,100 +1,121 @@
-"""One unbroken game from 1-1, with the game's own lives, and a policy for each stage."""
+"""Unbroken games from 1-1, with a policy for each stage."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from mario_ppo.base import randomness
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import Bytes
-from mario_ppo.errors import RunError
-from mario_ppo.evaluation.scoring import Player, batch_seed
-from mario_ppo.evaluation.settings import Mode
-from mario_ppo.game import memory
+from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.evaluation.scoring import Player
+from mario_ppo.evaluation.settings import IDLE_FRAMES, Mode
+from mario_ppo.game import entrances
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.game.stepper import Stepper
+from mario_ppo.game.whole_game import OWN_LIVES, Attempt, WholeGame
 from mario_ppo.learning.networks.policy import Policy
 
-_ONLY = np.array([0])
-_LONGEST_INTERLUDE = 5000  # frames
+Players = Mapping[Stage, Callable[[], tuple[Policy, MarioTask]]]
+"""What loads each stage's policy. It is called when a game gets there."""
 
-
-@dataclass(frozen=True)
-class Attempt:
-    stage: str
-    outcome: str
-    x: int
+_Z_95 = 1.96  # 95% of a normal distribution lies within this many standard deviations
 
 
 @dataclass(frozen=True)
 class FullGame:
     ended: str
+    """One of WholeGame's endings, or `no policy`."""
+
     stage: str
     stages_cleared: int
     lives: int
+    """Those left at the end."""
+
     attempts: list[Attempt]
     mode: Mode
 
 
-class _Game:
-    def __init__(self, backend: Backend, outlets: Sequence[Callable[[Bytes], None]]) -> None:
-        self.consoles, self._outlets = Consoles(backend, 1), outlets
-        self.consoles.start(0, ALL_STAGES[0])
-
-    @property
-    def lives(self) -> int:
-        reserve = int(self.consoles.facts(_ONLY)[memory.LIVES][0])
-        return 0 if reserve == memory.GAME_OVER_LIVES else reserve + 1
-
-    def play_life(self, policy: Policy, task: MarioTask, mode: Mode, key: int) -> Outcome:
-        seen, player = task.spec.allocate(1), Player(policy, mode, key, 1)
-        stepper = Stepper(self.consoles, task.observation, seen)
-        stepper.on_frame = lambda *_: self._show()
-        stepper.begin(0)
-        while True:  # the game's clock ends it
-            actions = player.act(seen, _ONLY)[0]
-            buttons = np.full((task.game.frame_skip, 1), ACTION_SETS[task.game.actions][actions[0]], np.uint8)
-            if outcome := Outcome(stepper.step(_ONLY, buttons, actions).outcomes[0]):
-                return outcome
-
-    def wait_for_control(self) -> None:
-        """Press nothing until the next life or stage has begun, or the game is over."""
-        has_loaded = False
-        for _ in range(_LONGEST_INTERLUDE):
-            state = self.consoles.facts(_ONLY)[memory.PLAYER_STATE][0]
-            has_loaded |= state == memory.LOADING
-            if not self.lives or (has_loaded and state == memory.PLAYING):
-                return
-            self.consoles.emulator.advance(_ONLY, np.zeros(1, np.uint8))
-            self._show()
-        raise RunError("the game is stuck between stages: please report this, with the seed")
-
-    def _show(self) -> None:
-        for outlet in self._outlets:
-            outlet(self.consoles.emulator.screen(0))
+@dataclass(frozen=True)
+class GamePlan:
+    mode: Mode
+    games: int = 1
+    lives: int = OWN_LIVES
+    seed: int = 0
+    backend: Backend = "auto"
 
 
-def play_full_game(
-    players: Mapping[Stage, tuple[Policy, MarioTask]],
-    mode: Mode,
-    seed: int,
-    backend: Backend,
-    outlets: Sequence[Callable[[Bytes], None]] = (),
-) -> FullGame:
-    game, ended = _Game(backend, outlets), "game over"
-    attempts: list[Attempt] = []
-    while game.lives:
-        if (stage := game.consoles.follow_game(0)) not in players:
-            ended = "no policy"
-            break
-        outcome = game.play_life(*players[stage], mode, batch_seed(seed, mode, len(attempts)))
-        attempts.append(Attempt(str(stage), str(outcome), int(game.consoles.facts(_ONLY).x[0])))
-        if (stage, outcome) == (ALL_STAGES[-1], Outcome.CLEARED):
-            ended = "finished"
-            break
-        game.wait_for_control()
-    cleared = sum(attempt.outcome == "cleared" for attempt in attempts)
-    return FullGame(ended, str(stage), cleared, game.lives, attempts, mode)
+class GameBatch:
+    """Games that wait for each other at the end of each stage, so that one policy acts for all of them at once."""
+
+    def __init__(self, plan: GamePlan, show: Callable[[Bytes], None] | None = None) -> None:
+        """`show` is given each frame of the first game, as it is played."""
+        self._plan, self._show = plan, show
+        self._consoles = Consoles(plan.backend, plan.games)
+        self._games: list[WholeGame] = []
+        for console in range(plan.games):
+            stream = plan.seed, "full game", plan.mode, console
+            idle_frames = 0 if plan.mode == "greedy" else int(randomness.draw(*stream, "idle") * (IDLE_FRAMES + 1))
+            entrance = entrances.shuffled(*stream) if plan.mode == "shuffled" else entrances.USUAL
+            self._consoles.start(console, ALL_STAGES[0], entrance=entrance, idle_frames=idle_frames)
+            self._games.append(WholeGame(self._consoles, console, plan.lives, None if console else self._show_first))
+            if console == 0:
+                self._first_buttons, self._first_random_state = bytearray(idle_frames), entrance.random_state
+
+    def play(self, players: Players, on_stage: Callable[[Stage, int], None] | None = None) -> list[FullGame]:
+        """`on_stage` is told each stage that is reached, and by how many games."""
+        for stage in sorted(players):
+            if not len(consoles := self._consoles_in(stage)):
+                continue
+            if on_stage:
+                on_stage(stage, len(consoles))
+            (policy, task), attempt = players[stage](), 0
+            while len(consoles):
+                key = randomness.key(self._plan.seed, "full game", self._plan.mode, str(stage), attempt)
+                self._play_one_life(consoles, Player(policy, self._plan.mode, key, len(self._games)), task)
+                consoles, attempt = self._consoles_in(stage), attempt + 1
+        return [
+            FullGame(g.ended or "no policy", str(g.stage), g.stages_cleared, g.lives, g.attempts, self._plan.mode)
+            for g in self._games
+        ]
+
+    def first_replay(self) -> Replay:
+        return Replay(ALL_STAGES[0], 1, bytes(self._first_buttons), self._first_random_state, self._plan.lives)
+
+    def _consoles_in(self, stage: Stage) -> Indices:
+        return np.flatnonzero([game.stage == stage and not game.ended for game in self._games])
+
+    def _play_one_life(self, consoles: Indices, player: Player, task: MarioTask) -> None:
+        seen, action_buttons = task.spec.allocate(len(self._games)), np.array(ACTION_SETS[task.game.actions], np.uint8)
+        stepper = Stepper(self._consoles, task.observation, seen)
+        stepper.on_frame = self._note_frame
+        for console in consoles.tolist():
+            stepper.begin(console)
+        while len(consoles):  # the game's clock ends every life
+            actions = player.act(seen, consoles)[0]
+            buttons = action_buttons[actions][None].repeat(task.game.frame_skip, axis=0)
+            outcomes = stepper.step(consoles, buttons, actions).outcomes
+            for index in outcomes.nonzero()[0]:
+                self._games[consoles[index]].go_on_after(Outcome(outcomes[index]))
+            consoles = consoles[outcomes == 0]
+
+    def _note_frame(self, consoles: Indices, buttons: Bytes) -> None:
+        if consoles[0] == 0:
+            self._first_buttons.append(buttons[0])
+            self._show_first()
+
+    def _show_first(self) -> None:
+        if self._show:
+            self._show(self._consoles.emulator.screen(0))
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval for a rate (Wilson, 1927). Unlike the usual one, it is sound near 0% and 100%."""
+    centre = successes + _Z_95**2 / 2
+    spread = _Z_95 * math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
+    return max((centre - spread) / (trials + _Z_95**2), 0.0), min((centre + spread) / (trials + _Z_95**2), 1.0)

@@ -42,7 +42,7 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
     key = batch_seed(seed, mode, 0)
     env = task.make(range(1), key, task.spec.allocate(1))
     env.load()
-    buttons = bytearray(env.opening_buttons(0))
+    buttons, entrance = bytearray(env.opening_buttons(0)), env.entrance(0)
     env.stepper.on_frame = lambda _, pressed: buttons.append(pressed[0])
     decisions = []
 
@@ -55,5 +55,5 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
     play_out(env, Player(policy, mode, key, 1), note)
     # Idle and sticky frames fall between steps.
     frame_skip = task.game.frame_skip if mode == "greedy" and not task.head_starts else 1
-    replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]))
+    replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]), entrance.random_state)
     return Recording(replay, decisions, ACTION_SETS[task.game.actions])

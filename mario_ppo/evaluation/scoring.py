@@ -1,4 +1,4 @@
-"""Plays a policy in the three modes, and sums up how it did."""
+"""Plays a policy in each mode, and sums up how it did."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -70,10 +70,12 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
         stages="",
         idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
         sticky=STICKINESS if mode == "sticky" else 0.0,
+        varied_starts=0.0,
         stall_steps=task.game.stall_steps if limits else 0,
         max_episode_steps=limits.eval_max_steps if limits else _LONGEST_LIFE // task.game.frame_skip,
     )
-    return dataclasses.replace(task, game=game, max_repeats=limits.eval_max_repeats if limits else 0)
+    max_repeats = limits.eval_max_repeats if limits else 0
+    return dataclasses.replace(task, game=game, max_repeats=max_repeats, shuffled=mode == "shuffled")
 
 
 class Player:

@@ -5,8 +5,9 @@ from typing import Literal
 
 from mario_ppo.base.settings import setting
 
-Mode = Literal["greedy", "sampled", "sticky"]
+Mode = Literal["greedy", "sampled", "sticky", "shuffled"]
 MODES: tuple[Mode, ...] = ("greedy", "sampled", "sticky")
+"""Those that are played unless one is asked for by name."""
 
 # These define the modes and "solved". They are not settings, so that every score means the same.
 IDLE_FRAMES = 30

@@ -15,6 +15,7 @@ from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson, Phase
 from mario_ppo.explore.trail import Trail, last_floors, walk
 from mario_ppo.explore.waypoints import LEAP_PIXELS, Position, Waypoints, leaps
 from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.entrances import Entrance
 from mario_ppo.game.environment import MarioEnv, MarioTask
 from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
@@ -78,6 +79,11 @@ class GuidedEnv(MarioEnv):
         pairs = zip(super().states(), self._lessons, strict=True)
         return [GuidedState(**vars(state), lesson=lesson) for state, lesson in pairs]
 
+    def entrance(self, console: int) -> Entrance:
+        """An episode that starts on the route keeps the Mario who walked it, and takes only the random state."""
+        entrance, lesson = super().entrance(console), self._lessons[console]
+        return Entrance(entrance.random_state) if lesson and lesson.route_step else entrance
+
     def restart(self, console: int) -> None:
         lesson, opening, phase = self._lessons[console], self._openings[console], self._phase
         dice = Dice(self.seed, "lesson", self._slots[console], opening.number, lesson.retries if lesson else 0)
@@ -116,10 +122,13 @@ class GuidedEnv(MarioEnv):
         (trail, waypoints), step = self._routes[opening.stage], lesson.route_step
         if step:
             self.consoles.restore(console, opening.stage, trail.snapshots[step])
+            self.consoles.set_random_state(console, self.entrance(console).random_state)
             self._facts.watched[console] = trail.facts.watched[step]
             self._held[console] = self._action_buttons[trail.actions[step - 1]]
             for name, array in self.observations.items():
                 array[console] = trail.observations[name][step]
+        elif self._began_midway[console]:
+            step = trail.step_beside(Facts(self._facts.watched[console]))
         self._floors[console], self._waypoints[console] = trail.floors[step], waypoints.at_step(step)
         self._distances[console] = waypoints.distances[self._waypoints[console]]
         self._keep_moment(console)
@@ -182,5 +191,6 @@ class GuidedEnv(MarioEnv):
     def _episode(self, console: int, outcome: Outcome) -> MarioEpisode:
         episode = super()._episode(console, outcome)
         if lesson := self._lessons[console]:
-            return dataclasses.replace(episode, start=lesson.start, route_step=self._route_step(console))
+            start = episode.start if lesson.start == "stage" else lesson.start
+            return dataclasses.replace(episode, start=start, route_step=self._route_step(console))
         return episode

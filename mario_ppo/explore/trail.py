@@ -26,6 +26,10 @@ class Trail:
     actions: Array
     """The policy's action that is nearest to what the route then pressed."""
 
+    def step_beside(self, place: Facts) -> int:
+        """The first step at which the route was as far right as `place`, in the same area."""
+        return int(np.argmax((self.facts.area == place.area) & (self.facts.x >= place.x)))
+
 
 def last_floors(frames: Facts, before: Numbers) -> Numbers:
     """The height at which each console's Mario last stood, after these frames."""

@@ -8,10 +8,13 @@ from mario_ppo.emulator import Backend, make_emulator
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.game import memory
 from mario_ppo.game.actions import START
+from mario_ppo.game.entrances import USUAL, Arrival, Entrance
 from mario_ppo.game.memory import Facts, Numbers
 from mario_ppo.game.stages import ALL_STAGES, Stage
 
 _LONGEST_CUTSCENE = 5000  # frames
+_LAST_PAGE = 15  # past the midway point of any stage that has one
+_POWERS = {"big": 1, "fire": 2}
 _UNKNOWN = -1  # equal to no byte
 
 
@@ -32,39 +35,47 @@ class Consoles:
         self._calm_signs = np.full_like(self.facts(np.arange(count)).signs.watched, _UNKNOWN)
         """Each console's signs on its last frame, if they showed neither an ending nor a cutscene."""
 
-        self._shared_starts: dict[tuple[Stage, int | bytes], bytes] = {}
+        self._shared_starts: dict[tuple[Stage, int | bytes | Arrival], bytes] = {}
         self._own_starts: dict[int, tuple[Stage, bytes]] = {}
 
     def facts(self, consoles: Indices) -> Facts:
         return Facts.read(self.emulator.ram, consoles)
 
-    def start(self, console: int, stage: Stage, idle_frames: int = 0) -> None:
+    def start(self, console: int, stage: Stage, idle_frames: int = 0, entrance: Entrance = USUAL) -> None:
         """Go to the start of `stage`, then press nothing for `idle_frames`."""
-        if snapshot := self._shared_starts.get((stage, idle_frames)):
+        is_usual = entrance == USUAL
+        if is_usual and (snapshot := self._shared_starts.get((stage, idle_frames))):
             self.restore(console, stage, snapshot)
             return
-        self.restore(console, stage, self._stage_start(console, stage))
-        for _ in range(idle_frames):
-            self._press(console, 0)
-        if self.emulator.shares_snapshots:
-            self._shared_starts[stage, idle_frames] = self.emulator.save(console)
+        self._arrive(console, stage, entrance.arrival)
+        self.set_random_state(console, entrance.random_state)
+        self._press(console, *bytes(idle_frames))
+        if is_usual:
+            self._share(console, stage, idle_frames)
 
-    def start_after(self, console: int, stage: Stage, buttons: bytes) -> None:
+    def start_after(self, console: int, stage: Stage, buttons: bytes, entrance: Entrance = USUAL) -> None:
         """Go to where these frames of play lead from the start of `stage`."""
-        if snapshot := self._shared_starts.get((stage, buttons)):
+        is_usual = entrance == USUAL
+        if is_usual and (snapshot := self._shared_starts.get((stage, buttons))):
             self.restore(console, stage, snapshot)
             return
-        self.start(console, stage)
+        self.start(console, stage, entrance=entrance)
         for pressed in buttons:
             self.advance(np.array([console]), np.array([pressed], np.uint8))
-        if self.emulator.shares_snapshots:
-            self._shared_starts[stage, buttons] = self.emulator.save(console)
+        if is_usual:
+            self._share(console, stage, buttons)
+
+    def set_random_state(self, console: int, random_state: bytes) -> None:
+        """An empty state leaves the game's own."""
+        if random_state:
+            self.emulator.ram[console, memory.RANDOM_STATE] = list(random_state)
 
     def follow_game(self, console: int) -> Stage:
         """Take the stage that the game has gone on to as the one being played."""
+        world, number = self.emulator.ram[console, [memory.WORLD, memory.STAGE]].tolist()
         self._stage_indices[console] = self.facts(np.array([console])).stage_index[0]
         self._calm_signs[console] = _UNKNOWN
-        return ALL_STAGES[int(self._stage_indices[console])]
+        return Stage(world + 1, number + 1)
 
     def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
         self.emulator.restore(console, snapshot)
@@ -92,11 +103,12 @@ class Consoles:
         self._calm_signs[consoles[waiting | ~going_on]] = _UNKNOWN
         for console in consoles[waiting].tolist():
             if not self._skip_cutscene(console):
+                self._end_hung_life(console)
                 outcomes[consoles == console] = Outcome.DIED.value
         return outcomes
 
     def _skip_cutscene(self, console: int) -> bool:
-        """False if the game has hung in it, which rare play brings about."""
+        """False if the game has hung in it."""
         ram = self.emulator.ram[console]
         if 1 < ram[memory.AREA_CHANGE_TIMER] < 255:
             ram[memory.AREA_CHANGE_TIMER] = 1
@@ -106,6 +118,35 @@ class Consoles:
             ram[memory.INTRO_TIMER] = 0
             self._press(console, 0)
         return False
+
+    def _end_hung_life(self, console: int) -> None:
+        """Make the game take a life, so that a whole game goes on as after any death.
+
+        The game keeps one destination for all pipes and vines, and updates it late in a crowd of enemies. A vine
+        may then lead where a pipe should, and there Mario waits for ever to climb in, with the clock stopped.
+        """
+        self.emulator.ram[console, [memory.ENTRY_KIND, memory.FORCED_BUTTONS, memory.PLAYER_STATE]] = 0, 0, memory.DEAD
+
+    def _share(self, console: int, stage: Stage, after: int | bytes | Arrival) -> None:
+        if self.emulator.shares_snapshots:
+            self._shared_starts[stage, after] = self.emulator.save(console)
+
+    def _arrive(self, console: int, stage: Stage, arrival: Arrival) -> None:
+        """For any arrival but the usual one, lose a life and let the game itself load the stage again."""
+        snapshot = self._shared_starts.get((stage, arrival))
+        self.restore(console, stage, snapshot or self._stage_start(console, stage))
+        if snapshot or arrival == "small":
+            return
+        ram = self.emulator.ram[console]
+        while ram[memory.GAME_TASK] == memory.RUNNING_TASK:
+            ram[memory.PLAYER_STATE] = memory.DEAD
+            ram[memory.SCREEN_PAGE] = _LAST_PAGE if arrival == "midway" else 0
+            self._press(console, 0)
+        ram[memory.LIVES] += 1
+        if arrival != "midway":
+            ram[[memory.IS_SMALL, memory.POWER]] = 0, _POWERS[arrival]
+        self._skip_cutscene(console)
+        self._share(console, stage, arrival)
 
     def _stage_start(self, console: int, stage: Stage) -> bytes:
         if snapshot := self._shared_starts.get((stage, 0)):

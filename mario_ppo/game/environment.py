@@ -13,9 +13,11 @@ from mario_ppo.base.batch import Array, Arrays, Episode, Spec, Step
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.game import entrances
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.memory import Facts, Flags, Numbers
+from mario_ppo.game.entrances import USUAL, Entrance
+from mario_ppo.game.memory import X_PAGE, Facts, Flags, Numbers
 from mario_ppo.game.observations import observation_spec
 from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
 from mario_ppo.game.rewards import Frontier, Played, pay
@@ -35,8 +37,14 @@ class MarioTask:
     head_starts: tuple[bytes, ...] = ()
     """If there are any, episodes take them in turn: the buttons of each frame before the policy's first step."""
 
+    head_start_entrances: tuple[Entrance, ...] = ()
+    """The entrance that each head start was played from, unless all were the usual one."""
+
     frozen_picture: bool = False
     """Show the first picture throughout: a control, which a policy that really looks must fail."""
+
+    shuffled: bool = False
+    """Start every episode with the game's random state drawn at random."""
 
     @property
     def spec(self) -> Spec:
@@ -64,6 +72,7 @@ class MarioEnv:
         self._openings: dict[int, Opening] = {}
         self._histories = [bytearray() for _ in slots]
         self._sticky_keys = np.zeros(count, np.uint64)
+        self._began_midway = np.zeros(count, bool)
         self._stickiness = np.zeros(count)
         self._held = np.zeros(count, np.uint8)
         self._steps = np.zeros(count, np.int64)
@@ -97,10 +106,17 @@ class MarioEnv:
 
     def opening_buttons(self, console: int) -> bytes:
         """The buttons of each frame that is played before the episode's first step."""
-        opening, head_starts = self._openings[console], self._task.head_starts
-        if head_starts:
-            return head_starts[(self._slots[console] + opening.number) % len(head_starts)]
-        return bytes(opening.idle_frames)
+        head_starts = self._task.head_starts
+        return head_starts[self._head_start(console)] if head_starts else bytes(self._openings[console].idle_frames)
+
+    def entrance(self, console: int) -> Entrance:
+        """How the episode entered its stage. It follows from the seed and the episode's number, so is not stored."""
+        task, stream = self._task, (self.seed, "entrance", self._slots[console], self._openings[console].number)
+        if task.head_starts:  # their buttons fit no other entrance
+            return task.head_start_entrances[self._head_start(console)] if task.head_start_entrances else USUAL
+        if task.game.varied_starts and randomness.draw(*stream) < task.game.varied_starts:
+            return entrances.varied(*stream)
+        return entrances.shuffled(*stream) if task.shuffled else USUAL
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         consoles = np.arange(len(actions)) if active is None else active.nonzero()[0]
@@ -124,6 +140,9 @@ class MarioEnv:
             cut |= [self._histories[c].endswith(self._histories[c][-1:] * min(repeats, 10**5)) for c in consoles]
         return cut
 
+    def _head_start(self, console: int) -> int:
+        return (self._slots[console] + self._openings[console].number) % len(self._task.head_starts)
+
     def _choose_opening(self, console: int, number: int) -> Opening:
         idle, stage = (randomness.draw(self.seed, name, self._slots[console], number) for name in ("idle", "stage"))
         edges = list(itertools.accumulate(self._stage_weights))
@@ -132,11 +151,16 @@ class MarioEnv:
 
     def _begin(self, console: int, opening: Opening) -> None:
         self._openings[console] = opening
+        entrance = self.entrance(console)
         if self._task.head_starts:
-            self.consoles.start_after(console, opening.stage, self.opening_buttons(console))
+            self.consoles.start_after(console, opening.stage, self.opening_buttons(console), entrance)
         else:
-            self.consoles.start(console, opening.stage, opening.idle_frames)
-        self._frontier.restart(console, self.stepper.begin(console))
+            self.consoles.start(console, opening.stage, opening.idle_frames, entrance)
+        facts = self.stepper.begin(console)
+        self._frontier.restart(console, facts)
+        self._began_midway[console] = (
+            entrance.arrival == "midway" and facts[X_PAGE][0] > 0
+        )  # some stages have no such point
         self._histories[console].clear()
         self._sticky_keys[console] = randomness.key(self.seed, "sticky", self._slots[console], opening.number)
         self._stickiness[console] = self._task.game.sticky
@@ -158,6 +182,7 @@ class MarioEnv:
             stage=self._openings[console].stage,
             outcome=outcome,
             x=int(self._facts.x[console]),
+            start="midway" if self._began_midway[console] else "stage",
         )
 
     def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:

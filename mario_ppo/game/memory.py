@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from mario_ppo.emulator.interface import Bytes, Indices
 
+FRAME_COUNTER = 0x0009
 PLAYER_STATE = 0x000E
 FLOAT_STATE = 0x001D  # 0 on the ground
 X_PAGE = 0x006D
@@ -15,27 +16,39 @@ AREA_DATA = (0x00E7, 0x00E8)  # a pointer to the layout, which tells areas apart
 MAZE_CHECKS_PASSED = 0x06D9
 MAZE_CHECKS_MADE = 0x06DA
 AREA_CHANGE_TIMER = 0x06DE
+SCREEN_PAGE = 0x071A  # that of the screen's left edge
+IN_CLOUDS = 0x0743  # not 0 in the bonus area above a vine
 AREA_TYPE = 0x074E
 PIPE_PAGE = 0x0751  # the page that the next pipe leads to
+ENTRY_KIND = 0x0752  # how Mario enters the next area; 0 is a stage's own start
+IS_SMALL = 0x0754
+POWER = 0x0756  # 0 small, 1 big, 2 Fire Mario
+FORCED_BUTTONS = 0x0758  # what the game presses for him on a vine
 LIVES = 0x075A  # those in reserve
 STAGE = 0x075C
 COINS = 0x075E
 WORLD = 0x075F
 AREA = 0x0760
 GAME_MODE = 0x0770
+GAME_TASK = 0x0772
+INTERVAL_TIMER = 0x077F  # counts down the frames of the frame rule
 INTRO_TIMER = 0x07A0
+RANDOM_BITS = tuple(range(0x07A7, 0x07AE))
 SCORE = tuple(range(0x07DE, 0x07E4))  # decimal digits
 CLOCK = tuple(range(0x07F8, 0x07FB))
 
+RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
+FRAME_RULE = 21  # the game's slow timers tick once in this many frames
+
 WATER, CASTLE = 0, 3  # values of AREA_TYPE
-GAME_OVER_LIVES = 255
-VICTORY_MODE = 2  # from the moment the axe is touched
+VICTORY_MODE, GAME_OVER_MODE = 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched
+RUNNING_TASK = 3  # the value of GAME_TASK once an area has been loaded
 
 # Values of PLAYER_STATE. Every one below PLAYING but DEAD is a cutscene.
 LOADING, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x04, 0x06, 0x08, 0x0B
 
 # The bytes that tell whether an episode has ended or a cutscene has begun. They seldom change.
-_SIGNS = (PLAYER_STATE, Y_PAGE, AREA_CHANGE_TIMER, STAGE, WORLD, GAME_MODE)
+_SIGNS = (PLAYER_STATE, Y_PAGE, IN_CLOUDS, AREA_CHANGE_TIMER, STAGE, WORLD, GAME_MODE, GAME_TASK)
 _WATCHED = np.array(
     [
         *(*_SIGNS, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PIXEL, AREA_TYPE, PIPE_PAGE),
@@ -114,7 +127,9 @@ class Facts:
 
     @property
     def dying(self) -> Flags:
-        return self.equals(PLAYER_STATE, DYING) | (self[Y_PAGE] > 1)
+        # Falling is the way down from the clouds. The game then clears its RAM, IN_CLOUDS before Mario's height.
+        fell = (self[Y_PAGE] > 1) & self.equals(IN_CLOUDS, 0) & self.equals(GAME_TASK, RUNNING_TASK)
+        return self.equals(PLAYER_STATE, DYING) | fell
 
     @property
     def dead(self) -> Flags:

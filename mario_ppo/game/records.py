@@ -7,7 +7,7 @@ from mario_ppo.base.batch import Episode
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.stages import Stage
 
-Start = Literal["stage", "route", "retry"]
+Start = Literal["stage", "midway", "route", "retry"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class MarioEpisode(Episode):
     """Where Mario was at the end."""
 
     start: Start = "stage"
-    """The stage's own start, or where the guide put him."""
+    """The stage's own start, its midway point, or where the guide put him."""
 
     route_step: int | None = None
     """With the guide: how far along its route he came."""

@@ -1,4 +1,4 @@
-"""Replay files: the buttons of one run through a stage."""
+"""Replay files: the buttons of one run through a stage, or of a whole game."""
 
 import json
 import zlib
@@ -14,11 +14,16 @@ from mario_ppo.base.settings import as_number, plain_name
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
+from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles, Outcome
+from mario_ppo.game.entrances import Entrance
 from mario_ppo.game.stages import Stage, parse_stage
+from mario_ppo.game.whole_game import MOST_LIVES, WholeGame
 
-FORMAT = 1
+FORMAT = 2
 _KEYS = ("format", "stage", "frame_skip", "buttons")
+_KEYS_OF_FORMAT_2 = ("random_state", "lives")
+_GAME_OUTCOMES = {"finished": "finished", "warped": "left_stage", "game over": "died"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,11 @@ class Replay:
     stage: Stage
     frame_skip: int
     buttons: bytes
+    random_state: bytes = b""
+    """What a shuffled start wrote to the addresses of `memory.RANDOM_STATE`."""
+
+    lives: int = 0
+    """The lives that a whole game starts with. With 0 the first ending is the replay's end."""
 
     @property
     def frames(self) -> bytes:
@@ -33,8 +43,10 @@ class Replay:
         return bytes(buttons for buttons in self.buttons for _ in range(self.frame_skip))
 
     def write(self, path: Path) -> None:
-        values = FORMAT, str(self.stage), self.frame_skip, list(self.buttons)
-        write_atomically(path, (json.dumps(dict(zip(_KEYS, values, strict=True))) + "\n").encode())
+        """A replay that needs nothing of format 2 is written as format 1, which every release reads."""
+        newer = {key: v for key, v in zip(_KEYS_OF_FORMAT_2, (list(self.random_state), self.lives), strict=True) if v}
+        fields = {"format": 2 if newer else 1, "stage": str(self.stage), "frame_skip": self.frame_skip, **newer}
+        write_atomically(path, (json.dumps(fields | {"buttons": list(self.buttons)}) + "\n").encode())
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,12 @@ def _whole_number(name: str, value: object, low: int, high: int) -> int:
     return number
 
 
+def _byte_list(fields: Json, name: str, remedy: str) -> bytes:
+    if not isinstance(values := fields.get(name, []), list):
+        raise InputError(f"{name} is not a list: {remedy}")
+    return bytes(_whole_number(f"{name}[{index}]", value, 0, 255) for index, value in enumerate(values))
+
+
 def _parse(text: str) -> Replay:
     try:
         fields = json.loads(text, object_pairs_hook=_without_repeats)
@@ -71,11 +89,19 @@ def _parse(text: str) -> Replay:
         raise InputError(f"replay format {fields['format']} is newer than this version reads: upgrade mario-ppo")
     if missing := [key for key in _KEYS if not isinstance(fields, dict) or key not in fields]:
         raise InputError(f"{missing[0]} is missing: a replay is a JSON object with {', '.join(_KEYS)}")
-    _whole_number("format", fields["format"], 1, FORMAT)
-    if not isinstance(fields["buttons"], list):
-        raise InputError("buttons is not a list: give one controller byte for each step")
-    buttons = bytes(_whole_number(f"buttons[{i}]", value, 0, 255) for i, value in enumerate(fields["buttons"]))
-    return Replay(parse_stage(fields["stage"]), _whole_number("frame_skip", fields["frame_skip"], 1, 60), buttons)
+    version = _whole_number("format", fields["format"], 1, FORMAT)
+    if version == 1:
+        fields = {key: fields[key] for key in _KEYS}  # there, any other key is the writer's own note
+    give_state = f"give {len(memory.RANDOM_STATE)} bytes, or leave it out"
+    if len(random_state := _byte_list(fields, "random_state", give_state)) not in (0, len(memory.RANDOM_STATE)):
+        raise InputError(f"random_state has {len(random_state)} bytes: {give_state}")
+    return Replay(
+        parse_stage(fields["stage"]),
+        _whole_number("frame_skip", fields["frame_skip"], 1, 60),
+        _byte_list(fields, "buttons", "give one controller byte for each step"),
+        random_state,
+        _whole_number("lives", fields["lives"], 1, MOST_LIVES) if "lives" in fields else 0,
+    )
 
 
 def read_replay(path: Path) -> Replay:
@@ -86,31 +112,41 @@ def read_replay(path: Path) -> Replay:
         raise InputError(f"{path}: {error}") from None
 
 
-def play_replay(replay: Replay, backend: Backend, on_frame: Callable[[Consoles], None] | None = None) -> ReplayResult:
-    """Play until the buttons run out or the episode ends, and describe the last frame."""
+def play_replay(
+    replay: Replay,
+    backend: Backend,
+    outlets: Sequence[Callable[[Bytes], object]] = (),
+    on_step: Callable[[int], None] | None = None,
+) -> ReplayResult:
+    """Play until the buttons run out or the episode or game ends, and describe the last frame.
+
+    Each outlet is given every frame's picture, and `on_step` the number of steps begun so far.
+    """
+
+    def show() -> None:
+        if outlets:
+            screen = consoles.emulator.screen(0)
+            for outlet in outlets:
+                outlet(screen)
+
     consoles, only = Consoles(backend, 1), np.array([0])
-    consoles.start(0, replay.stage)
-    outcome, frames = Outcome.UNFINISHED, 0
-    while outcome == Outcome.UNFINISHED and frames < len(replay.buttons) * replay.frame_skip:
-        outcomes, _ = consoles.advance(only, np.array([replay.buttons[frames // replay.frame_skip]], np.uint8))
-        outcome, frames = Outcome(outcomes[0]), frames + 1
-        if on_frame:
-            on_frame(consoles)
+    consoles.start(0, replay.stage, entrance=Entrance(replay.random_state))
+    game = WholeGame(consoles, 0, replay.lives, show) if replay.lives else None
+    outcome, steps = Outcome.UNFINISHED, 0
+    for frame in range(len(replay.buttons) * replay.frame_skip):
+        steps = frame // replay.frame_skip + 1
+        outcome = Outcome(consoles.advance(only, np.array([replay.buttons[steps - 1]], np.uint8))[0][0])
+        show()
+        if on_step:
+            on_step(steps)
+        if outcome and game:
+            game.go_on_after(outcome)
+        if game.ended if game else outcome:
+            break
     return ReplayResult(
-        outcome=str(outcome),
-        steps=-(-frames // replay.frame_skip),
+        outcome=_GAME_OUTCOMES.get(game.ended or "", "unfinished") if game else str(outcome),
+        steps=steps,
         x=int(consoles.facts(only).x[0]),
         ram_crc32=zlib.crc32(consoles.emulator.ram[0].tobytes()),
         screen_crc32=zlib.crc32(consoles.emulator.screen(0).tobytes()),
     )
-
-
-def show_replay(replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]]) -> ReplayResult:
-    """Play it, handing every frame's picture to each outlet."""
-
-    def show(consoles: Consoles) -> None:
-        screen = consoles.emulator.screen(0)
-        for outlet in outlets:
-            outlet(screen)
-
-    return play_replay(replay, backend, show)

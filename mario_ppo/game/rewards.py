@@ -94,4 +94,4 @@ class Frontier:
             self._areas[console], self._furthest[console] = areas[index], others.get(int(areas[index]), x[index])
         gained = np.maximum(x - self._furthest[consoles], 0)
         self._furthest[consoles] += gained
-        return gained * (gained <= self._longest_step)
+        return np.where(gained > self._longest_step, 0, gained)

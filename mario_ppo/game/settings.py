@@ -21,6 +21,13 @@ class GameSettings:
     frame_skip: int = setting(4, "How many frames each action is held for. That is one step.", 1, 60)
     idle_frames: int = setting(30, "A training episode starts after up to this many idle frames.", 0, 60)
     sticky: float = setting(0.15, "The chance that a training frame keeps the last frame's buttons.", 0, 1)
+    varied_starts: float = setting(
+        0.0,
+        "The chance that a training episode starts as in a real game: with any random state, "
+        "and as small, big or Fire Mario or at the midway point.",
+        0,
+        1,
+    )
     stall_steps: int = setting(
         60, "Truncate a training episode after this many steps without progress. 0 turns this off.", 0
     )

@@ -11,7 +11,7 @@ from mario_ppo.base.files import write_atomically
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import RunError
-from mario_ppo.game.replay import Replay, show_replay
+from mario_ppo.game.replay import Replay, play_replay
 from mario_ppo.runs.board import write_clip
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.settings import RunSettings
@@ -27,7 +27,7 @@ class _Viewer:
 
     def show(self, replay: Replay) -> str:
         try:
-            show_replay(replay, self._backend, [self._show, lambda _: heartbeat()])
+            play_replay(replay, self._backend, [self._show, lambda _: heartbeat()])
         except WindowClosed:
             return "closed"
         return "shown"
@@ -41,7 +41,7 @@ class _Filmer:
         with tempfile.TemporaryDirectory() as folder:
             mp4, gif = Path(folder, "clip.mp4"), Path(folder, "clip.gif")
             with video_file(mp4) as add_to_mp4, video_file(gif) as add_to_gif:
-                show_replay(replay, self._backend, [add_to_mp4, add_to_gif, lambda _: heartbeat()])
+                play_replay(replay, self._backend, [add_to_mp4, add_to_gif, lambda _: heartbeat()])
             return steps, mp4.read_bytes(), gif.read_bytes()
 
 

@@ -15,9 +15,10 @@ from mario_ppo.errors import InputError
 from mario_ppo.evaluation.recording import Recording
 from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
 from mario_ppo.evaluation.settings import Mode
-from mario_ppo.game.replay import show_replay
+from mario_ppo.game.replay import Replay, play_replay
 from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.viewing.overlay import with_overlay
+from mario_ppo.viewing.progress import progress_teller
 from mario_ppo.viewing.video import check_video_path, video_file
 from mario_ppo.viewing.window import WindowClosed, check_window, window
 
@@ -54,17 +55,20 @@ class Viewing:
             with contextlib.suppress(WindowClosed), window(f"mario-ppo: {title}") as show:
                 play(show)
 
-    def show_recording(self, recording: Recording, backend: Backend, overlay: bool, title: str) -> None:
-        def play(outlet: Outlet) -> None:
-            def with_panel(screen: Bytes) -> None:
-                outlet(with_overlay(screen, recording.decision_at(next(frames)), recording.action_buttons))
-
-            frames = itertools.count()
-            show_replay(recording.replay, backend, [with_panel if overlay else outlet])
-
+    def show_replay(
+        self, replay: Replay, backend: Backend, title: str, through: Callable[[Outlet], Outlet] = lambda outlet: outlet
+    ) -> None:
+        """`through` may change each picture on its way to the outlet."""
         if self.save_replay:
-            recording.replay.write(self.save_replay)
-        self.show(play, title)
+            replay.write(self.save_replay)
+        self.show(lambda outlet: play_replay(replay, backend, [through(outlet)], progress_teller(replay)), title)
+
+    def show_recording(self, recording: Recording, backend: Backend, overlay: bool, title: str) -> None:
+        def with_panel(outlet: Outlet) -> Outlet:
+            decisions = map(recording.decision_at, itertools.count())
+            return lambda screen: outlet(with_overlay(screen, next(decisions), recording.action_buttons))
+
+        self.show_replay(recording.replay, backend, title, with_panel if overlay else lambda outlet: outlet)
 
     def show_other_game(self, policy: Policy, task: "OtherTask", mode: Mode, seed: int) -> None:
         key = batch_seed(seed, mode, 0)

@@ -28,17 +28,32 @@ def check_window() -> None:
         raise InputError(f"--render needs the render extra: run pip install pygame-ce, or {_INSTEAD}")
 
 
-@contextlib.contextmanager
-def window(title: str) -> Iterator[Callable[[Bytes], None]]:
-    """Gives a function that shows one RGB frame, or raises WindowClosed."""
+def why_no_window() -> str:
+    """What keeps a window from opening, or nothing if one can."""
+    if not has_display():
+        return "there is no display"
+    if not importlib.util.find_spec("pygame"):
+        return "a window needs pygame (pip install pygame-ce)"
+    return "" if _open_display() else "the display cannot be opened"
+
+
+def _open_display() -> bool:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     import pygame
 
     with contextlib.suppress(pygame.error):
         pygame.display.init()
-    if not pygame.display.get_init() or pygame.display.get_driver() == "offscreen":
+    return pygame.display.get_init() and pygame.display.get_driver() != "offscreen"
+
+
+@contextlib.contextmanager
+def window(title: str) -> Iterator[Callable[[Bytes], None]]:
+    """Gives a function that shows one RGB frame, or raises WindowClosed."""
+    if not _open_display():
         raise InputError(f"the display cannot be opened: check DISPLAY, or {_INSTEAD}")
+    import pygame
+
     pygame.display.set_caption(title)
     clock = pygame.time.Clock()
 

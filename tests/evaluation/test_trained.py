@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import mario_ppo
+from mario_ppo.agents.model import read_model
+from mario_ppo.game.entrances import USUAL
 from mario_ppo.game.replay import play_replay, read_replay
 from tests.helpers import train_here
 from tests.running import outcome, rows
@@ -57,3 +59,35 @@ def test_the_full_game_changes_policy_with_the_stage_and_ends_with_the_games_liv
     assert [(each["stage"], each["outcome"]) for each in game["attempts"]] == [("1-1", "cleared")] + 3 * [
         ("1-2", "died")
     ]
+
+
+def test_games_are_played_as_a_batch_and_the_first_is_saved(cli, hasty, tmp_path):
+    words = "eval", "--full-game", "--checkpoint", hasty, "--games", 3, "--lives", 2
+    result = json.loads(cli(*words, "--save-replay", tmp_path / "game.json", "--json")[1])
+    assert (result["finished"], result["own_lives"], result["lives_lost"]) == (0, False, {"1-1": 6})
+    assert result["finish_interval"] == pytest.approx([0, 0.5615], abs=1e-4)
+    assert result["full_game"] == result["games"][0] != result["games"][1]
+    replayed = play_replay(read_replay(tmp_path / "game.json"), "native")
+    assert (replayed.outcome, replayed.x) == ("died", result["full_game"]["attempts"][-1]["x"])
+    report = cli(*words)[1]
+    assert "Finished 0 of 3 games (sampled)" in report and "not the game's own 3 lives" in report
+
+
+@pytest.mark.parametrize("assist", [(), ("--assist", FIRST, "--assist-until-x", 200)])
+def test_a_shuffled_episode_is_saved_with_its_random_state(cli, hasty, tmp_path, assist):
+    words = "--mode", "shuffled", "--episodes", 1, "--save-replay", tmp_path / "r.json", "--json"
+    (score,) = json.loads(cli("eval", "--checkpoint", hasty, *words, *assist)[1])["results"]
+    replay = read_replay(tmp_path / "r.json")
+    assert (score["mode"], len(replay.random_state)) == ("shuffled", 9)
+    assert play_replay(replay, "native").x == score["mean_x"]
+
+
+def test_varied_starts_resume_exactly_and_are_never_scored(tmp_path):
+    train_here(tmp_path / "whole", 4, varied_starts=1)
+    train_here(tmp_path / "run", 2, varied_starts=1)
+    train_here(tmp_path / "run", 4)
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "whole")
+    task = read_model(tmp_path / "run").task("1-1", "sampled", "native")
+    env = task.make(range(8), 0, task.spec.allocate(8))
+    env.load()
+    assert {env.entrance(console) for console in range(8)} == {USUAL}
