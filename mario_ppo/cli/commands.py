@@ -1,6 +1,7 @@
 """The commands, and what each does. A command's module has its name."""
 
 COMMANDS = {
+    "demo": "Watch the built-in agent play the game.",
     "train": "Teach an agent to play a stage.",
     "eval": "Score a trained agent, or watch it.",
     "replay": "Play a replay file.",

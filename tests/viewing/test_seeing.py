@@ -1,11 +1,15 @@
+import json
+
 import imageio_ffmpeg
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
+from mario_ppo.game.actions import RIGHT, B
 from mario_ppo.viewing.video import video_file
 from mario_ppo.viewing.window import WindowClosed, window
 from tests.helpers import train_here
+from tests.parity import REPLAYS
 from tests.running import rows
 
 SHORT = ["--world", 1, "--stage", 3, "--mode", "sampled", "--episodes", 1]
@@ -64,3 +68,22 @@ def test_training_films_each_new_best(tmp_path, monkeypatch, caplog):
         clips
     )
     assert not caplog.records
+
+
+def test_a_long_replay_tells_its_progress_on_standard_error(cli, monkeypatch):
+    monkeypatch.setattr("mario_ppo.viewing.progress.FIRST_SECONDS", 0)
+    _, output, errors = cli("replay", REPLAYS / "1-4.json", "--json")
+    assert errors.startswith("Replaying: step 1 of ")
+    assert json.loads(output)["outcome"] == "cleared"
+
+
+def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr("mario_ppo.viewing.window.has_display", lambda: False)
+    monkeypatch.setattr("mario_ppo.game.whole_game._LONGEST_INTERLUDE", 0)  # the game stops at its first ending
+    monkeypatch.setattr("mario_ppo.evaluation.full_game.ACTION_SETS", {"full": [RIGHT | B] * 7})  # which comes soon
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mario-ppo-demo.mp4").write_text("an earlier one")
+    code, _, errors = cli("demo")
+    assert (code, "as there is no display" in errors) == (0, True)
+    assert (tmp_path / "mario-ppo-demo.mp4").read_text() == "an earlier one"
+    assert imageio_ffmpeg.count_frames_and_secs(str(tmp_path / "mario-ppo-demo-2.mp4"))[0] > 100
