@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mario_ppo.agents.folders import stage_files
 from mario_ppo.agents.model import read_model
+from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.full_game import Players
 from mario_ppo.game.environment import MarioTask
@@ -12,12 +13,12 @@ from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
 from mario_ppo.learning.networks.policy import Policy
 
 
-def stored_players(path: Path) -> Players:
+def stored_players(path: Path, backend: Backend) -> Players:
     """From a folder of models, or from one policy for all the stages that it was trained on."""
     read = functools.cache(read_model)
 
     def player(file: Path, stage: Stage) -> tuple[Policy, MarioTask]:
-        return read(file).policy, read(file).task(str(stage), "greedy", "nes-py")  # only its view and actions count
+        return read(file).policy, read(file).task(str(stage), "greedy", backend)
 
     if not (files := stage_files(path)):
         player(path, ALL_STAGES[0])  # which refuses another game's policy

@@ -48,5 +48,5 @@ def main(words: Sequence[str]) -> None:
         say(f"{stopped if game.ended == 'no policy' and worlds < 8 else ending(game)}.")
 
     set_up_torch(threads=1)
-    players = {stage: load for stage, load in stored_players(Path(BUILTIN)).items() if stage.world <= worlds}
+    players = {stage: load for stage, load in stored_players(Path(BUILTIN), backend).items() if stage.world <= worlds}
     Viewing(video, render=not video).show(play, "demo")
