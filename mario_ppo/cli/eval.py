@@ -54,9 +54,8 @@ def _over_stages(scores: Sequence["Score"]) -> str:
         return ""
     means = (f"{fmean(score.clear_rate for score in scores if score.mode == mode):.1%} {mode}" for mode in modes)
     unsolved = [stage for stage in stages if is_solved([score for score in scores if score.stage == stage]) is False]
-    return f"\nMean over {len(stages)} stages: {', '.join(means)}." + f" Not solved: {', '.join(unsolved)}." * bool(
-        unsolved
-    )
+    named = f" Not solved: {', '.join(unsolved)}." if unsolved else ""
+    return f"\nMean over {len(stages)} stages: {', '.join(means)}.{named}"
 
 
 def _play(agents: dict[str, "Agent"], options: Options, modes: Sequence[Mode]) -> list["Score"]:

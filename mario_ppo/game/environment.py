@@ -158,9 +158,8 @@ class MarioEnv:
             self.consoles.start(console, opening.stage, opening.idle_frames, entrance)
         facts = self.stepper.begin(console)
         self._frontier.restart(console, facts)
-        self._began_midway[console] = (
-            entrance.arrival == "midway" and facts[X_PAGE][0] > 0
-        )  # some stages have no such point
+        # In a stage with no midway point, the game puts him on the first page.
+        self._began_midway[console] = entrance.arrival == "midway" and facts[X_PAGE][0] > 0
         self._histories[console].clear()
         self._sticky_keys[console] = randomness.key(self.seed, "sticky", self._slots[console], opening.number)
         self._stickiness[console] = self._task.game.sticky
