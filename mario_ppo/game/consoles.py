@@ -122,8 +122,8 @@ class Consoles:
     def _end_hung_life(self, console: int) -> None:
         """Make the game take a life, so that a whole game goes on as after any death.
 
-        The game keeps one destination for all pipes and vines, and updates it late in a crowd of enemies. A vine
-        may then lead where a pipe should, and there Mario waits for ever to climb in, with the clock stopped.
+        The hang that we know is the game's own. It keeps one destination for all pipes and vines, and if a vine
+        is climbed while that is still a pipe's, Mario may wait for ever to climb in, with the clock stopped.
         """
         self.emulator.ram[console, [memory.ENTRY_KIND, memory.FORCED_BUTTONS, memory.PLAYER_STATE]] = 0, 0, memory.DEAD
 
