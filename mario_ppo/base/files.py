@@ -2,10 +2,14 @@
 
 import contextlib
 import io
+import itertools
 import json
+import logging
 import os
 import re
+import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,17 +45,24 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w.=-]+", "_", text)[:100]
 
 
-def read_bytes(path: Path, what: str, limit: int) -> bytes:
+@contextlib.contextmanager
+def reading(path: Path, what: str) -> Iterator["io.BufferedReader[Any]"]:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder: give the path of a {what}")
-        if path.stat().st_size > limit:
-            raise InputError(f"{path} is over {limit // 2**20:,} MB, too large for a {what}: check the path")
         with path.open("rb") as file:
-            content = file.read() if path.is_file() else file.read(limit)  # a device may never end
+            yield file
     except OSError as error:
         raise InputError(f"cannot read the {what} {path} ({error.strerror}): check the path") from None
-    return content
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    with reading(path, what) as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe or a device, which may never end
+        if size <= limit and len(content := file.read(-1 if size else limit + 1)) <= limit:
+            return content
+    most = f"{limit // 2**20:,} MB" if limit >= 2**20 else f"{limit // 2**10} KB"
+    raise InputError(f"{path} is over {most}, too large for a {what}: check the path")
 
 
 @contextlib.contextmanager
@@ -64,8 +75,8 @@ def as_text(file: "io.BufferedReader[Any]", name: str) -> Iterator[TextIO]:
         raise InputError(f"{name} is not UTF-8 or UTF-16 text: save it as UTF-8") from None
 
 
-def read_text(path: Path, what: str) -> str:
-    content = io.BufferedReader(io.BytesIO(read_bytes(path, what, MAX_TEXT_BYTES)))
+def read_text(path: Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
+    content = io.BufferedReader(io.BytesIO(read_bytes(path, what, limit)))
     with as_text(content, f"the {what} {path}") as text:
         return text.read().replace("\xa0", " ")  # text pasted from a web page has no-break spaces
 
@@ -74,12 +85,26 @@ def check_writable(path: Path) -> None:
     """Fail now, and not after the work is done, if a file cannot be written at `path`."""
     if is_folder(path):
         raise InputError(f"{path} is a folder: give the path of a file")
+    if _is_stream(path):
+        if not os.access(path, os.W_OK):
+            raise InputError(f"cannot write to {path} (Permission denied): choose another file")
+        return
+    path = _behind_link(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _partial(path).touch()
         _partial(path).unlink(missing_ok=True)  # a run started beside this one may have been first
     except OSError as error:
         raise InputError(f"cannot write to {path.parent} ({error.strerror}): choose another folder") from None
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, such as /dev/stdout."""
+    return exists(path) and not (path.is_file() or path.is_dir())
+
+
+def _behind_link(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
 
 
 def _partial(path: Path) -> Path:
@@ -97,24 +122,48 @@ def _replace(source: Path, target: Path) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, which takes the place of `path` only if the block finishes."""
+def _taking_the_place_of(target: Path, partial: Path) -> Iterator[Path]:
     try:
-        yield _partial(path)
-        _replace(_partial(path), path)
+        yield partial
+        _replace(partial, target)
     finally:
         with contextlib.suppress(OSError):
-            _partial(path).unlink()
+            partial.unlink()
 
 
-def write_atomically(path: Path, content: bytes, *, sync: bool = False) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a file to write, whose contents reach `path` only if the block finishes. A link or a pipe stays one."""
+    if _is_stream(path):
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, path.name)
+            with Path(folder, path.name).open("rb") as whole, path.open("wb") as stream:
+                shutil.copyfileobj(whole, stream)
+    else:
+        target = _behind_link(path)
+        with _taking_the_place_of(target, target.with_name(_partial(path).name)) as partial:
+            yield partial
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """For checkpoints: it outlasts a power cut, and replaces a link, which may lead to another run's checkpoint."""
+    with _taking_the_place_of(path, _partial(path)) as partial, partial.open("wb") as file:
         file.write(content)
-        if sync:
-            file.flush()
-            os.fsync(file.fileno())
-    if sync:
-        sync_to_disk(path.parent)
+        file.flush()
+        os.fsync(file.fileno())
+    sync_to_disk(path.parent)
+
+
+def set_aside(path: Path, why: str) -> None:
+    """Give a file a free name, such as metrics.kept-1.csv, so that writing to `path` does not destroy it."""
+    names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    logging.getLogger(__name__).warning("%s %s, so it is kept as %s and written anew", path, why, kept.name)
 
 
 def sync_to_disk(path: Path) -> None:

@@ -1,7 +1,6 @@
 """Runs a campaign's jobs on an executor, and keeps its folder up to date."""
 
 import contextlib
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from mario_ppo.base.terminal import tell
 from mario_ppo.campaign.executors import Executor
 from mario_ppo.campaign.folder import CampaignFolder
 from mario_ppo.campaign.plan import Job
-from mario_ppo.campaign.report import write_reports
+from mario_ppo.campaign.report import write_reports, write_tables
 from mario_ppo.runs.lock import locked
 
 
@@ -22,6 +21,8 @@ def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callabl
         folder = CampaignFolder(path, resume)
         waiting, executor = folder.unfinished(jobs), connect()
         folder.open()
+        if earlier := folder.rows(jobs):  # release 1 kept no checksums, so its tables are recognised by their rows
+            write_tables(folder, earlier)
         tell(f"{len(waiting)} of {len(jobs)} runs to go. Each writes its progress to {path / 'runs'}/NAME/log.txt")
         with (
             Interrupts().caught() as interrupts,
@@ -30,17 +31,10 @@ def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callabl
             for number, finished in enumerate(outcomes, start=len(jobs) - len(waiting) + 1):
                 with interrupts.held():
                     folder.add(finished)
-                    _report(path, folder.rows(jobs))
+                    write_reports(folder, folder.rows(jobs))
                 tell(f"[{number}/{len(jobs)}] {finished.job.name}: {_describe(finished.result)}")
-        _report(path, folder.rows(jobs))
+        write_reports(folder, folder.rows(jobs))
         return folder.rows(jobs)
-
-
-def _report(path: Path, rows: Sequence[Json]) -> None:
-    try:
-        write_reports(path, rows)
-    except PermissionError as error:  # a spreadsheet holds it
-        logging.getLogger(__name__).warning("%s; --resume writes it again", error)
 
 
 def _describe(result: Json) -> str:

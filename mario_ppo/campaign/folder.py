@@ -1,11 +1,12 @@
 """A campaign's folder: its runs, their models and their results."""
 
+import hashlib
 import json
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from mario_ppo.base.files import Json, exists, read_text, write_atomically
+from mario_ppo.base.files import Json, exists, read_text, set_aside, write_atomically, write_durably
 from mario_ppo.campaign.job import Finished
 from mario_ppo.campaign.plan import Job
 from mario_ppo.config import Config
@@ -14,6 +15,7 @@ from mario_ppo.runs.folder import RunFolder
 
 FORMAT = 1
 
+_MAX_RECORD_BYTES = 256 * 2**20  # the most runs that a campaign may have take about 40 MB
 _BUDGETS = "total_steps", "max_seconds"
 
 
@@ -23,6 +25,9 @@ class CampaignFolder:
         self._record = path / "campaign.json"
         self._entries: dict[str, Json] = {}
         """By run: its job, and its result once it has one."""
+
+        self._checksums: dict[str, list[str]] = {}
+        """By table: the checksums of the versions of ours that may be in the folder."""
 
         self.marker = f".campaign-{uuid.uuid4().hex}"
         ours = (
@@ -37,10 +42,11 @@ class CampaignFolder:
                 raise InputError(f"{path} already holds {taken.name}: {remedy}")
             return
         try:
-            stored = json.loads(read_text(self._record, "campaign record"))
+            stored = json.loads(read_text(self._record, "campaign record", _MAX_RECORD_BYTES))
             if stored["format"] > FORMAT:
                 raise InputError(f"{self._record} is newer than this version reads: upgrade mario-ppo")
             self._entries, self.marker = dict(stored["runs"]), Path(stored["marker"]).name
+            self._checksums = dict(stored.get("tables", {}))
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._record} is damaged: restore it, or choose another --out") from None
 
@@ -57,9 +63,24 @@ class CampaignFolder:
         if "error" in finished.result and self._has_result(finished.job.name):
             return  # the earlier result still describes the stored model
         if finished.model:
-            write_atomically(self.models / f"{finished.job.name}.safetensors", finished.model, sync=True)
+            write_durably(self.models / f"{finished.job.name}.safetensors", finished.model)
         self._entries[finished.job.name] = {"job": vars(finished.job), "result": finished.result}
         self._save()
+
+    def write_table(self, name: str, text: str) -> None:
+        """A version that we did not write is set aside first."""
+        path, content = self.path / name, text.encode()
+        ours = [hashlib.sha256(content).hexdigest()]
+        if exists(path):
+            with path.open("rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()
+            if found in (*ours, *self._checksums.get(name, [])):
+                ours.append(found)  # it stays if the write fails
+            else:
+                set_aside(path, "differs from the campaign's record")
+        self._checksums[name] = ours
+        self._save()
+        write_atomically(path, content)
 
     def rows(self, jobs: Sequence[Job]) -> list[Json]:
         """One for each run that has a result: those of `jobs` in their order, after any of earlier plans."""
@@ -90,5 +111,5 @@ class CampaignFolder:
         return is_done
 
     def _save(self) -> None:
-        record = {"format": FORMAT, "marker": self.marker, "runs": self._entries}
-        write_atomically(self._record, json.dumps(record, indent=1).encode(), sync=True)
+        record = {"format": FORMAT, "marker": self.marker, "runs": self._entries, "tables": self._checksums}
+        write_durably(self._record, json.dumps(record, indent=1).encode())

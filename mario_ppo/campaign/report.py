@@ -1,14 +1,16 @@
 """A campaign's results as a CSV, a Markdown table and a picture of the stages."""
 
+import contextlib
 import csv
 import io
+import logging
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
 from mario_ppo.base.files import Json, write_atomically
+from mario_ppo.campaign.folder import CampaignFolder
 from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.metrics import stage_cells
 from mario_ppo.runs.table import cell
@@ -96,8 +98,22 @@ def grid_picture(rows: Sequence[Json]) -> bytes:
     return to_bytes(figure, "png")
 
 
-def write_reports(folder: Path, rows: Sequence[Json]) -> None:
-    write_atomically(folder / "results.md", as_markdown(rows).encode())
+@contextlib.contextmanager
+def _unless_held() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:  # a spreadsheet or a viewer holds the file
+        logging.getLogger(__name__).warning("%s; --resume writes it again", error)
+
+
+def write_tables(folder: CampaignFolder, rows: Sequence[Json]) -> None:
+    for name, text in ("results.md", as_markdown(rows)), ("results.csv", as_csv(rows)):
+        with _unless_held():
+            folder.write_table(name, text)
+
+
+def write_reports(folder: CampaignFolder, rows: Sequence[Json]) -> None:
+    write_tables(folder, rows)
     if any(row["stage"] in map(str, ALL_STAGES) for row in rows):
-        write_atomically(folder / "grid.png", grid_picture(rows))
-    write_atomically(folder / "results.csv", as_csv(rows).encode())
+        with _unless_held():
+            write_atomically(folder.path / "grid.png", grid_picture(rows))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mario_ppo.base.files import check_writable, exists, write_atomically
 from mario_ppo.base.settings import Values, rules_of, setting
-from mario_ppo.base.terminal import say
+from mario_ppo.base.terminal import say_written
 from mario_ppo.cli.parsing import parse
 from mario_ppo.config import SETTINGS
 from mario_ppo.config.choices import choose
@@ -24,7 +24,7 @@ class Options:
 def _settings_that_matter(folder: Path) -> Values:
     from mario_ppo.runs.folder import RunFolder
 
-    if not exists(RunFolder(folder).metrics):
+    if not (exists(RunFolder(folder).history) or exists(RunFolder(folder).metrics)):
         raise InputError(f"there is no metrics.csv in {folder}: give the folder of a run")
     values = choose(file=RunFolder(folder).config).config().values()
     return {n: value for n, value in values.items() if n != "seed" and not rules_of(SETTINGS[n][1]).changeable}
@@ -43,4 +43,4 @@ def main(words: Sequence[str]) -> None:
     from mario_ppo.runs.plots import to_bytes
 
     write_atomically(options.out, to_bytes(comparison(group_seeds(settings)), kind))
-    say(f"Wrote {options.out}")
+    say_written(options.out)

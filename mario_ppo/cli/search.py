@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mario_ppo.base.files import check_writable
 from mario_ppo.base.settings import setting
-from mario_ppo.base.terminal import say
+from mario_ppo.base.terminal import say_written
 from mario_ppo.cli.parsing import parse
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.explore.search import find_route, require_snapshots
@@ -37,4 +37,4 @@ def main(words: Sequence[str]) -> None:
             f"no route through {stage} in {found.steps:,} steps: raise --search-steps, or try another --seed"
         )
     found.route.write(options.out)
-    say(f"Wrote {options.out}: it clears {stage} in {len(found.route.buttons)} steps, found in {found.steps:,}.")
+    say_written(options.out, f": it clears {stage} in {len(found.route.buttons)} steps, found in {found.steps:,}.")

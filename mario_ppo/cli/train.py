@@ -1,5 +1,6 @@
 """mario-ppo train"""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from mario_ppo.config import SECTIONS
 from mario_ppo.config.choices import choose
 from mario_ppo.config.presets import Preset
 from mario_ppo.errors import InputError
+from mario_ppo.runs.settings import RunSettings
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,12 @@ def main(words: Sequence[str]) -> None:
     set_process_title(f"learner: {command_line('train', *words)}")
     summary = launch(Request(chosen, _run_dir(options), options.resume is not None, options.init_from))
     if "steps" in summary:  # rank 0 speaks for all
-        _conclude(summary, ["--env", env] if ":" in (env := chosen.own.get("env", "")) else [])
+        _conclude(summary, chosen.own.get("env", ""))
 
 
-def _conclude(summary: Json, trust: Sequence[str]) -> None:
+def _conclude(summary: Json, env: str) -> None:
+    from mario_ppo.trainer.launch import resume_command, trust_flags
+
     folder, spent = Path(summary["run_dir"]), f"{summary['steps']:,} steps and {summary['seconds']:,.0f} seconds"
     spent += ", with the guide" * summary["guide_used"]
     if summary["ended"] == "solved":
@@ -67,7 +71,10 @@ def _conclude(summary: Json, trust: Sequence[str]) -> None:
         say(f"Met the marks after {spent}. That took help from RAM, so it does not count as solved.")
     else:
         say(f"{summary['ended'].capitalize()} after {spent}, {'solved' if summary['solved'] else 'not solved'}.")
-        budget = "--total-steps" if summary["ended"] == "out of steps" else "--max-seconds"
-        say(f"To go on, raise {budget}: {command_line('train', '--resume', folder, *trust, budget, 'N')}")
+        budget, used = (
+            ("--total-steps", "steps") if summary["ended"] == "out of steps" else ("--max-seconds", "seconds")
+        )
+        doubled = 2 * math.ceil(summary[used]) or RunSettings.total_steps
+        say(f"To go on, raise {budget}: {resume_command(folder, env, summary['ranks'], budget, doubled)}")
     video = [] if summary["backend"] == "gymnasium" else ["--video", folder / "play.mp4"]
-    say(f"Next: {command_line('eval', '--checkpoint', folder, *trust, *video)}")
+    say(f"Next: {command_line('eval', '--checkpoint', folder, *trust_flags(env), *video)}")

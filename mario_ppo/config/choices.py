@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mario_ppo.base.settings import Values, plain_name
+from mario_ppo.base.settings import Values, plain_name, rules_of
 from mario_ppo.config import SETTINGS, Config, as_meant, checked_values, for_its_game, refuse_mario_only
 from mario_ppo.config.files import ConfigFile, read_config
 from mario_ppo.config.formats import MISSING_SETTINGS
@@ -25,6 +25,9 @@ class Choices:
     format: int | None = None
     """The config file's, if it has one. That format's table then takes the place of today's defaults."""
 
+    preset_name: str | None = None
+    """None unless the user named a preset."""
+
     def for_new_run(self) -> Values:
         values = self.preset | self.own
         if values.get("env"):
@@ -35,6 +38,19 @@ class Choices:
 
     def config(self) -> Config:
         return Config().updated(self.for_new_run())
+
+    def check_preset_fits(self, run: Config) -> None:
+        """A preset also stands for the defaults that it leaves alone, wherever another preset differs from them."""
+        if not self.preset_name:
+            return
+        stored = run.values()
+        meant = Config().values() | replace(self, own={"env": stored["env"]} | self.own).for_new_run()
+        for name in (name for preset in PRESETS.values() for name in preset if name not in self.own):
+            if meant[name] != stored[name] and not rules_of(SETTINGS[name][1]).changeable:
+                raise InputError(
+                    f"the preset {self.preset_name} conflicts with this run, as {name} cannot change from "
+                    f"{stored[name]!r} to {meant[name]!r}: leave out the preset, or start a new run with --init-from"
+                )
 
     def inheriting(self, source: Checkpoint) -> "Choices":
         """A run that starts from another's weights takes its stage too, and all that shapes its network."""
@@ -54,7 +70,7 @@ def choose(preset: str | None = None, file: Path | None = None, flags: Mapping[s
     own = written.values | checked_values(flags or {})
     if own.get("env"):
         refuse_mario_only(flags or {})
-    return Choices(own, PRESETS[name], written.format)
+    return Choices(own, PRESETS[name], written.format, name if preset or written.preset else None)
 
 
 def check_one_choice_of_stage(own: Mapping[str, object]) -> None:

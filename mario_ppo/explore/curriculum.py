@@ -85,7 +85,10 @@ class CurriculumState:
 
 
 class Curriculum:
-    """With no task, as for another game, it has no stages and changes nothing."""
+    """With no task, as for another game, it has no stages and changes nothing.
+
+    During a search, `on_search` is told the run's search steps so far. It may end the search by raising.
+    """
 
     def __init__(
         self,
@@ -94,8 +97,10 @@ class Curriculum:
         seed: int,
         state: CurriculumState,
         tell: Callable[[str], None],
+        on_search: Callable[[int], None] = lambda _: None,
     ) -> None:
-        self._task, self._settings, self._seed, self._tell = task, settings, seed, tell
+        self._task, self._settings, self._seed = task, settings, seed
+        self._tell, self._on_search = tell, on_search
         stages = task.game.played_stages if task else ()
         self._stages = {stage: copy.copy(state.stages.get(stage, StageProgress())) for stage in stages}
         self._state = CurriculumState(state.search_steps, self._stages)
@@ -145,7 +150,8 @@ class Curriculum:
             self._may_search = False
             return
         self._tell(f"Searching for a route through {stage}" + (", as progress has stalled" * progress.wants_route))
-        found = find_route(stage, self._task.game, self._seed, self._settings.search_steps)
+        earlier, most = self._state.search_steps, self._settings.search_steps
+        found = find_route(stage, self._task.game, self._seed, most, lambda steps: self._on_search(earlier + steps))
         self._state.search_steps += found.steps
         progress.searched = True
         if found.route:

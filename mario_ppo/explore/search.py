@@ -1,6 +1,6 @@
 """A route to the flag, found by returning to rarely tried places and playing at random (Ecoffet et al., 2021)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,9 +114,13 @@ class _Search:
         return randomness.uniform(key, np.arange(count))
 
 
-def find_route(stage: Stage, game: GameSettings, seed: int, most_steps: int) -> Found:
+def find_route(
+    stage: Stage, game: GameSettings, seed: int, most_steps: int, on_progress: Callable[[int], None] = lambda _: None
+) -> Found:
+    """`on_progress` is told the steps so far before each round of tries, and may end the search by raising."""
     search = _Search(stage, game, seed)
     while search.steps < most_steps:
+        on_progress(search.steps)
         if buttons := search.try_some():
             return Found(Replay(stage, game.frame_skip, buttons), search.steps)
     return Found(None, search.steps)

@@ -10,18 +10,22 @@ import numpy as np
 import safetensors.numpy
 
 from mario_ppo.base.batch import Arrays
-from mario_ppo.base.files import Json, read_bytes
+from mario_ppo.base.files import Json, reading
+from mario_ppo.base.machine import usable_memory
 from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 2 * 2**30
+"""For a file in another format. Only memory limits our own, so that whatever we could write can be read."""
 
+_MAX_HEADER_BYTES = 100_000_000  # the limit of safetensors
 _ARRAY = "$array"
+_REMEDY = "copy it again, or use another checkpoint of the run"
 
 
 class DamagedCheckpoint(InputError):
-    """A checkpoint that cannot be used, so that an earlier one should be tried."""
+    """A file that was read and is no whole checkpoint, so that an earlier one should be tried."""
 
 
 @dataclass(frozen=True)
@@ -68,24 +72,35 @@ def _take_arrays(tree: Any, path: str, arrays: Arrays) -> Any:
     return tree
 
 
-def read_checkpoint(path: Path) -> Checkpoint:
-    try:
-        content = read_bytes(path, "checkpoint", MAX_BYTES)
-    except InputError as error:
-        raise DamagedCheckpoint(error) from None
-    remedy = "copy it again, or use another checkpoint of the run"
-    if not content:
-        raise DamagedCheckpoint(f"{path} is empty: {remedy}")
-    try:
-        arrays = safetensors.numpy.load(content)  # checks every size against the file before it allocates
-        metadata = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-        if content[8:9] == b"{":
-            raise DamagedCheckpoint(f"{path} is truncated or damaged: {remedy}") from None
-        metadata = {}
-    if "mario_ppo" not in metadata:
-        raise DamagedCheckpoint(f"{path} is not a mario-ppo checkpoint: give a file from a run's checkpoints folder")
+def _read_file(path: Path) -> tuple[Arrays, Json]:
+    """The arrays and the metadata. The header comes first, so that a file of another kind is refused unread."""
+    foreign = DamagedCheckpoint(f"{path} is not a mario-ppo checkpoint: give a file from a run's checkpoints folder")
+    with reading(path, "checkpoint") as file:
+        if not (start := file.read(9)):
+            raise DamagedCheckpoint(f"{path} is empty: {_REMEDY}")
+        length = int.from_bytes(start[:8], "little")
+        if start[8:] != b"{" or not 0 < length <= _MAX_HEADER_BYTES:
+            raise foreign
+        start += file.read(length - 1)
+        try:
+            header = json.loads(start[8:])
+            metadata = header.pop("__metadata__", None) or {}
+            claimed = max((entry["data_offsets"][1] for entry in header.values()), default=0)
+            if path.is_file() and path.stat().st_size != len(start) + claimed:
+                raise ValueError("the file's size is not what its header says")
+            if "mario_ppo" not in metadata:
+                raise foreign
+            if 2 * claimed > usable_memory():  # the bytes, and the arrays made from them
+                raise MemoryError
+            return safetensors.numpy.load(start + file.read(claimed)), metadata
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError):
+            raise DamagedCheckpoint(f"{path} is truncated or damaged: {_REMEDY}") from None
+        except MemoryError:
+            raise InputError(f"there is too little memory to read {path}: free some, or use a larger machine") from None
 
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    arrays, metadata = _read_file(path)
     try:
         contents = json.loads(metadata["mario_ppo"], object_hook=lambda n: arrays[n[_ARRAY]] if _ARRAY in n else n)
         version = contents["format"]
@@ -101,4 +116,4 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 return checkpoint
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
         pass
-    raise DamagedCheckpoint(f"{path} is damaged (its checksum or contents are wrong): {remedy}")
+    raise DamagedCheckpoint(f"{path} is damaged (its checksum or contents are wrong): {_REMEDY}")

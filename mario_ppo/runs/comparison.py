@@ -1,5 +1,6 @@
 """The figure that `mario-ppo plot` draws: learning curves, and where episodes end."""
 
+import collections
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 
 from mario_ppo.base.settings import Values
 from mario_ppo.runs.folder import RunFolder
-from mario_ppo.runs.plots import draw_curves, finish_axes, literal
+from mario_ppo.runs.plots import draw_curves, finish_axes, literal, read_curves
 from mario_ppo.runs.table import read_rows
 
 _RECENT_EPISODES = 500
@@ -39,8 +40,11 @@ def group_seeds(settings: Mapping[Path, Values]) -> dict[str, list[Path]]:
 
 
 def _recent_endings(folders: Sequence[Path]) -> list[dict[str, str]]:
-    tables = (read_rows(RunFolder(folder).episodes) for folder in folders)
-    return [row for rows in tables for row in [r for r in rows if r["start"] == "stage"][-_RECENT_EPISODES:]]
+    endings: list[dict[str, str]] = []
+    for folder in folders:
+        whole = (row for row in read_rows(RunFolder(folder).episodes) if row["start"] == "stage" and row["x"])
+        endings += collections.deque(whole, maxlen=_RECENT_EPISODES)
+    return endings
 
 
 def draw_endings(axes: Axes, groups: Mapping[str, Sequence[Path]]) -> None:
@@ -68,7 +72,8 @@ def draw_endings(axes: Axes, groups: Mapping[str, Sequence[Path]]) -> None:
 
 def comparison(groups: Mapping[str, Sequence[Path]]) -> Figure:
     figure = Figure((12, 7.5), layout="constrained")
+    curves = {name: [read_curves(folder) for folder in folders] for name, folders in groups.items()}
     for place, column in enumerate(("episode_reward", "mean_return", "clear_rate"), start=1):
-        draw_curves(figure.add_subplot(2, 2, place), groups, column)
+        draw_curves(figure.add_subplot(2, 2, place), curves, column)
     draw_endings(figure.add_subplot(2, 2, 4), groups)
     return figure

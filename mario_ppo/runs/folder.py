@@ -6,10 +6,11 @@ import time
 import zlib
 from pathlib import Path
 
-from mario_ppo.base.files import PARTIAL_PREFIX, check_writable, exists, expanded, file_name, write_atomically
+from mario_ppo.base.files import PARTIAL_PREFIX, check_writable, exists, expanded, file_name, set_aside, write_durably
 from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
 from mario_ppo.game.stages import parse_stages
+from mario_ppo.runs import history
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
 
 
@@ -26,6 +27,7 @@ class RunFolder:
         self.evaluations = path / "eval.csv"
         self.stage_scores = path / "eval_stages.csv"
         self.episodes = path / "episodes.csv"
+        self.history = path / history.FOLDER
         self.summary = path / "summary.json"
         self.tensorboard = path / "tensorboard"
         self.videos = path / "videos"
@@ -34,6 +36,7 @@ class RunFolder:
         self.previous = self.checkpoints / "previous.safetensors"
         self.best = self.checkpoints / "best.safetensors"
         self._last_good: bytes | None = None
+        self._damaged: list[Path] = []
 
     @classmethod
     def new(cls, name: str) -> "RunFolder":
@@ -64,18 +67,17 @@ class RunFolder:
         return f"{self.path.resolve().name}_{zlib.crc32(bytes(self.path.resolve())):08x}"
 
     def numbered(self) -> list[Path]:
-        return sorted(self.checkpoints.glob("update-[0-9]*.safetensors")) if exists(self.checkpoints) else []
+        return sorted(self.checkpoints.glob(f"update-{'[0-9]' * 9}.safetensors")) if exists(self.checkpoints) else []
 
     def resumable(self) -> list[Path]:
         """Newest first."""
         return [path for path in (self.latest, self.previous, *reversed(self.numbered())) if exists(path)]
 
     def check_unused(self) -> None:
-        ours = self.config, self.metrics, self.evaluations, self.episodes, self.summary, self.tensorboard, self.best
-        taken = [
-            *self.resumable(),
-            *(p for p in (*ours, self.path / "reward.pdf", self.path / "return.pdf") if exists(p)),
-        ]
+        tables = self.metrics, self.evaluations, self.stage_scores, self.episodes, self.history
+        plots = self.path / "reward.pdf", self.path / "return.pdf"
+        ours = self.config, *tables, self.summary, self.tensorboard, self.best, *plots
+        taken = [*self.resumable(), *filter(exists, ours)]
         if taken:
             remedy = (
                 "add --resume to continue that run, or" if self.resumable() else "it has no checkpoint to resume, so"
@@ -83,7 +85,7 @@ class RunFolder:
             raise InputError(f"{self.path} already holds {taken[0].name}: {remedy} choose another --run-dir")
 
     def remove_partial_files(self) -> None:
-        for folder in self.path, self.checkpoints, self.tensorboard:
+        for folder in self.path, self.checkpoints, self.tensorboard, self.history:
             for path in folder.glob(PARTIAL_PREFIX + "*"):
                 path.unlink(missing_ok=True)
 
@@ -100,31 +102,40 @@ class RunFolder:
     def write_latest(self, checkpoint: Checkpoint) -> None:
         # Written from memory, not renamed: `latest` always exists, and a damaged one never becomes `previous`.
         content = checkpoint.to_bytes()
-        self.checkpoints.mkdir(exist_ok=True)
         if self._last_good:
-            write_atomically(self.previous, self._last_good, sync=True)
-        write_atomically(self.latest, content, sync=True)
+            self._write(self.previous, self._last_good)
+        self._write(self.latest, content)
         self._last_good = content
 
     def write_numbered(self, checkpoint: Checkpoint, keep: int) -> None:
-        path = self.checkpoints / f"update-{checkpoint.progress['update']:09d}.safetensors"
-        write_atomically(path, checkpoint.to_bytes(), sync=True)
+        self._write(self.checkpoints / f"update-{checkpoint.progress['update']:09d}.safetensors", checkpoint.to_bytes())
         for old in self.numbered()[:-keep]:
             old.unlink()
 
+    def _write(self, path: Path, content: bytes) -> None:
+        self.checkpoints.mkdir(exist_ok=True)
+        if path in self._damaged and exists(path):
+            set_aside(path, "is damaged")
+            self._damaged.remove(path)
+        write_durably(path, content)
+
     def _first_whole(self, paths: list[Path]) -> Checkpoint:
+        """After a damaged one, a checkpoint from before the first update does not count: that is starting again."""
         if not paths:
             raise InputError(
                 f"there is no checkpoint in {self.path}: give the folder of a run, which holds checkpoints/"
             )
-        damaged: list[DamagedCheckpoint] = []
+        damaged: dict[Path, DamagedCheckpoint] = {}
         for path in paths:
             try:
                 checkpoint = read_checkpoint(path)
             except DamagedCheckpoint as error:
-                damaged.append(error)
+                damaged[path] = error
                 continue
-            if damaged:
+            if not damaged:
+                return checkpoint
+            if checkpoint.progress.get("update"):
                 logging.getLogger(__name__).warning("%s is damaged; falling back to %s", paths[0], path.name)
-            return checkpoint
-        raise damaged[0]
+                self._damaged = list(damaged)
+                return checkpoint
+        raise DamagedCheckpoint(f"{damaged[paths[0]]}. No other one in {self.checkpoints} holds any training")

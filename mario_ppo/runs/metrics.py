@@ -7,8 +7,8 @@ from statistics import fmean
 from mario_ppo.base.batch import Episode
 from mario_ppo.game.records import MarioEpisode
 from mario_ppo.rollout.records import RolloutMetrics
-from mario_ppo.runs.table import Row
 
+# Every stored table has these columns, and is refused without them. A new column comes in through `Table.widen`.
 METRICS = (
     *("update", "steps", "seconds", "steps_per_second"),
     *("policy_loss", "value_loss", "entropy", "kl", "clip_fraction", "explained_variance", "gradient_norm", "lr"),
@@ -29,6 +29,8 @@ EVALUATIONS = (
 )
 STAGE_SCORES = ("update", "steps", "world", "stage", "mode", "episodes", "clear_rate", "mean_x", "mean_return")
 EPISODES = ("update", "world", "stage", "start", "outcome", "x", "steps", "reward")
+COLUMNS = {"metrics": METRICS, "eval": EVALUATIONS, "eval_stages": STAGE_SCORES, "episodes": EPISODES}
+"""By the name of the table's file."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def episode_means(episodes: Iterable[Episode]) -> dict[str, float]:
     return means
 
 
-def episode_row(episode: Episode, update: int) -> Row:
+def episode_row(episode: Episode, update: int) -> dict[str, object]:
     row: dict[str, object] = {"update": update, "steps": episode.steps, "reward": episode.reward}
     if isinstance(episode, MarioEpisode):
         row |= stage_cells(str(episode.stage)) | {"start": episode.start, "outcome": episode.outcome, "x": episode.x}

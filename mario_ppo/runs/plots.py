@@ -11,6 +11,7 @@ from matplotlib.ticker import EngFormatter
 
 from mario_ppo.base.batch import Array
 from mario_ppo.base.settings import as_number
+from mario_ppo.base.terminal import printable
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.table import read_rows
 
@@ -23,17 +24,20 @@ LABELS = {
     "mean_x": "final x of training episodes (pixels)",
 }
 
+Curves = Mapping[str, Array]
+"""One run's rows of (steps, value), for each column in `LABELS`."""
+
 
 def literal(text: str) -> str:
     """Keeps matplotlib from reading a name as mathematics, or hiding it for a leading underscore."""
-    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+    return (" " if text.startswith("_") else "") + printable(text).replace("$", r"\$")
 
 
-def read_curve(folder: Path, column: str) -> Array:
-    """Rows of (steps, value)."""
-    rows = read_rows(RunFolder(folder).metrics)
-    pairs = ((as_number(row.get("steps"), float), as_number(row.get(column), float)) for row in rows)
-    return np.array([pair for pair in pairs if None not in pair]).reshape(-1, 2)
+def read_curves(folder: Path) -> Curves:
+    rows, names = read_rows(RunFolder(folder).metrics), ("steps", *LABELS)
+    numbers = ([as_number(row[name], float) for name in names] for row in rows)
+    table = np.fromiter(numbers, np.dtype((float, len(names))))  # an empty cell becomes NaN
+    return {name: table[~np.isnan(table[:, place])][:, [0, place]] for place, name in enumerate(LABELS, start=1)}
 
 
 def _bins(curve: Array) -> list[Array]:
@@ -58,10 +62,10 @@ def _draw_seeds(axes: Axes, name: str, curves: Sequence[Array]) -> None:
     axes.fill_between(steps, np.nanmin(values, 0), np.nanmax(values, 0), color=line.get_color(), alpha=0.2, linewidth=0)
 
 
-def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Path]], column: str) -> None:
+def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Curves]], column: str) -> None:
     """One line for each group of runs."""
-    for name, folders in groups.items():
-        curves = [curve for folder in folders if len(curve := read_curve(folder, column))]
+    for name, runs in groups.items():
+        curves = [run[column] for run in runs if len(run[column])]
         if len(curves) == 1:
             _draw_one(axes, name, curves[0])
         elif curves:
@@ -84,9 +88,9 @@ def to_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def run_plots(folder: Path, title: str) -> dict[str, bytes]:
-    files = {}
+    files, curves = {}, read_curves(folder)
     for name, column in ("reward.pdf", "episode_reward"), ("return.pdf", "mean_return"):
         figure = Figure((7, 4), layout="constrained")
-        draw_curves(figure.add_subplot(), {title: [folder]}, column)
+        draw_curves(figure.add_subplot(), {title: [curves]}, column)
         files[name] = to_bytes(figure, "pdf")
     return files

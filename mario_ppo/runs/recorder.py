@@ -3,21 +3,23 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from mario_ppo.base.batch import Arrays
-from mario_ppo.base.files import Json, write_atomically
+from mario_ppo.base.files import Json, write_atomically, write_durably
+from mario_ppo.errors import InputError
 from mario_ppo.runs import metrics
-from mario_ppo.runs.board import Board
+from mario_ppo.runs.board import Board, Source
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint, sha256
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.metrics import UpdateMetrics
 from mario_ppo.runs.progress import Progress
 from mario_ppo.runs.settings import RunSettings
-from mario_ppo.runs.table import Row, Table
+from mario_ppo.runs.table import Row, Table, open_tables
 
 
 class Snapshot(Protocol):
@@ -66,27 +68,18 @@ class Recorder:
         self._start = dataclasses.replace(start, progress=vars(self.progress))
         self._snapshot: Snapshot | None = None
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
+        self._steps_at_last_row = self.progress.steps
         self._best_rank = self._stored_best_rank()
 
-        folder.remove_partial_files()
         if not folder.resumable():
             folder.write_latest(self._start)  # first of all, so that a folder in use can always resume
-        unwritten = (start.training or {}).get("unwritten_rows", {})
-
-        def table(name: str, columns: Sequence[str], update: int) -> Table:
-            return Table(getattr(folder, name), columns, update, unwritten.get(name, []))
-
-        self._tables = {
-            "metrics": table("metrics", metrics.METRICS, self.progress.update),
-            "evaluations": table("evaluations", metrics.EVALUATIONS, self.progress.evaluated_update),
-            "episodes": table("episodes", metrics.EPISODES, self.progress.update),
+        self._tables = self._open_tables(many_stages)
+        folder.remove_partial_files()
+        sources = {
+            "train": Source(folder.metrics, self.progress.update),
+            "eval": Source(folder.evaluations, self.progress.evaluated_update),
         }
-        if many_stages:
-            self._tables["stage_scores"] = table("stage_scores", metrics.STAGE_SCORES, self.progress.evaluated_update)
-        self._boards = [
-            Board(place, {"train": self._tables["metrics"].rows(), "eval": self._tables["evaluations"].rows()})
-            for place in (folder.tensorboard, *folder.extra_board(settings.log_path))
-        ]
+        self._boards = [Board(place, sources) for place in (folder.tensorboard, *folder.extra_board(settings.log_path))]
 
     @property
     def seconds(self) -> float:
@@ -96,13 +89,19 @@ class Recorder:
     def weights(self) -> Arrays:
         return (self._snapshot or self._start).weights
 
+    def record_search(self, search_steps: int) -> None:
+        """Count the run's search steps so far. A search that was stopped starts again, and so does its count."""
+        self.progress.steps += search_steps - self.progress.search_steps
+        self.progress.search_steps = search_steps
+
     def record_update(self, update: UpdateMetrics, snapshot: Snapshot) -> dict[str, float]:
         """Gives the row of metrics.csv."""
         progress, now = self.progress, self.seconds
-        steps = update.steps + snapshot.search_steps - progress.search_steps
-        progress.search_steps, progress.guide_used = snapshot.search_steps, bool(snapshot.guided_stages)
+        self.record_search(snapshot.search_steps)
+        steps = update.steps + max(progress.steps - self._steps_at_last_row, 0)
         rate = steps / max(now - progress.seconds, 1e-6)
-        progress.update, progress.steps, progress.seconds = progress.update + 1, progress.steps + steps, now
+        progress.update, progress.steps, progress.seconds = progress.update + 1, progress.steps + update.steps, now
+        progress.guide_used, self._steps_at_last_row = bool(snapshot.guided_stages), progress.steps
         self._snapshot = snapshot
 
         row = {"update": progress.update, "steps": progress.steps, "seconds": now, "steps_per_second": rate}
@@ -129,7 +128,7 @@ class Recorder:
         if is_best:
             about = self._start.about | {"score": row, "rank": verdict.rank, "guide_used": progress.guide_used}
             for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, settings)):
-                write_atomically(path, Checkpoint(settings, weights, when, about).to_bytes(), sync=True)
+                write_durably(path, Checkpoint(settings, weights, when, about).to_bytes())
             self._best_rank = verdict.rank
 
         progress.evaluated_update = verdict.update
@@ -153,7 +152,25 @@ class Recorder:
         summary = {"ended": ended, **vars(self.progress), "weights_sha256": sha256(self.weights), **facts}
         summary["versions"] = self._start.about["versions"]
         write_atomically(self.folder.summary, (json.dumps(summary, indent=2) + "\n").encode())
+        for table in self._tables.values():
+            table.flush(check_csv=True)
         return summary
+
+    def _open_tables(self, many_stages: bool) -> dict[str, Table]:
+        folder, trained, evaluated = self.folder, self.progress.update, self.progress.evaluated_update
+        wanted = {"metrics": (folder.metrics, trained), "episodes": (folder.episodes, trained)}
+        wanted["evaluations"] = folder.evaluations, evaluated
+        if many_stages:
+            wanted["stage_scores"] = folder.stage_scores, evaluated
+        unwritten = (self._start.training or {}).get("unwritten_rows", {})
+        tables = {
+            name: Table(path, metrics.COLUMNS[path.stem], update, unwritten.get(name, []))
+            for name, (path, update) in wanted.items()
+        }
+        open_tables(list(tables.values()))
+        if (last := tables["metrics"].last_stored) < trained:
+            logging.getLogger(__name__).warning("%s has no rows for updates %s to %s", folder.path, last + 1, trained)
+        return tables
 
     def _flush(self, group: str, row: Row) -> None:
         for table in self._tables.values():
@@ -163,7 +180,7 @@ class Recorder:
 
     def _checkpoint(self) -> Checkpoint:
         for table in self._tables.values():
-            with contextlib.suppress(OSError):  # rows that cannot be written go into the checkpoint
+            with contextlib.suppress(OSError, InputError):  # rows that cannot be written go into the checkpoint
                 table.flush()
             table.sync()
         unwritten = {name: table.unwritten for name, table in self._tables.items()}

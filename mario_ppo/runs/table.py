@@ -1,14 +1,17 @@
-"""A CSV that grows by updates, survives a spreadsheet holding it, and rewinds when a run resumes."""
+"""A table that grows by updates and rewinds when a run resumes. Rows go to its history, and from there to its CSV."""
 
+import contextlib
 import csv
 import errno
-import itertools
 import logging
-import math
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TextIO
 
-from mario_ppo.base.files import as_text, replacing, sync_to_disk
+from mario_ppo.base.files import exists, replacing, sync_to_disk
+from mario_ppo.runs.history import cells_of, history_of, read_lines
+from mario_ppo.runs.mirror import Mirror
 
 Row = Mapping[str, object]
 
@@ -27,27 +30,27 @@ def cell(value: object) -> str:
 
 
 def read_rows(path: Path) -> Iterator[dict[str, str]]:
-    """Every whole row, also after a spreadsheet has saved the file with semicolons and decimal commas."""
-    if not path.exists():
-        return
-    with as_text(path.open("rb"), str(path)) as file:
-        header = file.readline()
-        delimiter = max(",;\t", key=header.count)
-        lines = (line.replace(",", ".") if delimiter == ";" else line for line in file if "\0" not in line)
-        for row in csv.DictReader(itertools.chain([header], lines), delimiter=delimiter):
-            if None not in row and None not in row.values() and row.get("update", "").isdigit():
-                yield row
+    """Every row of the table whose CSV is at `path`, as it was recorded. They are read one at a time."""
+    lines = (cells_of(line) for _, line in read_lines(path))
+    columns = next(lines, [])
+    return (dict(zip(columns, cells, strict=True)) for cells in lines)
 
 
 class Table:
-    """`unwritten` holds the rows that have not reached the file. A checkpoint stores them, so none is lost."""
+    """`unwritten` holds the rows that have not reached the history. A checkpoint stores them, so none is lost.
+
+    It starts with the stored rows up to `update`, and touches no file until it is opened.
+    """
 
     def __init__(self, path: Path, columns: Sequence[str], update: int, unwritten: Sequence[dict[str, str]]) -> None:
-        self.path, self.columns = path, list(columns)
-        self.unwritten = list(unwritten)
-        self._rewind_to: int | None = update  # set while the file may hold rows that must go
+        self.path, self.columns, self.unwritten = path, list(columns), list(unwritten)
+        self.history = history_of(path)
+        self.last_stored = 0
+        """The last update that it had a row for when the history was last rewritten."""
+
+        self._mirror = Mirror(path, self.history)
+        self._rewind_to: int | None = update  # set while the history must be rewritten
         self._warned = False
-        self.flush()
 
     def append(self, rows: Iterable[Row]) -> None:
         self.unwritten += [{column: cell(row.get(column)) for column in self.columns} for row in rows]
@@ -58,38 +61,80 @@ class Table:
             self.columns += added
             self._rewind_to = int(str(row["update"])) if self._rewind_to is None else self._rewind_to
 
-    def rows(self) -> Iterator[dict[str, str]]:
-        """Every row, written or not, without those of updates that will be made again."""
-        last = math.inf if self._rewind_to is None else self._rewind_to
-        if self.unwritten:
-            last = min(last, int(self.unwritten[0]["update"]) - 1)
-        yield from (row for row in read_rows(self.path) if int(row["update"]) <= last)
-        yield from self.unwritten
-
-    def flush(self) -> None:
+    def flush(self, check_csv: bool = False) -> None:
+        """With `check_csv`, the CSV is read whole, which finds even a change that left its size and time alone."""
         try:
-            if self._rewind_to is not None:
-                self._rewrite()
-            elif self.unwritten:
-                with self.path.open("a", encoding="utf-8", newline="") as file:
-                    self._rewind_to = int(self.unwritten[0]["update"]) - 1  # a full disk could tear a row
-                    csv.DictWriter(file, self.columns).writerows(self.unwritten)
+            self._write_history()
+            if check_csv:
+                self._mirror.check()
+            self._mirror.catch_up()
+            self._warned = False
         except OSError as error:
             if error.errno not in _HELD_OPEN:
                 raise
             if not self._warned:
                 logging.getLogger(__name__).warning("%s is held by another program; its rows wait", self.path)
             self._warned = True
-        else:
-            self.unwritten, self._rewind_to, self._warned = [], None, False
 
     def sync(self) -> None:
-        sync_to_disk(self.path)
+        sync_to_disk(self.history)
 
-    def _rewrite(self) -> None:
-        for row in (next(read_rows(self.path), {}), *self.unwritten[-1:]):
-            self.columns += [name for name in row if name not in self.columns]
-        with replacing(self.path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, self.columns)
-            writer.writeheader()
-            writer.writerows(self.rows())
+    @contextlib.contextmanager
+    def rewriting(self) -> Iterator[None]:
+        """Writes a new history before the block, and puts it in place if the block finishes."""
+        with replacing(self.history) as partial:
+            with partial.open("w", encoding="utf-8", newline="") as file:
+                self._write_whole(file)
+            sync_to_disk(partial)
+            yield
+            with contextlib.suppress(OSError):  # the next flush tries again, and reports it
+                self._mirror.switch_to(partial)
+        self.unwritten, self._rewind_to = [], None
+
+    def _write_history(self) -> None:
+        if not exists(self.history):  # it has been deleted, so the rows come back from the CSV
+            self.history.parent.mkdir(exist_ok=True)
+            self._rewind_to = sys.maxsize
+        if self._rewind_to is not None:
+            with self.rewriting():
+                return
+        if self.unwritten:
+            with self.history.open("a", encoding="utf-8", newline="") as file:
+                self._rewind_to = int(self.unwritten[0]["update"]) - 1  # a full disk could tear a row
+                csv.DictWriter(file, self.columns).writerows(self.unwritten)
+            self.unwritten, self._rewind_to = [], None
+
+    def _write_whole(self, file: TextIO) -> None:
+        assert self._rewind_to is not None
+        last = min(self._rewind_to, int(self.unwritten[0]["update"]) - 1) if self.unwritten else self._rewind_to
+        lines = read_lines(self.path)
+        header = next(lines, None)
+        stored = cells_of(header[1]) if header else []
+        self.columns = list(dict.fromkeys([*self.columns, *stored, *(name for row in self.unwritten for name in row)]))
+        writer, same_columns = csv.DictWriter(file, self.columns), stored == self.columns
+        writer.writeheader()
+        for update, line in lines:  # to the end, since a later line may show that the table was sorted
+            if update <= last:
+                self.last_stored = update
+                if same_columns:
+                    file.write(line + "\r\n")
+                else:
+                    writer.writerow(dict(zip(stored, cells_of(line), strict=True)))
+        writer.writerows(self.unwritten)
+        if self.unwritten:
+            self.last_stored = int(self.unwritten[-1]["update"])
+
+
+def open_tables(tables: Sequence[Table]) -> None:
+    """Rewind the tables of one folder. If any of them cannot be read, no file is changed."""
+    folder = tables[0].history.parent
+    folder.mkdir(exist_ok=True)
+    try:
+        with contextlib.ExitStack() as stack:
+            for table in tables:
+                stack.enter_context(table.rewriting())
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    for table in tables:
+        table.flush()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mario_ppo.base.files import Json, write_atomically
+from mario_ppo.base.files import Json, set_aside, write_atomically
 from mario_ppo.base.interrupts import Interrupted, Interrupts
 from mario_ppo.base.terminal import command_line, tell
 from mario_ppo.config import Config
@@ -17,13 +17,13 @@ from mario_ppo.errors import InputError, RunError
 from mario_ppo.learning.team import ALONE, Team
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.clock import Clock
-from mario_ppo.runs.folder import RunFolder
 from mario_ppo.trainer.failures import known_cause
 from mario_ppo.trainer.placement import fitted_to_machine, policy_on_device
-from mario_ppo.trainer.preparation import Request, prepare
+from mario_ppo.trainer.preparation import Prepared, Request, prepare
 
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.actor_critic import ActorCritic
+    from mario_ppo.runs.recorder import Recorder
 
 
 def train(
@@ -49,23 +49,47 @@ def launch(request: Request) -> Json:
     with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
         clock = Clock()
         stack.callback(clock.stop)
-        folder = None
+        again = "this again"
         try:
             team = _join_team(stack)
             if team.rank:
                 return _follow(team, interrupts, stack)
             try:
-                policy, folder, start = prepare(request, team.size, stack)
+                run = prepare(request, team.size, stack)
+                again = resume_command(run.folder.path, run.start.settings["env"], team.size)
+                with interrupts.held():
+                    recorder = _open_folder(run, clock)
             except InputError as error:
                 team.gather(error)
                 raise
-            team.gather(start)
-            return _lead(policy, folder, start, clock, team, interrupts)
+            team.gather(run.start)
+            return _lead(run.policy, run.start, recorder, team, interrupts)
         except (OSError, MemoryError, RuntimeError) as error:
             if not (cause := known_cause(error)):
                 raise
-            again = command_line("train", "--resume", folder.path) if folder else "this again"
             raise RunError(f"{cause}, then run {again}") from error
+
+
+def trust_flags(env: str) -> list[str]:
+    """A stored run imports its game's module only if the command names it too."""
+    return ["--env", env] if ":" in env else []
+
+
+def resume_command(folder: Path, env: str, ranks: int, *flags: object) -> str:
+    if ranks > 1:  # only the user knows how the ranks were started
+        return " ".join(["the same command", *(["with", *map(str, flags)] if flags else [])])
+    return command_line("train", "--resume", folder, *trust_flags(env), *flags)
+
+
+def _open_folder(run: Prepared, clock: Clock) -> "Recorder":
+    from mario_ppo.runs.recorder import Recorder
+
+    config = Config().updated(run.start.settings)
+    recorder = Recorder(run.folder, config.run, run.start, clock, many_stages=len(config.game.played_stages) > 1)
+    if run.config_was_edited:
+        set_aside(run.folder.config, "differs from the run's settings")
+    write_atomically(run.folder.config, to_toml(config).encode())
+    return recorder
 
 
 def _join_team(stack: contextlib.ExitStack) -> Team:
@@ -89,18 +113,11 @@ def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> 
     return {"ended": session.train()}
 
 
-def _lead(
-    policy: "ActorCritic", folder: RunFolder, start: Checkpoint, clock: Clock, team: Team, interrupts: Interrupts
-) -> Json:
-    from mario_ppo.runs.recorder import Recorder
+def _lead(policy: "ActorCritic", start: Checkpoint, recorder: "Recorder", team: Team, interrupts: Interrupts) -> Json:
     from mario_ppo.trainer.session import Session
 
-    config = Config().updated(start.settings)
-    with interrupts.held():
-        recorder = Recorder(folder, config.run, start, clock, many_stages=len(config.game.played_stages) > 1)
-        write_atomically(folder.config, to_toml(config).encode())
     interrupts.deferred = team.size > 1
-    config = fitted_to_machine(config)
+    config, folder = fitted_to_machine(Config().updated(start.settings)), recorder.folder
     backend = "gymnasium" if config.other_game.env else config.run.backend
     facts = {"run_dir": str(folder.path), "backend": backend, "device": str(policy.device), "ranks": team.size}
     verb = f"Resuming at step {recorder.progress.steps:,}" if recorder.progress.steps else "Training"
@@ -120,7 +137,7 @@ def _lead(
             if session:
                 session.finish(wait=1)
             stack.close()
-            resume = command_line("train", "--resume", folder.path) if team.size == 1 else "the same, with --resume"
+            resume = resume_command(folder.path, config.other_game.env, team.size)
             tell(f"Stopped and saved at step {recorder.progress.steps:,}. To go on: {resume}")
             raise
         except Exception:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mario_ppo.base.batch import Arrays
-from mario_ppo.base.files import check_writable, expanded, is_folder
+from mario_ppo.base.files import check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
 from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage
+from mario_ppo.config.files import check_storable, is_as_written
 from mario_ppo.errors import InputError
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
@@ -37,7 +38,16 @@ class Request:
     init_from: Path | None = None
 
 
-def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> tuple["ActorCritic", RunFolder, Checkpoint]:
+@dataclass(frozen=True)
+class Prepared:
+    policy: "ActorCritic"
+    folder: RunFolder
+    start: Checkpoint
+    config_was_edited: bool
+    """Whether the user has changed the folder's config.toml, which is about to be written again."""
+
+
+def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepared:
     """The folder stays locked until `stack` closes."""
     if ranks > 1 and not (request.run_dir and request.resume):
         raise InputError("under torchrun a restart must find its run again: add --run-dir DIR --resume")
@@ -50,6 +60,7 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> tuple[
         else:
             folder.check_unused()
     config, weights = _resolve(request, stored)
+    check_storable(config)
     check_machine(config)
     training = TrainingState.from_json(stored.training) if stored else _given_help(config)
     if config.guidance.guide == "on" or training.coach.routes:
@@ -73,17 +84,16 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> tuple[
     if any(_is_raised(start.settings.get(mark), values[mark]) for mark in _MARKS):
         start.progress.update(met_marks=False, solved=False)
     about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
-    return (
-        policy,
-        folder,
-        Checkpoint(values, start.weights, start.progress, about, start.training or training.to_json()),
-    )
+    edited = exists(folder.config) and not is_as_written(folder.config, start.settings, values)
+    start = Checkpoint(values, start.weights, start.progress, about, start.training or training.to_json())
+    return Prepared(policy, folder, start, edited)
 
 
 def check_on_this_machine(config: Config) -> None:
     """For a run that will start later: whatever can be known to fail without starting it."""
     from mario_ppo.learning.networks.actor_critic import make_policy
 
+    check_storable(config)
     if config.guidance.guide_from:
         _given_help(config)
     make_policy(config.task.spec, config.network, seed=0)
@@ -107,7 +117,9 @@ def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Array
     values = choices.preset | choices.own
     if stored.settings.get("env"):
         values.pop("guide", None)  # a preset may set it, and another game has no use for it
-    return Config.stored(stored, request.run_dir, values.get("env")).resumed(values), stored.weights
+    config = Config.stored(stored, request.run_dir, values.get("env"))
+    choices.check_preset_fits(config)
+    return config.resumed(values), stored.weights
 
 
 def _given_help(config: Config) -> TrainingState:

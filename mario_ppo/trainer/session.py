@@ -25,6 +25,10 @@ from mario_ppo.training import Training
 from mario_ppo.workers.pool import Pool
 
 
+class _StoppedInSearch(Exception):
+    """Carries the reason for stopping out of the training loop."""
+
+
 class Session:
     """One rank's side of a run, and the loop's monitor. `stack` closes everything that it starts.
 
@@ -43,6 +47,7 @@ class Session:
     ) -> None:
         run, rollout, stored = config.run, config.rollout, TrainingState.from_json(start.training)
         self._team, self._interrupts, self._head_starts = team, interrupts, stored.head_starts
+        self._recorder = recorder
         mario = None
         if not config.other_game.env:
             mario = dataclasses.replace(GuidedTask(**vars(config.mario)), head_starts=tuple(stored.head_starts))
@@ -61,7 +66,8 @@ class Session:
         pipeline = make_pipeline(pool, algorithm.actor(), rollout, seed)
         stack.callback(pipeline.cancel)
         pipeline.start(own.rollout)
-        curriculum = Curriculum(mario, config.guidance, run.seed, stored.coach, tell if recorder else lambda _: None)
+        announce = tell if recorder else lambda _: None
+        curriculum = Curriculum(mario, config.guidance, run.seed, stored.coach, announce, self._during_search)
         per_update, schedule = rollout.steps_per_update * team.size, Schedule(config.ppo, config.guidance)
         steps = start.progress.get("update", 0) * per_update
         self._training: Training[Any] = Training(
@@ -76,7 +82,10 @@ class Session:
 
     def train(self) -> str:
         """Gives the reason for stopping."""
-        return self._training.run(self)
+        try:
+            return self._training.run(self)
+        except _StoppedInSearch as stop:
+            return str(stop)
 
     def record(self, metrics: UpdateMetrics) -> None:
         snapshot = self._snapshot()
@@ -96,6 +105,14 @@ class Session:
         self._training.pipeline.cancel()
         if self._reporter:
             self._reporter.finish(wait)
+
+    def _during_search(self, search_steps: int) -> None:
+        """A budget also ends a search. The run is saved as of its last update, so resuming makes the same search."""
+        if self._recorder:
+            with self._interrupts.held():
+                self._recorder.record_search(search_steps)
+        if reason := self.reason_to_stop():
+            raise _StoppedInSearch(reason)
 
     def _snapshot(self) -> Snapshot:
         training = self._training

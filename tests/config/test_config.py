@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mario_ppo.config import SECTIONS, SETTINGS, Config
 from mario_ppo.config.choices import choose
-from mario_ppo.config.files import read_config, to_toml
+from mario_ppo.config.files import check_storable, read_config, to_toml
 from mario_ppo.config.presets import PRESETS
 from mario_ppo.errors import InputError
 from mario_ppo.runs.checkpoint import Checkpoint
@@ -80,6 +80,12 @@ def test_a_config_as_people_save_it(tmp_path, encoding, count):
         ('total_steps = "1,000"', "whole number"),
         ("lr = 0,001", "not valid TOML.*line 1"),
         ("format = 2", "upgrade"),
+        (r'saved_path = "D:\trained\best"', r"saved_path has the control character \\b: a backslash.*single quotes"),
+        (r'env_arg = ["rom=D:\new"]', r"env_arg has the control character \\n"),
+        (r'saved_path = "C:\Users\me"', "not valid TOML.*a backslash.*single quotes"),
+        pytest.param("game." * 20_000 + "x = 1", "line 1 has over 100 dots", id="long key"),
+        pytest.param("lr = 1\n[" + "game." * 101 + "x]", "line 2 has over 100 dots", id="long section"),
+        pytest.param("game." * 30_000 + "x = 1", "over 128 KB", id="large file"),
     ],
 )
 def test_a_bad_config_names_its_fault(tmp_path, text, message):
@@ -114,3 +120,39 @@ def test_the_examples_are_valid_and_change_something(path):
 def test_a_file_that_is_not_text_is_refused_and_is_not_taken_as_empty(tmp_path):
     with pytest.raises(InputError, match="not UTF-8 or UTF-16 text: save it as UTF-8"):
         read_config(saved(tmp_path, 'log_path = "café"', "cp1252"))
+
+
+@pytest.mark.parametrize("written", [r"'D:\trained\best'", r'"D:\\trained\\best"'])
+def test_a_windows_path_in_either_right_form_is_read(tmp_path, written):
+    text = f"# {'.' * 200}\nsaved_path = {written}"
+    assert read_config(saved(tmp_path, text)).values == {"saved_path": r"D:\trained\best"}
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [("a." * 101, "100 dots"), ("a" * 2**17, "128 KB"), ("a\nb", "control"), ("caf\udce9", "log_path.*not text")],
+    ids=["dots", "size", "control", "bytes"],
+)
+def test_settings_that_would_not_read_back_are_refused(path, message):
+    with pytest.raises(InputError, match=message):
+        check_storable(Config().updated({"log_path": path}))
+
+
+@pytest.mark.parametrize("named", ["fast", "classic", "a2c"])
+@pytest.mark.parametrize("started", ["fast", "classic", "a2c"])
+def test_on_resuming_only_the_runs_own_preset_fits(started, named):
+    run = choose(started, None, {"hidden": 8, "stage": 2, "total_steps": 5}).config()
+    choices = choose(named, None, {"hidden": 8})
+    if named == started:
+        choices.check_preset_fits(run)
+    else:
+        with pytest.raises(InputError, match=f"the preset {named} conflicts with this run"):
+            choices.check_preset_fits(run)
+
+
+def test_another_games_run_fits_the_preset_that_it_started_from():
+    run = choose(None, None, {"env": "CartPole-v1"}).config()
+    for name in "fast", "general":
+        choose(name).check_preset_fits(run)
+    with pytest.raises(InputError, match="conflicts"):
+        choose("a2c").check_preset_fits(run)

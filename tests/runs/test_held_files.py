@@ -11,7 +11,7 @@ from tests.running import (
 def test_a_csv_held_by_a_spreadsheet_loses_no_row_even_across_resumes(tmp_path, monkeypatch, caplog, unbroken):
     def as_on_windows(real, target):
         def held(*arguments, **options):
-            if Path(arguments[target]).name == "metrics.csv" and (target or arguments[1:] == ("a",)):
+            if Path(arguments[target]).name == "metrics.csv" and (target or arguments[1:] == ("ab",)):
                 raise PermissionError(errno.EACCES, "in use by another process")
             return real(*arguments, **options)
 

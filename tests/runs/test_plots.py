@@ -3,7 +3,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from mario_ppo.runs.comparison import comparison, group_seeds
-from mario_ppo.runs.plots import POINTS, draw_curves, to_bytes
+from mario_ppo.runs.metrics import METRICS
+from mario_ppo.runs.plots import POINTS, draw_curves, read_curves, to_bytes
+from mario_ppo.runs.table import Table, open_tables
 from tests.helpers import train_here
 
 
@@ -25,11 +27,11 @@ def test_plot_groups_seeds_and_shows_where_episodes_end(cli, tmp_path):
 
 
 def test_a_long_run_is_drawn_with_few_points_and_the_right_means(tmp_path):
-    (tmp_path / "metrics.csv").write_text(
-        "update,steps,mean_return\n" + "".join(f"{i},{i},{2 * i}\n" for i in range(10_000))
-    )
+    open_tables([table := Table(tmp_path / "metrics.csv", METRICS, 0, [])])
+    table.append({"update": i, "steps": i, "mean_return": 2 * i} for i in range(1, 10_001))
+    table.flush()
     axes = Figure().add_subplot()
-    draw_curves(axes, {"long": [tmp_path]}, "mean_return")
+    draw_curves(axes, {"long": [read_curves(tmp_path)]}, "mean_return")
     steps, values = axes.lines[0].get_data()
     assert len(steps) == POINTS
     assert np.allclose(values, 2 * steps)
