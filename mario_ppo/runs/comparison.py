@@ -2,6 +2,7 @@
 
 import collections
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -73,6 +74,9 @@ def draw_endings(axes: Axes, groups: Mapping[str, Sequence[Path]]) -> None:
 def comparison(groups: Mapping[str, Sequence[Path]]) -> Figure:
     figure = Figure((12, 7.5), layout="constrained")
     curves = {name: [read_curves(folder) for folder in folders] for name, folders in groups.items()}
+    for name, runs in curves.items():
+        if not all(len(run["mean_return"]) for run in runs):
+            logging.getLogger(__name__).warning("a run of %s has no rows to draw", name)
     for place, column in enumerate(("episode_reward", "mean_return", "clear_rate"), start=1):
         draw_curves(figure.add_subplot(2, 2, place), curves, column)
     draw_endings(figure.add_subplot(2, 2, 4), groups)

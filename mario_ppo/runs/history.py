@@ -74,7 +74,7 @@ class _Form:
         one_per_update, last, count = self._table.stem == "metrics", 0, 0
         for number, written in enumerate(lines, start=2):
             line = written.removesuffix("\n")
-            if "\0" in line or (line == written and self._is_torn(line)):
+            if "\0\0" in line or (line == written and self._is_torn(line)):
                 continue  # left by a power cut or a full disk, after the last checkpoint
             if not is_plain(line) and not (line := self._made_plain(line, number)):
                 continue
@@ -88,7 +88,7 @@ class _Form:
 
     def _is_torn(self, last_line: str) -> bool:
         """For a line with no ending. An editor may leave one whole, but we never do."""
-        return self._is_ours or len(cells_of(last_line)) < len(self._columns)
+        return self._is_ours or last_line.endswith("\0") or len(cells_of(last_line)) < len(self._columns)
 
     def _made_plain(self, line: str, number: int) -> str:
         """The line without quotes, and without the user's notes in columns of their own. Empty if it has no cells."""

@@ -35,3 +35,9 @@ def test_a_long_run_is_drawn_with_few_points_and_the_right_means(tmp_path):
     steps, values = axes.lines[0].get_data()
     assert len(steps) == POINTS
     assert np.allclose(values, 2 * steps)
+
+
+def test_a_table_with_no_rows_is_reported(tmp_path, caplog):
+    (tmp_path / "metrics.csv").touch()
+    comparison({"emptied": [tmp_path]})
+    assert "a run of emptied has no rows to draw" in caplog.text

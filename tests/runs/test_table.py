@@ -91,3 +91,9 @@ def test_a_damaged_history_is_refused_with_a_remedy_that_works(tmp_path):
         opened(table.path, 1)
     table.history.unlink()
     assert list(read_rows(opened(table.path, 1).path)) == [{"update": "1", "value": "7"}]
+
+
+def test_a_stray_nul_is_not_taken_for_a_power_cut(tmp_path):
+    (tmp_path / "t.csv").write_text("update,value\n1\0,5\n2,6\n")
+    with pytest.raises(InputError, match="line 2 has"):
+        opened(tmp_path / "t.csv", 2)
