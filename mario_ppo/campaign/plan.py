@@ -46,7 +46,8 @@ def _combinations(words: Sequence[str]) -> list[dict[str, str]]:
 def variants(sweep: Sequence[str], compare: Sequence[str]) -> list[dict[str, str]]:
     """Every combination of the swept values: alone, and with each compared change in turn."""
     changes = [{}, *(change for group in compare for change in _combinations(group.split()))]
-    return [swept | change for swept in _combinations(sweep) for change in changes]
+    pairs = itertools.product(_combinations(sweep), changes)
+    return [swept | change for swept, change in itertools.islice(pairs, MOST_RUNS + 1)]
 
 
 def _name(title: str, change: dict[str, str], seed: int) -> str:

@@ -23,7 +23,7 @@ def resolve_device(name: str) -> torch.device:
     if not (obstacle := find_obstacle(index or 0)):
         if index is not None:
             torch.cuda.set_device(index)
-        return torch.device("cuda", index)
+        return torch.device("cuda" if index is None else f"cuda:{index}")
     if name != "auto":
         raise InputError(f"{obstacle.cause}: {obstacle.remedy}, or use --device cpu")
     if obstacle.wastes_card:

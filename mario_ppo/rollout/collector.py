@@ -97,7 +97,7 @@ class Collector(Generic[Experience]):
         rewards, ended = self._to_device(played.rewards), self._to_device(played.ended)
         chosen = torch.cat(actions).view(*rewards.shape, *actions[0].shape[1:])
         experience = self.actor.experience(Transitions(observations, chosen, rewards, ended, played.truncations))
-        paid = map(float, (played.rewards.mean(), played.rewards.std(), played.rewards.sum()))
+        paid = float(played.rewards.mean()), float(played.rewards.std()), float(played.rewards.sum())
         seconds = self._emulating, time.perf_counter() - started - self._emulating
         return Collected(experience, played.episodes, RolloutMetrics(*paid, *seconds))
 

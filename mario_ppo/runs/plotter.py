@@ -1,65 +1,32 @@
-"""Keeps the run's PDFs fresh from another process, so that the learner never waits for matplotlib."""
+"""Keeps the run's PDFs fresh. The learner draws them itself, since a process for this would cost 30 MB more."""
 
 import contextlib
 import gc
-import logging
 import time
 from pathlib import Path
 
 from mario_ppo.base.files import write_atomically
-from mario_ppo.errors import RunError
-from mario_ppo.workers.background import Background
 
 _PAUSE_SECONDS = 30.0
-_LARGEST_SHARE = 0.02  # of one core: a long run's tables take longer to read, so it is drawn less often
-
-
-class _Artist:
-    def __init__(self) -> None:
-        from mario_ppo.runs.plots import run_plots  # here, where a slow import is not taken for a hang
-
-        self._run_plots = run_plots
-
-    def draw(self, folder: Path, title: str) -> tuple[dict[str, bytes], float]:
-        started = time.process_time()
-        files = self._run_plots(folder, title)
-        gc.collect()  # figures are cycles, and would pile up between collections
-        return files, time.process_time() - started
+_LARGEST_SHARE = 0.01  # of the run's time: a long run's tables take longer to read, so it is drawn less often
 
 
 class Plotter:
-    def __init__(self, folder: Path, title: str, in_process: bool, hang_seconds: float) -> None:
+    def __init__(self, folder: Path, title: str) -> None:
         self._folder, self._title = folder, title
-        self._artist = Background("plotter", _Artist, in_process, hang_seconds)
-        self._due = 0.0
-        self._given_up = False
+        self._due = time.monotonic() + _PAUSE_SECONDS
 
     def refresh(self) -> None:
-        self._write_finished(wait=0)
         if time.monotonic() >= self._due:
-            self._request()
+            self.draw()
 
-    def finish(self, wait: float) -> None:
-        self._write_finished(wait)
-        self._request()
-        self._write_finished(wait)
+    def draw(self) -> None:
+        from mario_ppo.runs.plots import run_plots  # only here, as matplotlib is slow to import
 
-    def close(self) -> None:
-        self._artist.close()
-
-    def _request(self) -> None:
-        if not self._artist.busy and not self._given_up:
-            self._artist.submit("draw", self._folder, self._title)
-
-    def _write_finished(self, wait: float) -> None:
-        try:
-            answer = None if self._given_up else self._artist.answer(wait)
-        except RunError as error:
-            logging.getLogger(__name__).warning("training goes on without plots: %s", error)
-            answer, self._given_up = None, True
-        if answer:
-            files, seconds = answer
-            self._due = time.monotonic() + max(_PAUSE_SECONDS, seconds / _LARGEST_SHARE)
-            for name, content in files.items():
-                with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
-                    write_atomically(self._folder / name, content)
+        started = time.monotonic()
+        for name, content in run_plots(self._folder, self._title).items():
+            with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
+                write_atomically(self._folder / name, content)
+        gc.collect()  # figures are cycles, and would pile up between collections
+        now = time.monotonic()
+        self._due = now + max(_PAUSE_SECONDS, (now - started) / _LARGEST_SHARE)

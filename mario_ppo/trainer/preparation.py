@@ -129,6 +129,8 @@ def _given_help(config: Config) -> TrainingState:
         replay = read_replay(path := expanded(guidance.guide_from))
         if replay.stage not in stages:
             raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
+        if replay.random_state or replay.lives:
+            raise InputError(f"{path} is of a shuffled episode or a whole game: give one that mario-ppo search writes")
         if (result := play_replay(replay, config.run.backend)).outcome != "cleared":
             raise InputError(f"{path} does not clear {replay.stage}: give one that does, as mario-ppo search writes")
         progress = StageProgress(searched=True, route=replay.frames[: result.steps * replay.frame_skip])

@@ -41,8 +41,7 @@ class Reporter:
         self._config, self._recorder, self._interrupts, self._stack = config, recorder, interrupts, stack
         self._progress, run = recorder.progress, config.run
         self._submitted = dataclasses.replace(self._progress)
-        self._plotter = Plotter(recorder.folder.path, config.title, run.workers == 0, run.hang_seconds)
-        stack.callback(self._plotter.close)
+        self._plotter = Plotter(recorder.folder.path, config.title)
         self._spectator = Spectator(recorder.folder, run)
         stack.callback(self._spectator.close)
         self._average = WeightAverage(recorder.weights, config.evaluation.eval_average)
@@ -76,8 +75,8 @@ class Reporter:
         return spent
 
     def finish(self, wait: float) -> None:
-        """Bring the plots and clips up to date, waiting at most this long for each."""
-        self._plotter.finish(wait)
+        """Bring the plots and clips up to date, waiting at most this long for each clip."""
+        self._plotter.draw()
         self._spectator.refresh(wait)
 
     def _spent(self) -> str | None:

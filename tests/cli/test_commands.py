@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import pytest
 from mario_ppo.runs import metrics
 from mario_ppo.runs.checkpoint import read_checkpoint, sha256
 from tests.parity import EXPECTED, REPLAYS
-from tests.running import SMALL, board_steps, flags, rows, summary
+from tests.running import COMMAND, SMALL, board_steps, flags, rows, summary
 
 
 def test_a_run_leaves_every_file_and_says_what_to_do_next(finished):
@@ -18,7 +19,8 @@ def test_a_run_leaves_every_file_and_says_what_to_do_next(finished):
     assert done.returncode == 0
     assert all(line.startswith(("Training on 1-1", "steps ")) for line in done.stderr.splitlines())
     assert done.stdout.startswith("Out of steps after 320 steps")
-    assert shlex.split(done.stdout.splitlines()[-1])[1:5] == ["mario-ppo", "eval", "--checkpoint", str(folder)]
+    program = ["mario-ppo"] if shutil.which("mario-ppo") else COMMAND
+    assert shlex.split(done.stdout.splitlines()[-1])[1:-2] == [*program, "eval", "--checkpoint", str(folder)]
 
     table = rows(folder / "metrics.csv")
     assert list(table[0]) == list(metrics.METRICS)

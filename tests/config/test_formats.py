@@ -111,4 +111,5 @@ def test_the_training_state_is_written_with_the_keys_that_it_was_read_with(store
 
     training = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors").training
     del training["unwritten_rows"]
+    training["coach"]["stages"]["1-3"].setdefault("failures", [])  # this run was stored before that key existed
     assert keys(TrainingState.from_json(training).to_json()) == keys(training)

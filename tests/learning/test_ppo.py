@@ -12,7 +12,7 @@ from mario_ppo.learning.algorithms.ppo import clipped_policy_loss, estimate_adva
 from mario_ppo.learning.assembly import make_ppo
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.networks.distributions import Categorical
-from mario_ppo.learning.networks.encoders import Patches
+from mario_ppo.learning.networks.patches import Patches
 from mario_ppo.learning.on_policy.experience import Rollout
 from mario_ppo.learning.optimizing.muon import muon, orthogonalised
 from tests.learning.harness import Learner, moved

@@ -31,7 +31,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"
 
 
 def helpers(process):
-    """In the order that they start: the workers, the plotter, the evaluator."""
+    """In the order that they start: the workers, then the evaluator."""
     children = sorted(alive(process.children()), key=lambda child: (child.create_time(), child.pid))
     return [child for child in children if child.name().startswith("mario ")]
 
@@ -45,7 +45,7 @@ def test_process_titles_name_each_role(tmp_path):
         wait_until(lambda: rows(tmp_path / "eval.csv"))
         names = [each.name() for each in (process, *helpers(process))]
     assert names[0].startswith("mario learner")
-    assert names[1:] == ["mario worker 1", "mario worker 2", "mario plotter", "mario evaluator"]
+    assert names[1:] == ["mario worker 1", "mario worker 2", "mario evaluator"]
 
 
 def updates_in(folder):

@@ -75,7 +75,7 @@ def test_a_damaged_latest_falls_back_to_the_one_before_and_says_so(tmp_path, unb
     latest = tmp_path / "checkpoints" / "latest.safetensors"
     latest.write_bytes(latest.read_bytes()[:-100] + bytes(100))
     train_here(tmp_path, UPDATES, save_interval=25, keep_checkpoints=2)
-    assert "damaged; falling back to previous" in caplog.text
+    assert "damaged; falling back to update-000000004" in caplog.text
     assert outcome(tmp_path) == outcome(unbroken)
     assert sorted(path.stem for path in latest.parent.glob("update*")) == ["update-000000025", "update-000000050"]
 
