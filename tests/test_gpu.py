@@ -9,6 +9,7 @@ import torch
 from mario_ppo.config import Config
 from mario_ppo.learning.device import set_up_torch
 from mario_ppo.runs.checkpoint import read_checkpoint
+from tests.helpers import train_here
 from tests.learning.harness import Learner, moved
 from tests.running import rows, run, summary
 from tests.toys import Toy
@@ -54,3 +55,10 @@ def test_a_short_run_learns_and_the_evaluator_gets_its_weights(tmp_path):
     assert int(last["steps"]) == summary(tmp_path)["steps"]
     assert float(last["sampled_mean_x"]) > 600  # an untrained policy reaches about 300
     assert read_checkpoint(tmp_path / "checkpoints" / "best.safetensors").progress["steps"] > 0
+
+
+def test_groups_and_overlap_resume_to_the_weights_of_an_unbroken_run(tmp_path):
+    values = {"device": DEVICE, "groups": 2, "overlap": True, "workers": 2}
+    whole = train_here(tmp_path / "whole", 6, **values)
+    train_here(tmp_path / "broken", 3, **values)
+    assert train_here(tmp_path / "broken", 6, **values)["weights_sha256"] == whole["weights_sha256"]

@@ -1,0 +1,105 @@
+"""What the installer, torchrun, Ray, torch.compile and Colab need from us, with stand-ins for the absent ones."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from mario_ppo.campaign import executors
+from mario_ppo.trainer import ranks
+from mario_ppo.trainer.failures import known_cause
+from tests.fake_programs import fake_program
+from tests.running import alive, started, summary, wait_for_updates
+
+ROOT = Path(__file__).parents[1]
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs bash and POSIX signals")
+
+
+def ensure_installed(folder, system="linux-gnu"):
+    """Runs the installer on a .venv whose pip only prints what it was asked."""
+    script = f"source scripts/environment.sh; OSTYPE={system}; VENV=$0; BIN=$0; ensure_installed"
+    (folder / "asked").write_text("")
+    done = subprocess.run(["bash", "-ec", script, folder], cwd=ROOT, capture_output=True, text=True)
+    return done, (folder / "asked").read_text()
+
+
+def test_a_venv_from_a_login_node_gets_the_build_that_a_gpu_node_needs_and_keeps_it(tmp_path, monkeypatch):
+    pip = f'[ "$2" = pip ] || exec {sys.executable} "$@"; echo "$@" >>{tmp_path}/asked; [ "$3" != show ]'
+    fake_program(tmp_path, monkeypatch, "python", pip)
+    builds = []
+    for card in "", "V100, 7.0, 580.1", "V100, 7.0, 580.1", "":
+        fake_program(tmp_path, monkeypatch, "nvidia-smi", f"echo '{card}'" if card else "exit 9")
+        builds.append([word.partition("+")[2] for word in ensure_installed(tmp_path)[1].split() if "torch==" in word])
+    assert builds == [["cpu"], ["cu126"], [], []]
+
+
+@pytest.mark.parametrize(("chip", "version"), [("x86_64", "15.1"), ("arm64", "13.6")])
+def test_a_mac_that_torch_does_not_support_is_told_so(tmp_path, monkeypatch, chip, version):
+    fake_program(tmp_path, monkeypatch, "uname", f"echo {chip}")
+    fake_program(tmp_path, monkeypatch, "sw_vers", f"echo {version}")
+    done, _ = ensure_installed(tmp_path, "darwin23")
+    assert (done.returncode, "Apple silicon and macOS 14" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("flags", "gpus"), [([], ["0", "1", "2"]), (["--device", "cpu"], [])])
+def test_a_campaign_spreads_over_every_gpu_unless_told_otherwise(cli, monkeypatch, flags, gpus):
+    chosen = []
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr("mario_ppo.learning.device.find_obstacle", lambda _: None)
+    monkeypatch.setattr("mario_ppo.cli.campaign.run_campaign", lambda *given: chosen.append(given[-1]()) or [])
+    assert cli("campaign", "--max-cores", 1, *flags)[0] == 0
+    assert (chosen[0].gpus, chosen[0].at_once) == (gpus, len(gpus) or 1)
+
+
+@pytest.mark.parametrize(("reserved", "visible"), [(0, ""), (0.5, None)])
+def test_a_run_on_ray_sees_a_gpu_only_if_it_reserved_one(monkeypatch, tmp_path, reserved, visible):
+    ray = SimpleNamespace(
+        init=lambda *_, **__: None,
+        nodes=list,
+        remote=lambda **_: lambda _: SimpleNamespace(remote=lambda job, runs, marker, gpu: (gpu,)),
+        wait=lambda waiting, timeout: (waiting, []),
+        get=lambda done: done[0],
+        shutdown=lambda: None,
+    )
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    assert list(executors.OnRay("address", 1, reserved).run(["job"], tmp_path, "")) == [visible]
+
+
+def test_nccl_is_told_to_raise_when_a_rank_is_lost_whatever_torchrun_chose(monkeypatch):
+    seen = {}
+    monkeypatch.setenv("TORCH_NCCL_ASYNC_ERROR_HANDLING", "1")
+    monkeypatch.setenv("TORCH_NCCL_BLOCKING_WAIT", "0")
+    monkeypatch.setattr(ranks, "rendezvous", lambda *_, **__: iter([(torch.distributed.HashStore(), 0, 2)]))
+    monkeypatch.setattr(ranks.distributed, "init_process_group", lambda *_, **__: seen.update(os.environ))
+    ranks.Ranks()
+    assert (seen["TORCH_NCCL_ASYNC_ERROR_HANDLING"], seen["TORCH_NCCL_BLOCKING_WAIT"]) == ("0", "1")
+
+
+@pytest.mark.parametrize("name", ["TritonMissing", "GPUTooOldForTriton", "InductorError"])
+def test_each_failure_of_torch_compile_has_a_remedy(name):
+    from torch._inductor import exc
+
+    kind = getattr(exc, name)
+    assert issubclass(kind, RuntimeError)
+    assert "--no-compile" in known_cause(kind.__new__(kind))
+
+
+@pytest.mark.slow
+def test_the_notebooks_stop_button_saves_the_run(tmp_path):
+    """Stop signals only the notebook's own process."""
+    cells = json.loads((ROOT / "examples" / "colab.ipynb").read_text())["cells"]
+    (training,) = ("".join(cell["source"]) for cell in cells if "train(" in "".join(cell["source"]))
+    with started(f"RUN, WORLD, STAGE = {str(tmp_path)!r}, 1, 1\n{training}", command=[sys.executable, "-c"]) as kernel:
+        wait_for_updates(tmp_path, 1)
+        workers = [child for child in kernel.children() if child.name().startswith("mario")]
+        kernel.send_signal(signal.SIGINT)
+        assert kernel.wait(60) == 0
+    assert (summary(tmp_path)["ended"], alive(workers)) == ("interrupted", [])
