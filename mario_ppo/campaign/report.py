@@ -11,6 +11,7 @@ from typing import Any
 
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.campaign.folder import CampaignFolder
+from mario_ppo.campaign.summary import estimate
 from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.metrics import stage_cells
 from mario_ppo.runs.table import cell
@@ -52,6 +53,7 @@ _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "error": ("Failed", _text),
 }
 _ONLY_IF_ANY = "variant", "seed"
+_OVER_SEEDS = "sampled_clear_rate", "sticky_clear_rate", "sampled_mean_return", "steps"
 
 
 def as_csv(rows: Sequence[Json]) -> str:
@@ -69,9 +71,33 @@ def as_markdown(rows: Sequence[Json]) -> str:
     keys = [
         key for key in _SHOWN if any(row.get(key) if key in _ONLY_IF_ANY else row.get(key) is not None for row in rows)
     ]
-    lines = [[_SHOWN[key][0] for key in keys], ["---"] * len(keys)]
-    lines += [["" if row.get(key) is None else _SHOWN[key][1](row[key]) for key in keys] for row in rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    cells = [["" if row.get(key) is None else _SHOWN[key][1](row[key]) for key in keys] for row in rows]
+    return _markdown_table([_SHOWN[key][0] for key in keys], cells)
+
+
+def over_seeds(rows: Sequence[Json]) -> str:
+    """A table with a row for each choice of settings. It is empty unless some run has several seeds."""
+    groups: dict[str, dict[str, list[Json]]] = {}
+    for row in (scored := [row for row in rows if "error" not in row]):
+        groups.setdefault(row["variant"], {}).setdefault(row["stage"], []).append(row)
+    if not any(len(runs) > 1 for stages in groups.values() for runs in stages.values()):
+        return ""
+    keys = [key for key in _OVER_SEEDS if all(key in row for row in scored)]
+
+    def figure(key: str, stages: dict[str, list[Json]]) -> str:
+        found = estimate([[run[key] for run in runs] for runs in stages.values()])
+        return "{} ({} to {})".format(*(_SHOWN[key][1](round(x) if key == "steps" else x) for x in found))
+
+    cells = [
+        [_text(variant or "unchanged"), str(sum(map(len, stages.values()))), *(figure(key, stages) for key in keys)]
+        for variant, stages in groups.items()
+    ]
+    table = _markdown_table(["Settings", "Runs", *(_SHOWN[key][0] for key in keys)], cells)
+    return f"Interquartile means over stages and seeds, with 95% bootstrap intervals:\n\n{table}"
+
+
+def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(line)} |\n" for line in (header, ["---"] * len(header), *rows))
 
 
 def grid_picture(rows: Sequence[Json]) -> bytes:
@@ -107,9 +133,14 @@ def _unless_held() -> Iterator[None]:
 
 
 def write_tables(folder: CampaignFolder, rows: Sequence[Json]) -> None:
-    for name, text in ("results.md", as_markdown(rows)), ("results.csv", as_csv(rows)):
+    for name, text in (
+        ("results.md", as_markdown(rows)),
+        ("results.csv", as_csv(rows)),
+        ("summary.md", over_seeds(rows)),
+    ):
         with _unless_held():
-            folder.write_table(name, text)
+            if text:
+                folder.write_table(name, text)
 
 
 def write_reports(folder: CampaignFolder, rows: Sequence[Json]) -> None:
