@@ -29,8 +29,9 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """A real run with an evaluator: its folder, and the finished process."""
-    folder = tmp_path_factory.mktemp("cli") / "マリオ $run; 1"
-    return folder, run(*small_run(folder, 5, eval_share=0.5))
+    from tests.helpers import made_once
+
+    return made_once(tmp_path_factory, "マリオ $run; 1", lambda folder: run(*small_run(folder, 5, eval_share=0.5)))
 
 
 @pytest.fixture(scope="session")

@@ -133,14 +133,10 @@ def _unless_held() -> Iterator[None]:
 
 
 def write_tables(folder: CampaignFolder, rows: Sequence[Json]) -> None:
-    for name, text in (
-        ("results.md", as_markdown(rows)),
-        ("results.csv", as_csv(rows)),
-        ("summary.md", over_seeds(rows)),
-    ):
+    tables = {"results.md": as_markdown(rows), "results.csv": as_csv(rows), "summary.md": over_seeds(rows)}
+    for name in filter(tables.get, tables):
         with _unless_held():
-            if text:
-                folder.write_table(name, text)
+            folder.write_table(name, tables[name])
 
 
 def write_reports(folder: CampaignFolder, rows: Sequence[Json]) -> None:

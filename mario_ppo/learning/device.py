@@ -41,7 +41,8 @@ def _gpu_index(name: str) -> int | None:
         )
     if ":" not in name:
         return int(os.environ["LOCAL_RANK"]) if ranks > 1 else None
-    if 0 < count <= (index := int(name.partition(":")[2])):
+    index = int(name.partition(":")[2])
+    if 0 < count <= index:
         raise InputError(f"there is no {name}: give cuda:0 to cuda:{count - 1}")
     return index
 

@@ -84,7 +84,7 @@ def _memory_samples() -> Iterator[list[int]]:
     samples, done = [0], threading.Event()
 
     def sample() -> None:
-        while not done.wait(2):
+        while not done.wait(1):
             samples.append(total_memory(psutil.Process()))
 
     threading.Thread(target=sample, daemon=True).start()
@@ -110,10 +110,12 @@ def bench_train(values: Mapping[str, object], seconds: float) -> Json:
     rows = rows[(len(rows) + 3) // 5 :]
     rate = statistics.harmonic_mean([float(row["steps_per_second"]) for row in rows] or [0])
     elapsed = len(rows) * summary["steps"] / summary["update"] / rate if rows else 1
+    shares = {f"{phase}_share": sum(float(row[f"{phase}_seconds"]) for row in rows) / elapsed for phase in PHASES}
     return {
         **{name: summary[name] for name in ("backend", "device")},
         "steps_per_second": rate,
-        **{f"{phase}_share": sum(float(row[f"{phase}_seconds"]) for row in rows) / elapsed for phase in PHASES},
+        **shares,
+        "recording_share": 1 - shares["waiting_share"] - shares["update_share"],  # copying the state, logging, saving
         "evaluator_cores": evaluating / summary["seconds"],
         "peak_megabytes": max(memory) / 1e6,
     }

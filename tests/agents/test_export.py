@@ -11,7 +11,11 @@ onnxruntime = pytest.importorskip("onnxruntime")
 
 
 @pytest.mark.parametrize(
-    "values", [{"height": 48, "width": 64, "hidden": 32}, {"encoder": "classic", "past_actions": 0}]
+    "values",
+    [
+        {"height": 48, "width": 64, "hidden": 32},
+        pytest.param({"encoder": "classic", "past_actions": 0}, marks=pytest.mark.slow),
+    ],
 )
 def test_the_exported_model_picks_the_same_actions_over_a_whole_episode(cli, tmp_path, values):
     train_here(tmp_path / "run", 15, **values)
@@ -33,7 +37,7 @@ def test_the_exported_model_picks_the_same_actions_over_a_whole_episode(cli, tmp
     assert session.run(None, task.spec.allocate(5))[0].shape == (5, 7)
 
 
-@pytest.mark.parametrize("view", ["plain", "lens"])
+@pytest.mark.parametrize("view", [pytest.param("plain", marks=pytest.mark.slow), "lens"])
 def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path, view):
     train_here(tmp_path / "run", 0, height=48, width=64, view=view)
     agent = mario_ppo.load(tmp_path / "run")

@@ -22,7 +22,7 @@ def save_like_the_original(path, actions, zipped=True):
 
 
 @pytest.mark.skipif(not ORIGINALS.is_dir(), reason="the original trainer's checkpoints are not beside this checkout")
-@pytest.mark.parametrize("backend", ["native", "nes-py"])
+@pytest.mark.parametrize("backend", ["native", pytest.param("nes-py", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", GREEDY)
 def test_the_originals_checkpoints_play_as_they_do_there(name, backend):
     score = mario_ppo.load(ORIGINALS / f"ppo_super_mario_bros_{name}").score("greedy", backend=backend)

@@ -1,5 +1,6 @@
-"""For test_campaign.py: runs a campaign on two Ray nodes of its own, and stops one part-way."""
+"""For test_campaign.py: runs a campaign on two Ray nodes of its own, and stops one part-way if both get a run."""
 
+import functools
 import subprocess
 import sys
 from pathlib import Path
@@ -21,9 +22,8 @@ if __name__ == "__main__":
         second = cluster.add_node(**node)
         command = [*COMMAND, "campaign", "--ray", cluster.address, "--out", *sys.argv[1:]]
         with subprocess.Popen(command) as campaign:
-            wait_until(
-                lambda: campaign.poll() or sum(bool(rows(path)) for path in folder.glob("runs/*/metrics.csv")) == 2
-            )
+            tables = functools.partial(folder.glob, "runs/*/metrics.csv")
+            wait_until(lambda: campaign.poll() is not None or sum(bool(rows(path)) for path in tables()) == 2)
             cluster.remove_node(second, allow_graceful=False)
         sys.exit(campaign.returncode)
     finally:

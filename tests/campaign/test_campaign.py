@@ -82,6 +82,7 @@ def test_a_node_that_does_not_see_the_folder_still_sends_back_its_model(tmp_path
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_a_campaign_survives_a_failure_and_a_signal_and_ray_gives_the_same_though_it_loses_a_node(cli, tmp_path):
     local, first = tmp_path / "local", tmp_path / "local" / "runs" / "1-3"
     with started("campaign", "--out", local, "--jobs", 1, *WORDS) as campaign:
@@ -110,3 +111,14 @@ def test_a_campaign_survives_a_failure_and_a_signal_and_ray_gives_the_same_thoug
     assert hashes(tmp_path / "ray") == hashes(local)
     assert len(set(hashes(local).values())) == 2
     assert any("Resuming at step" in log.read_text() for log in (tmp_path / "ray").glob("runs/*/log.txt"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Ray's test cluster needs POSIX")
+def test_a_small_campaign_on_ray_gives_the_weights_of_a_plain_run(tmp_path, unbroken):
+    pytest.importorskip("ray")
+    words = ["--episodes", "1", "--cpus-per-run", "1", *flags(SMALL | {"workers": 0, "total_steps": 12 * 64})]
+    command = [*isolation(), sys.executable, "-m", "tests.campaign.on_ray", tmp_path, *words]
+    done = subprocess.run(command, capture_output=True, text=True, env=VARIABLES, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert hashes(tmp_path) == {"1-1": unbroken[0]}
+    assert (tmp_path / "models" / "1-1.safetensors").exists()

@@ -12,8 +12,11 @@ from mario_ppo.game.stages import ALL_STAGES, Stage
 from tests.parity import EXPECTED, ONLY, REPLAYS, compare, random_frames, replay_frames
 
 
-@pytest.mark.parametrize("backend", ["native", "nes-py"])
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [(name, "native") for name in EXPECTED]
+    + [pytest.param(name, "nes-py", marks=[] if name == "1-4" else pytest.mark.slow) for name in EXPECTED],
+)
 def test_replays_end_as_they_do_on_gym_super_mario_bros(name, backend):
     assert vars(play_replay(read_replay(REPLAYS / f"{name}.json"), backend)) == EXPECTED[name]
 
@@ -22,7 +25,9 @@ def test_backends_agree_on_every_frame_of_a_replay_with_pipes():
     assert compare(*replay_frames("1-1")) == 804
 
 
-@pytest.mark.parametrize("stage", ALL_STAGES[::5], ids=str)
+@pytest.mark.parametrize(
+    "stage", [pytest.param(s, marks=pytest.mark.slow if s.number % 2 else []) for s in ALL_STAGES[::5]], ids=str
+)
 def test_backends_agree_on_every_frame_of_random_play(stage):
     assert compare(*random_frames(stage, 250)) == 250
 

@@ -1,3 +1,4 @@
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ from mario_ppo.learning.networks.actor_critic import make_policy
 
 def test_the_pause_follows_an_evaluation_however_long_that_took(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now, process_time=time.process_time))
     config = Config().updated({"workers": 0, "eval_pause": 20})
     weights = make_policy(config.task.spec, config.network, 0).weights()
     plan = MarioPlan(config.task, config.evaluation)

@@ -35,6 +35,7 @@ def changes(learner):
     return {name: abs(after - before[name]).max() for name, after in learner.policy.weights().items()}
 
 
+@pytest.mark.slow
 def test_the_lstm_solves_a_memory_task_that_the_plain_network_cannot():
     def last_step_rewards(lstm):
         learner = Learner(Toy("recall", length=4), {"lstm": lstm}, consoles=32, steps=10, lr=0.005, optimizer="adam")

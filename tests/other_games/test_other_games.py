@@ -72,6 +72,7 @@ def test_env_alone_solves_cartpole(cli, tmp_path):
 
 
 @pytest.mark.parametrize(("package", "config"), [("ale_py", "atari"), ("stable_retro", "retro")])
+@pytest.mark.slow
 def test_an_emulated_game_trains_and_is_scored_with_no_notices(tmp_path, package, config):
     pytest.importorskip(package)
     small = "--consoles 2 --rollout-steps 16 --total-steps 64 --hidden 16 --max-episode-steps 20 --eval-max-steps 10"

@@ -29,7 +29,7 @@ FORMS["utf-16 with tabs"] = {"encoding": "utf-16", "delimiter": "\t"}
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
     """Drawing them would take most of these tests' time."""
-    monkeypatch.setattr(Plotter, "_request", lambda _: None)
+    monkeypatch.setattr(Plotter, "draw", lambda _: None)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from tests.running import STEPS_PER_UPDATE, outcome, small_run, summary
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing them would take most of a test's time."""
-    monkeypatch.setattr(Plotter, "_request", lambda _: None)
+    monkeypatch.setattr(Plotter, "draw", lambda _: None)
 
 
 def printed_command(text):

@@ -52,6 +52,7 @@ def updates_in(folder):
     return len(rows(folder / "metrics.csv"))
 
 
+@pytest.mark.slow
 def test_training_goes_on_unchanged_when_children_die_or_hang(tmp_path):
     folder, values = tmp_path / "run", {"eval_share": 1, "eval_pause": 0, "hang_seconds": 3}
     with started(*small_run(folder, 10**6, **values)) as process:
@@ -94,6 +95,7 @@ def test_a_worker_that_keeps_dying_stops_the_run_with_its_cause(tmp_path):
     assert summary(tmp_path)["update"] == updates_in(tmp_path)
 
 
+@pytest.mark.slow
 def test_sleep_is_no_hang_and_uses_no_budget(tmp_path):
     with started(*small_run(tmp_path, 10**6, hang_seconds=4)) as process:
         wait_for_updates(tmp_path, 3)

@@ -42,6 +42,7 @@ def test_ranks_hold_identical_weights_and_the_gradient_of_the_joined_batch():
     assert (done.returncode, done.stdout.count("of 2 agrees")) == (0, 2), done.stderr
 
 
+@pytest.mark.slow
 def test_a_run_that_is_signalled_and_then_loses_a_rank_ends_as_an_unbroken_one(cli, tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     with train(whole) as launcher:
@@ -64,6 +65,7 @@ def test_a_run_that_is_signalled_and_then_loses_a_rank_ends_as_an_unbroken_one(c
     assert outcome(broken) == outcome(whole)
 
 
+@pytest.mark.slow
 def test_a_silent_rank_ends_the_run_with_a_clear_message(tmp_path):
     with train(tmp_path, rank_seconds=6, total_steps=10**9) as launcher:
         wait_for_updates(tmp_path, 2)
@@ -76,6 +78,7 @@ def test_a_silent_rank_ends_the_run_with_a_clear_message(tmp_path):
     assert summary(tmp_path)["ended"] == "failed"
 
 
+@pytest.mark.slow
 def test_bench_train_gives_one_result_for_all_ranks():
     words = flags(SMALL | {"total_steps": 640, "workers": 0})
     with started("bench", "train", "--json", *words, command=torchrun("-m", "mario_ppo"), env=VARIABLES) as launcher:

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from mario_ppo.runs.checkpoint import read_checkpoint
-from tests.helpers import train_here
+from tests.helpers import made_once, train_here
 from tests.running import (
     STEPS_PER_UPDATE,
     alive,
@@ -25,13 +25,13 @@ UPDATES = 60
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unbroken")
-    train_here(folder, UPDATES)
-    return folder
+    return made_once(tmp_path_factory, "long unbroken", lambda folder: train_here(folder, UPDATES))[0]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.parametrize(
+    ("name", "code"), [("SIGINT", 130), pytest.param("SIGTERM", 143, marks=pytest.mark.slow), ("SIGKILL", -9)]
+)
 def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, unbroken, name, code):
     folder = tmp_path / "мой запуск"
     with started(*small_run(folder, 10_000, save_seconds=0.1)) as process:
@@ -61,7 +61,7 @@ def test_one_seed_gives_one_result_and_another_seed_another(tmp_path, unbroken):
     assert {row["outcome"] for row in rows(unbroken / "episodes.csv")} == {"died", "unfinished"}
 
 
-@pytest.mark.parametrize("overlap", [True, False])
+@pytest.mark.parametrize("overlap", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_run_moves_between_backends_in_mid_episode(tmp_path, overlap):
     values = {"consoles": 2, "rollout_steps": 8, "overlap": overlap, "optimizer": "muon" if overlap else "adam"}
     train_here(tmp_path / "whole", 0, total_steps=64, **values)
