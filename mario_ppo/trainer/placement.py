@@ -22,7 +22,10 @@ _CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
 def fitted_to_machine(config: Config) -> Config:
     """Resolve the workers and the backend. They stay "auto" on disk, to fit whichever machine resumes the run."""
     consoles = config.rollout.consoles
-    workers = consoles if config.task.spec.one_per_process else min(usable_cores(config.run.max_cores), consoles)
+    cores = usable_cores(config.run.max_cores)
+    if config.rollout.overlap and isinstance(config.run.threads, int):  # the update keeps its own cores busy meanwhile
+        cores = max(cores - config.run.threads, 1)
+    workers = consoles if config.task.spec.one_per_process else min(cores, consoles)
     backend = {} if config.other_game.env else {"backend": resolve_backend(config.run.backend)}
     return config.updated(backend | ({"workers": workers} if config.run.workers == "auto" else {}))
 
@@ -48,7 +51,7 @@ def policy_on_device(config: Config, weights: Arrays | None, source: Path | None
     if memory := device_memory(device):
         _check_memory(config, memory, "the GPU")
     if (threads := config.run.threads) == "auto":
-        cores = usable_cores(config.run.max_cores)
+        cores = usable_cores(config.run.max_cores) if device.type == "cpu" else 1
         threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
     elif threads > usable_cores():
         logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)

@@ -122,11 +122,11 @@ def test_sampling_follows_the_probabilities():
 
 
 @pytest.mark.parametrize("size", [(16, 24), (18, 23)])
-def test_patches_are_the_convolution_that_they_claim_to_be(size):
-    layer, images = Patches(2, 5), torch.randint(256, (3, 2, *size), dtype=torch.uint8)
-    assert torch.allclose(
-        layer(images), torch.conv2d(images / 128, layer.weight, layer.bias, stride=4).relu(), atol=1e-5
-    )
+@pytest.mark.parametrize(("kernel", "scale"), [(4, 128), (8, 255)])
+def test_patches_are_the_convolution_that_they_claim_to_be(size, kernel, scale):
+    layer, images = Patches(2, 5, kernel, scale), torch.randint(256, (3, 2, *size), dtype=torch.uint8)
+    expected = torch.conv2d(images / scale, layer.weight, layer.bias, stride=4).relu()
+    assert torch.allclose(layer(images), expected, atol=1e-5)
 
 
 def test_an_idle_units_momentum_ends_at_zero_before_its_square_is_denormal():

@@ -61,8 +61,9 @@ def classic(shape: Shape, hidden: int) -> nn.Module:
 
 def nature(shape: Shape, hidden: int) -> nn.Module:
     """Mnih et al., 2015."""
-    layers: list[nn.Module] = [Scale()]
-    for convolution in nn.Conv2d(shape[0], 32, 8, stride=4), nn.Conv2d(32, 64, 4, stride=2), nn.Conv2d(64, 64, 3):
+    # Stored weights are named by their layer's place, so the first stays between two that now do nothing.
+    layers: list[nn.Module] = [nn.Identity(), Patches(shape[0], 32, size=8, scale=255), nn.Identity()]
+    for convolution in nn.Conv2d(32, 64, 4, stride=2), nn.Conv2d(64, 64, 3):
         layers += [convolution, nn.ReLU(inplace=True)]
     return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.ReLU())
 
