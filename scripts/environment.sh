@@ -68,7 +68,7 @@ ensure_installed() {
         "$python" -m venv "$VENV" >&2
     fi
     build=$(suited_torch)
-    wanted=$(cd "$ROOT" && cat pyproject.toml setup.py constraints.txt mario_ppo/emulator/core/* | cksum)
+    wanted=$(cd "$ROOT" && cat pyproject.toml setup.py constraints.txt mario_ppo/*/*/*.[ch] | cksum)
     if [[ $(cat "$stamp" 2>/dev/null) == "$wanted" && ($build == cpu || -e $VENV/torch-$build) ]]; then
         return 0
     fi

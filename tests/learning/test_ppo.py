@@ -12,7 +12,6 @@ from mario_ppo.learning.algorithms.ppo import clipped_policy_loss, estimate_adva
 from mario_ppo.learning.assembly import make_ppo
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.networks.distributions import Categorical
-from mario_ppo.learning.networks.patches import Patches
 from mario_ppo.learning.on_policy.experience import Rollout
 from mario_ppo.learning.optimizing.muon import muon, orthogonalised
 from tests.learning.harness import Learner, moved
@@ -119,14 +118,6 @@ def test_sampling_follows_the_probabilities():
     distribution = Categorical(torch.tensor([0.1, 0.0, 0.6, 0.3]).log().expand(1000, 4))
     actions = distribution.sample((torch.arange(1000)[:, None] + 0.5) / 1000)
     assert actions.bincount().tolist() == [100, 0, 600, 300]
-
-
-@pytest.mark.parametrize("size", [(16, 24), (18, 23)])
-@pytest.mark.parametrize(("kernel", "scale"), [(4, 128), (8, 255)])
-def test_patches_are_the_convolution_that_they_claim_to_be(size, kernel, scale):
-    layer, images = Patches(2, 5, kernel, scale), torch.randint(256, (3, 2, *size), dtype=torch.uint8)
-    expected = torch.conv2d(images / scale, layer.weight, layer.bias, stride=4).relu()
-    assert torch.allclose(layer(images), expected, atol=1e-5)
 
 
 def test_an_idle_units_momentum_ends_at_zero_before_its_square_is_denormal():

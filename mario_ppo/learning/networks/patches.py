@@ -1,17 +1,31 @@
 """The first layer of the fast encoders."""
 
+import math
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mario_ppo.base.batch import Array
 from mario_ppo.learning.precision import working_dtype
+
+try:
+    from mario_ppo.learning.networks import _patches
+
+    _IS_BUILT = True
+except ImportError:  # the package was installed without a compiler that could build it
+    _IS_BUILT = False
+
+_LANES = 16  # the most output channels that the C code takes
 
 
 class Patches(nn.Conv2d):
     """A convolution with stride 4 and its ReLU, straight from bytes, which are divided by `scale`.
 
-    CPUs are slow at convolutions over few channels, so each 4x4 patch of pixels is first made one pixel with 16
-    times the channels. A 4x4 kernel is then one matrix product, and an 8x8 kernel is a 2x2 convolution.
+    torch is slow at convolutions over few channels. So the default network's runs in our own C code on a CPU. In
+    other cases, each 4x4 patch is first made one pixel with 16 times the channels, which gives the same result.
     """
 
     def __init__(self, channels_in: int, channels_out: int, size: int = 4, scale: float = 128) -> None:
@@ -23,15 +37,43 @@ class Patches(nn.Conv2d):
         traced = torch.compiler.is_dynamo_compiling() or torch.compiler.is_exporting()
         if images.shape[2] % 4 or images.shape[3] % 4 or traced or images.is_floating_point():
             return super().forward(images.float() / self.scale).relu()
-        patches = _as_patches(images).to(working_dtype(images.device))
-        kernel = functional.pixel_unshuffle(self.weight / self.scale, 4)
-        if kernel.shape[-1] > 1:
-            return functional.conv2d(patches.permute(0, 3, 1, 2), kernel, self.bias).relu_()
-        assert self.bias is not None
-        features = patches @ kernel.flatten(1).T.contiguous()
-        # The bias is added along whole rows, which is faster than a few channels at a time.
-        features = (features.flatten(2) + self.bias.repeat(features.shape[2]).to(features.dtype)).relu_()
-        return features.unflatten(2, (-1, self.out_channels)).permute(0, 3, 1, 2)
+        weight = self.weight / self.scale
+        if _IS_BUILT and images.is_cpu and self.kernel_size == (4, 4) and self.out_channels <= _LANES:
+            features: Tensor = _InC.apply(images.contiguous(), weight, self.bias)  # type: ignore[no-untyped-call]
+            return features.permute(0, 3, 1, 2)
+        patches = _as_patches(images).to(working_dtype(images.device)).permute(0, 3, 1, 2)
+        return functional.conv2d(patches, functional.pixel_unshuffle(weight, 4), self.bias).relu_()
+
+
+class _InC(torch.autograd.Function):
+    """Gives batch x rows x columns x channels. `_patches.c` describes the arrays."""
+
+    @staticmethod
+    def forward(ctx: Any, images: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        (batch, _, height, width), outputs = images.shape, len(weight)
+        kernel = np.zeros((weight[0].numel() + 1, _LANES), np.float32)
+        kernel[:-1, :outputs], kernel[-1, :outputs] = weight.detach().numpy().reshape(outputs, -1).T, bias.detach()
+        padded, features = _padded(batch, height // 4, width // 4, outputs)
+        _patches.forward(tuple(images.shape), outputs, images.numpy(), kernel, padded)
+        ctx.save_for_backward(images, features.relu_())
+        return features
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor, Tensor]:
+        images, features = ctx.saved_tensors
+        padded, before_relu = _padded(*features.shape)
+        torch.ops.aten.threshold_backward(gradients[0], features, 0, grad_input=before_relu)
+        kernel, outputs = np.zeros((images.shape[1] * 16 + 1, _LANES), np.float32), features.shape[-1]
+        _patches.backward(tuple(images.shape), outputs, images.numpy(), kernel, padded)
+        by_output = torch.from_numpy(kernel).T[:outputs]
+        return None, by_output[:, :-1].reshape(outputs, -1, 4, 4), by_output[:, -1]
+
+
+def _padded(*shape: int) -> tuple[Array, Tensor]:
+    """Memory with a spare vector at its end, and a tensor of this shape that lies in it."""
+    padded = torch.empty(math.prod(shape) + _LANES, dtype=torch.float32)
+    padded[-_LANES:] = 0
+    return padded.numpy(), torch.from_numpy(padded.numpy()[:-_LANES].reshape(shape))
 
 
 def _as_patches(images: Tensor) -> Tensor:
