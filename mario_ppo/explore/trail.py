@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mario_ppo.base.batch import Array, Arrays
-from mario_ppo.game.actions import ACTION_SETS
+from mario_ppo.game.actions import nearest_action
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.memory import Facts, Numbers
@@ -41,12 +41,12 @@ def last_floors(frames: Facts, before: Numbers) -> Numbers:
 def walk(task: MarioTask, stage: Stage, route: bytes) -> Trail:
     """`route` has the buttons of each frame."""
     consoles, seen = Consoles("native", 1), task.spec.allocate(1)
-    stepper, action_buttons = Stepper(consoles, task.observation, seen), ACTION_SETS[task.game.actions]
+    stepper, action_buttons = Stepper(consoles, task.observation, seen), task.action_buttons
     consoles.start(0, stage)
     floor, steps = stepper.begin(0).y, []
     for first in range(0, len(route), task.game.frame_skip):
         frames = route[first : first + task.game.frame_skip]
-        action = np.argmin([sum((pressed ^ each).bit_count() for pressed in frames) for each in action_buttons])
+        action = nearest_action(action_buttons, frames)
         copies = {name: array[0].copy() for name, array in seen.items()}
         steps.append((consoles.emulator.save(0), copies, consoles.facts(_ONLY).watched[0], floor[0], action))
         stepped = stepper.step(_ONLY, np.frombuffer(frames, np.uint8)[:, None], np.array([action]))

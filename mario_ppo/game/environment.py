@@ -1,6 +1,7 @@
 """Episodes of Super Mario Bros. for a batch of consoles."""
 
 import bisect
+import copy
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,10 +20,14 @@ from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.entrances import USUAL, Entrance
 from mario_ppo.game.memory import X_PAGE, Facts, Flags, Numbers
 from mario_ppo.game.observations import observation_spec
-from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
+from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders, SavedPlay
 from mario_ppo.game.rewards import Frontier, Played, pay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
+from mario_ppo.game.stages import Stage
 from mario_ppo.game.stepper import Stepper
+
+# The attributes of a MarioEnv that `save` does not copy: they never change, or are saved in another way.
+_NOT_COPIED = frozenset({"observations", "consoles", "stepper", "_facts", "_task", "_slots", "_stages"})
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,16 @@ class MarioTask:
     shuffled: bool = False
     """Start every episode with the game's random state drawn at random."""
 
+    own_actions: tuple[int, ...] = ()
+    """If there are any, these controller bytes take the place of the game's set of actions."""
+
+    @property
+    def action_buttons(self) -> tuple[int, ...]:
+        return self.own_actions or ACTION_SETS[self.game.actions]
+
     @property
     def spec(self) -> Spec:
-        return observation_spec(self.observation, len(ACTION_SETS[self.game.actions]))
+        return observation_spec(self.observation, len(self.action_buttons))
 
     def make(self, slots: range, seed: int, observations: Arrays) -> "MarioEnv":
         return MarioEnv(self, slots, seed, observations)
@@ -66,7 +78,7 @@ class MarioEnv:
         self._task, self._slots, self.seed = task, slots, seed
         self._stages = task.game.played_stages
         self._stage_weights = (1.0,) * len(self._stages)
-        self._action_buttons = np.array(ACTION_SETS[task.game.actions], np.uint8)
+        self._action_buttons = np.array(task.action_buttons, np.uint8)
         self._frontier = Frontier(count, task.game.frame_skip)
         self._facts = self.stepper.facts
         self._openings: dict[int, Opening] = {}
@@ -97,6 +109,19 @@ class MarioEnv:
             ConsoleState(opening.number, opening.stage, opening.idle_frames, bytes(self._histories[console]))
             for console, opening in self._openings.items()
         ]
+
+    def save(self) -> SavedPlay:
+        """This needs an emulator that shares its snapshots."""
+        snapshots = [self.consoles.emulator.save(console) for console in range(len(self._slots))]
+        fields = {name: value for name, value in vars(self).items() if name not in _NOT_COPIED}
+        return SavedPlay(snapshots, [array.copy() for array in self._shared_arrays()], copy.deepcopy(fields))
+
+    def restore(self, saved: SavedPlay) -> None:
+        vars(self).update(copy.deepcopy(saved.fields))
+        for array, values in zip(self._shared_arrays(), saved.shared_arrays, strict=True):
+            array[:] = values
+        for console, snapshot in enumerate(saved.snapshots):
+            self.consoles.restore(console, self._openings[console].stage, snapshot)
 
     def screen(self, index: int) -> Bytes:
         return self.consoles.emulator.screen(index)
@@ -131,6 +156,14 @@ class MarioEnv:
     def restart(self, console: int) -> None:
         self._begin(console, self._choose_opening(console, self._openings[console].number + 1))
 
+    def start_afresh(self, console: int, stages: Sequence[Stage] = ()) -> None:
+        """Begin the console's first episode for the present seed, in one of `stages` if any are given."""
+        self._begin(console, self._choose_opening(console, 0, stages))
+
+    def _shared_arrays(self) -> list[Array]:
+        """The stepper writes to these too, so they are restored in place."""
+        return [*self.observations.values(), self._facts.watched]
+
     def _cut_short(self, consoles: Indices) -> Flags:
         game = self._task.game
         cut = self._steps[consoles] >= game.max_episode_steps
@@ -143,10 +176,10 @@ class MarioEnv:
     def _head_start(self, console: int) -> int:
         return (self._slots[console] + self._openings[console].number) % len(self._task.head_starts)
 
-    def _choose_opening(self, console: int, number: int) -> Opening:
+    def _choose_opening(self, console: int, number: int, stages: Sequence[Stage] = ()) -> Opening:
         idle, stage = (randomness.draw(self.seed, name, self._slots[console], number) for name in ("idle", "stage"))
-        edges = list(itertools.accumulate(self._stage_weights))
-        chosen = self._stages[bisect.bisect(edges[:-1], stage * edges[-1])]
+        edges = list(itertools.accumulate([1.0] * len(stages) or self._stage_weights))
+        chosen = (stages or self._stages)[bisect.bisect(edges[:-1], stage * edges[-1])]
         return Opening(number, chosen, int(idle * (self._task.game.idle_frames + 1)))
 
     def _begin(self, console: int, opening: Opening) -> None:

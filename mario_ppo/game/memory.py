@@ -13,6 +13,7 @@ X_PIXEL = 0x0086
 Y_PAGE = 0x00B5  # 1 on the screen, more below it
 Y_PIXEL = 0x00CE
 AREA_DATA = (0x00E7, 0x00E8)  # a pointer to the layout, which tells areas apart
+SPRITE_Y = 0x03B8  # where on the screen Mario is drawn
 MAZE_CHECKS_PASSED = 0x06D9
 MAZE_CHECKS_MADE = 0x06DA
 AREA_CHANGE_TIMER = 0x06DE
@@ -35,6 +36,7 @@ INTERVAL_TIMER = 0x077F  # counts down the frames of the frame rule
 INTRO_TIMER = 0x07A0
 RANDOM_BITS = tuple(range(0x07A7, 0x07AE))
 SCORE = tuple(range(0x07DE, 0x07E4))  # decimal digits
+SHOWN_COINS = (0x07ED, 0x07EE)
 CLOCK = tuple(range(0x07F8, 0x07FB))
 
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
@@ -53,6 +55,7 @@ _WATCHED = np.array(
     [
         *(*_SIGNS, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PIXEL, AREA_TYPE, PIPE_PAGE),
         *(MAZE_CHECKS_PASSED, MAZE_CHECKS_MADE, COINS, LIVES, *AREA_DATA, *SCORE, *CLOCK),
+        *(POWER, SPRITE_Y, *SHOWN_COINS),
     ]
 )
 _COLUMNS = {int(address): column for column, address in enumerate(_WATCHED)}
@@ -106,6 +109,10 @@ class Facts:
     @property
     def score(self) -> Numbers:
         return self._decimal(SCORE)
+
+    @property
+    def shown_coins(self) -> Numbers:
+        return self._decimal(SHOWN_COINS)
 
     @property
     def stage_index(self) -> Numbers:

@@ -1,9 +1,9 @@
 """What a Mario environment is told, what it reports, and how it is stored."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from mario_ppo.base.batch import Episode
+from mario_ppo.base.batch import Array, Episode
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.stages import Stage
 
@@ -54,3 +54,12 @@ class ConsoleState(Opening):
     """With the seed, this fixes the buttons of every frame, and so the console's whole state."""
 
     actions: bytes = b""
+
+
+@dataclass(frozen=True)
+class SavedPlay:
+    """A whole environment at one moment. Unlike a ConsoleState it is restored at once, but is not for keeping."""
+
+    snapshots: list[bytes]
+    shared_arrays: list[Array]
+    fields: dict[str, Any]

@@ -46,7 +46,10 @@ class Stepper:
         return facts
 
     def step(self, consoles: Indices, buttons: Bytes, actions: Array) -> Stepped:
-        """`buttons` is frames x consoles, and `actions` is what the policy chose. An ending stops a console's step."""
+        """`buttons` is frames x consoles, and `actions` is what the policy chose. An ending stops a console's step.
+
+        A frame's buttons are read only when it is played, so `on_frame` may still change those of later frames.
+        """
         watched = self.facts.watched.take(consoles, axis=0)[None].repeat(len(buttons) + 1, axis=0)
         outcomes = np.zeros(len(consoles), np.int64)
         playing: slice | Indices = slice(None)  # a slice is much quicker than indices, and endings are rare

@@ -1,0 +1,59 @@
+"""What a user of PyTorch's Mario tutorial gains: python -m benchmarks.against_gym_super_mario_bros
+
+Each row plays 1-1 on one core with the tutorial's two actions, chosen at random, and makes the tutorial's
+observation: every fourth frame, gray, 84 x 84, in stacks of four. Learning is left out. The time is CPU time.
+"""
+
+import collections
+import time
+
+import cv2
+import gymnasium
+import numpy as np
+
+import mario_ppo.gym
+from mario_ppo.game.actions import RIGHT, A
+from tests.game.their_game import their_game
+
+SECONDS = 5
+BUTTONS = RIGHT, RIGHT | A
+
+
+def tutorial_step(env):
+    """The work of the tutorial's wrappers, done with OpenCV. Gives a function that plays a step."""
+    stack = collections.deque(maxlen=4)
+
+    def step(action):
+        for _ in range(4):
+            screen, _, ended, *_ = env.step(BUTTONS[action])
+            if ended:
+                break
+        stack.append(cv2.resize(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY), (84, 84), interpolation=cv2.INTER_AREA))
+        return np.stack(stack), ended
+
+    return step
+
+
+def steps_per_second(env, step):
+    random = np.random.default_rng(0)
+    env.reset()
+    started = time.process_time()
+    steps = 0
+    while (seconds := time.process_time() - started) < SECONDS:
+        steps += 1
+        if step(int(random.integers(2)))[1]:
+            env.reset()
+    return steps / seconds
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    theirs, stand_in = their_game(1, 1), mario_ppo.gym.make("SuperMarioBros-1-1-v0")
+    direct = gymnasium.make("mario_ppo.gym:MarioPPO-v0", preset="classic", actions=BUTTONS)
+    rates = {
+        "gym-super-mario-bros": steps_per_second(theirs, tutorial_step(theirs)),
+        "with the import changed": steps_per_second(stand_in, tutorial_step(stand_in)),
+        "without the wrappers": steps_per_second(direct, lambda action: direct.step(action)[:3:2]),
+    }
+    for name, rate in rates.items():
+        print(f"{name:24} {rate:6,.0f} steps/s {rate / rates['gym-super-mario-bros']:5.1f}x")

@@ -1,0 +1,56 @@
+"""Checks what a caller gives to an environment's constructor and to its `reset`."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mario_ppo.base.settings import Values
+from mario_ppo.config.choices import choose
+from mario_ppo.emulator import resolve_backend
+from mario_ppo.errors import InputError, suggest
+from mario_ppo.game.actions import parse_actions
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.keywords import plain_values
+from mario_ppo.game.memory import Flags
+from mario_ppo.game.settings import ObservationSettings
+from mario_ppo.game.stages import Stage, parse_stages
+
+_DEFAULTS = {
+    # Most libraries want a bare image of the screen, so the lens and past actions come only on request.
+    "view": "plain",
+    "past_actions": 0,
+    # `gymnasium.make` keeps this keyword for its own TimeLimit wrapper, so a limit of ours would cut in first.
+    # The game's clock still ends every episode.
+    "max_episode_steps": 2**62,
+}
+
+
+def chosen_task(preset: str, settings: Values) -> MarioTask:
+    own_actions = () if isinstance(settings.get("actions", ""), str) else parse_actions(settings["actions"])
+    named = {name: value for name, value in settings.items() if not (name == "actions" and own_actions)}
+    task = choose(preset, None, _DEFAULTS | plain_values(named)).config().mario
+    return dataclasses.replace(task, own_actions=own_actions, backend=resolve_backend(task.backend))
+
+
+def wants_screen(observation: str, settings: Values) -> bool:
+    if observation not in ("stack", "screen"):
+        raise InputError(f"observation cannot be {observation!r}: give 'stack' or 'screen'")
+    for field in dataclasses.fields(ObservationSettings):
+        if observation == "screen" and field.name in settings:
+            raise InputError(f"{field.name} has no effect on observation='screen': leave out one of the two")
+    return observation == "screen"
+
+
+def reset_options(options: Mapping[str, Any], count: int) -> tuple[Flags, tuple[Stage, ...]]:
+    """Which environments to reset, and the stages to choose from if the caller named any."""
+    known = "stages", "reset_mask"
+    for name in options:
+        if name not in known:
+            raise InputError(f"reset has no option {name!r}: {suggest(str(name), known, 'give stages or reset_mask')}")
+    mask = np.asarray(options.get("reset_mask", np.ones(count, bool)))
+    if mask.dtype != bool or mask.shape != (count,):
+        raise InputError(f"reset_mask does not fit: give an array of {count} booleans, one for each environment")
+    stages = plain_values(options).get("stages")
+    return mask, () if stages is None else parse_stages(str(stages))
