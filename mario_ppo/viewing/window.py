@@ -47,25 +47,36 @@ def _open_display() -> bool:
     return pygame.display.get_init() and pygame.display.get_driver() != "offscreen"
 
 
+def set_title(title: str) -> None:
+    import pygame
+
+    pygame.display.set_caption(title)
+
+
 @contextlib.contextmanager
-def window(title: str) -> Iterator[Callable[[Bytes], None]]:
-    """Gives a function that shows one RGB frame, or raises WindowClosed."""
+def window(title: str, on_key: Callable[[str, bool], None] | None = None) -> Iterator[Callable[[Bytes], None]]:
+    """Gives a function that shows one RGB frame, or raises WindowClosed.
+
+    After each frame, `on_key` is told the name of every key that has moved, and whether it went down.
+    """
     if not _open_display():
         raise InputError(f"the display cannot be opened: check DISPLAY, or {_INSTEAD}")
     import pygame
 
-    pygame.display.set_caption(title)
+    set_title(title)
     clock = pygame.time.Clock()
 
     def show(frame: Bytes) -> None:
-        for event in pygame.event.get():
-            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
-                raise WindowClosed
         size = frame.shape[1] * 480 // frame.shape[0], 480
         surface = pygame.display.get_surface() or pygame.display.set_mode(size)
         pygame.transform.scale(pygame.surfarray.make_surface(frame.swapaxes(0, 1)).convert(), size, surface)
         pygame.display.flip()
         clock.tick(FRAMES_PER_SECOND)
+        for event in pygame.event.get():
+            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
+                raise WindowClosed
+            if on_key and event.type in (pygame.KEYDOWN, pygame.KEYUP):
+                on_key(pygame.key.name(event.key), event.type == pygame.KEYDOWN)
 
     try:
         yield show

@@ -1,0 +1,99 @@
+"""Playing a stage by hand, perhaps in turns with an agent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mario_ppo.base.batch import Arrays
+from mario_ppo.emulator.interface import Bytes
+from mario_ppo.game.actions import nearest_action
+from mario_ppo.game.consoles import Consoles, Outcome
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.stepper import Stepper
+from mario_ppo.viewing.keyboard import HAND_OVER_KEY, RESTART_KEY, Keyboard
+
+Chooser = Callable[[Arrays], int]
+"""An agent during one attempt: it is given every step's observations, and gives its action."""
+
+_ONLY = np.array([0])
+
+
+@dataclass
+class Attempt:
+    buttons: bytearray = field(default_factory=bytearray)
+    """Those of each frame."""
+
+    outcome: Outcome = Outcome.UNFINISHED
+    furthest_x: int = 0
+
+
+class HandPlay:
+    """Attempts at the task's stage. `show` gets each frame and a line on who plays, and lets key events in."""
+
+    def __init__(
+        self,
+        task: MarioTask,
+        keyboard: Keyboard,
+        show: Callable[[Bytes, str], None],
+        new_agent: Callable[[], Chooser] | None = None,
+    ) -> None:
+        self.attempts: list[Attempt] = []
+        self._task, self._keyboard, self._show, self._new_agent = task, keyboard, show, new_agent
+        self._consoles, self._seen = Consoles(task.backend, 1), task.spec.allocate(1)
+        self._stepper = Stepper(self._consoles, task.observation, self._seen)
+        self._stepper.on_frame = lambda _, pressed: self._after_frame(int(pressed[0]))
+        self._step_buttons = np.zeros((task.game.frame_skip, 1), np.uint8)
+        self._agent_plays = False
+
+    @property
+    def best(self) -> Attempt:
+        """The attempt that cleared the stage, or else the one that came furthest."""
+        return max(
+            self.attempts, key=lambda each: (each.outcome == Outcome.CLEARED, each.furthest_x), default=Attempt()
+        )
+
+    def play_until_cleared(self) -> None:
+        while self.best.outcome != Outcome.CLEARED:
+            self._play_attempt()
+
+    def _play_attempt(self) -> None:
+        self._consoles.start(0, self._task.game.played_stages[0])
+        self._stepper.begin(0)
+        agent = self._new_agent() if self._new_agent else None
+        self._wait_for_key()
+        self.attempts.append(attempt := Attempt())
+        while not attempt.outcome and not self._keyboard.take_stroke(RESTART_KEY):
+            self._take_hand_over()
+            # The agent looks on while the person plays, so that a recurrent one knows what has happened.
+            action = agent(self._seen) if agent else 0
+            buttons = self._task.action_buttons[action] if self._agent_plays else self._keyboard.take_buttons()
+            self._step_buttons[:] = buttons
+            played = action if self._agent_plays else nearest_action(self._task.action_buttons, bytes([buttons]))
+            attempt.outcome = Outcome(self._stepper.step(_ONLY, self._step_buttons, np.array([played])).outcomes[0])
+
+    def _wait_for_key(self) -> None:
+        self._agent_plays = False
+        self._keyboard.take_buttons()  # forgets the last attempt's taps
+        while not (self._keyboard.has_new_buttons or self._take_hand_over()):
+            self._show(self._consoles.emulator.screen(0), "press a key to start")
+        self._keyboard.take_stroke(RESTART_KEY)
+
+    def _take_hand_over(self) -> bool:
+        """Swap who plays if the key for that was struck. Gives whether the agent plays now."""
+        if self._keyboard.take_stroke(HAND_OVER_KEY) and self._new_agent:
+            self._agent_plays = not self._agent_plays
+            self._keyboard.take_buttons()  # forgets what was tapped while the agent played
+        return self._agent_plays
+
+    def _after_frame(self, pressed: int) -> None:
+        attempt, x = self.attempts[-1], int(self._consoles.facts(_ONLY).x[0])
+        attempt.buttons.append(pressed)
+        attempt.furthest_x = max(attempt.furthest_x, x)
+        self._show(
+            self._consoles.emulator.screen(0), f"{'the agent plays' if self._agent_plays else 'you play'}, x={x}"
+        )
+        # An agent holds its buttons for a whole step, but a person may change them on any frame.
+        next_frame = len(attempt.buttons) % len(self._step_buttons)
+        if next_frame and not self._agent_plays:
+            self._step_buttons[next_frame] = self._keyboard.take_buttons()
