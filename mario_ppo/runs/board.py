@@ -98,11 +98,16 @@ def _missing_rows(source: Source, shown: int) -> Iterator[Row]:
             yield row
 
 
+def numbers_in(row: Row) -> dict[str, float]:
+    """The cells that a curve can show."""
+    numbers = {name: float(cell) if isinstance(cell, bool) else as_number(cell, float) for name, cell in row.items()}
+    return {name: number for name, number in numbers.items() if number is not None}
+
+
 def _write(file: BinaryIO, group: str, row: Row) -> None:
     event = Event(wall_time=time.time(), step=int(str(row["steps"])))
-    for name, value in row.items():
-        number = float(value) if isinstance(value, bool) else as_number(value, float)
-        if name != "steps" and number is not None:
+    for name, number in numbers_in(row).items():
+        if name != "steps":
             event.summary.value.add(tag=f"{group}/{name}", simple_value=number)
     RecordWriter(file).write(event.SerializeToString())
 

@@ -31,6 +31,7 @@ class RunFolder:
         self.summary = path / "summary.json"
         self.tensorboard = path / "tensorboard"
         self.videos = path / "videos"
+        self.wandb = path / "wandb"
         self.checkpoints = path / "checkpoints"
         self.latest = self.checkpoints / "latest.safetensors"
         self.previous = self.checkpoints / "previous.safetensors"
@@ -65,6 +66,13 @@ class RunFolder:
     def _unique_name(self) -> str:
         """A name for this run in folders that several runs share, so that none overwrites another's files."""
         return f"{self.path.resolve().name}_{zlib.crc32(bytes(self.path.resolve())):08x}"
+
+    def clip(self, steps: int) -> Path:
+        return self.videos / f"best-{steps:010d}.mp4"
+
+    def clips(self) -> dict[int, Path]:
+        """The clips of the best policies, by their steps."""
+        return {int(path.stem.removeprefix("best-")): path for path in self.videos.glob(f"best-{'[0-9]' * 10}.mp4")}
 
     def numbered(self) -> list[Path]:
         return sorted(self.checkpoints.glob(f"update-{'[0-9]' * 9}.safetensors")) if exists(self.checkpoints) else []

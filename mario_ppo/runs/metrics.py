@@ -1,6 +1,6 @@
 """The columns of a run's tables, and what is worked out from episodes to fill them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -31,6 +31,9 @@ STAGE_SCORES = ("update", "steps", "world", "stage", "mode", "episodes", "clear_
 EPISODES = ("update", "world", "stage", "start", "outcome", "x", "steps", "reward")
 COLUMNS = {"metrics": METRICS, "eval": EVALUATIONS, "eval_stages": STAGE_SCORES, "episodes": EPISODES}
 """By the name of the table's file."""
+
+OnUpdate = Callable[[dict[str, float]], object]
+"""A user's callback. It is given each row of metrics.csv, and stops the run by returning True."""
 
 
 @dataclass(frozen=True)

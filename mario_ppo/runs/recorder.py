@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -79,7 +79,9 @@ class Recorder:
             "train": Source(folder.metrics, self.progress.update),
             "eval": Source(folder.evaluations, self.progress.evaluated_update),
         }
-        self._boards = [Board(place, sources) for place in (folder.tensorboard, *folder.extra_board(settings.log_path))]
+        boards = [Board(place, sources) for place in (folder.tensorboard, *folder.extra_board(settings.log_path))]
+        self.listeners: list[Callable[[str, Row], None]] = [board.add for board in boards]
+        """Each is given every new row, after the name of its group: train or eval."""
 
     @property
     def seconds(self) -> float:
@@ -175,8 +177,8 @@ class Recorder:
     def _flush(self, group: str, row: Row) -> None:
         for table in self._tables.values():
             table.flush()
-        for board in self._boards:
-            board.add(group, row)
+        for listener in self.listeners:
+            listener(group, row)
 
     def _checkpoint(self) -> Checkpoint:
         for table in self._tables.values():

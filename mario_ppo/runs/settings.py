@@ -45,8 +45,15 @@ class RunSettings:
     video: bool = setting(False, "Keep a clip of each new best policy, also in TensorBoard.", changeable=True)
     log_path: str = setting("", "Also write TensorBoard events under this folder.", changeable=True)
     saved_path: str = setting("", "Also keep the best policy in this folder.", changeable=True)
+    wandb: str = setting(
+        "", "Also log to this Weights & Biases project, given as PROJECT or TEAM/PROJECT.", changeable=True
+    )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "device", self.device.strip().lower())
         if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]{1,2})?", self.device):
             raise InputError(f"there is no device {self.device!r}: give auto, cpu, cuda, cuda:N or mps")
+        if not re.fullmatch(r"(([^/\\#?%:]+/)?[^/\\#?%:]{1,128})?", self.wandb):
+            raise InputError(
+                f"{self.wandb[:60]!r} cannot name a W&B project: give PROJECT or TEAM/PROJECT, with none of \\#?%:"
+            )

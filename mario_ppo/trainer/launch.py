@@ -1,8 +1,9 @@
 """A run from start to end. Every ending saves it."""
 
 import contextlib
+import multiprocessing
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +15,11 @@ from mario_ppo.config.choices import choose
 from mario_ppo.config.files import to_toml
 from mario_ppo.config.presets import Preset
 from mario_ppo.errors import InputError, RunError
+from mario_ppo.game.keywords import plain_values
 from mario_ppo.learning.team import ALONE, Team
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.clock import Clock
+from mario_ppo.runs.metrics import OnUpdate
 from mario_ppo.trainer.failures import known_cause
 from mario_ppo.trainer.placement import fitted_to_machine, policy_on_device
 from mario_ppo.trainer.preparation import Prepared, Request, prepare
@@ -33,19 +36,44 @@ def train(
     config: str | Path | None = None,
     resume: bool = False,
     init_from: str | Path | None = None,
+    on_update: OnUpdate | None = None,
     **settings: bool | int | float | str | Sequence[str],
 ) -> Json:
     """Train as `mario-ppo train` does, and give the contents of summary.json.
 
     With `resume`, the run in `run_dir` is continued if there is one. Workers are spawned, so a
     script must call this under `if __name__ == "__main__":`.
+
+    After each update, `on_update` is given that update's row of metrics.csv, with NaN for the
+    empty cells. If it returns True, the run is saved and stops.
     """
+    if on_update is not None and not callable(on_update):
+        raise InputError(f"on_update cannot be {repr(on_update)[:40]}: give a function that takes the metrics")
     folder, file, weights = (Path(path) if path else None for path in (run_dir, config, init_from))
-    return launch(Request(choose(preset, file, settings), folder, resume, weights))
+    with _children_allowed():
+        return launch(Request(choose(preset, file, plain_values(settings)), folder, resume, weights), on_update)
 
 
-def launch(request: Request) -> Json:
+@contextlib.contextmanager
+def _children_allowed() -> Iterator[None]:
+    """Lets a process of a `multiprocessing.Pool` start workers.
+
+    Python forbids a daemon process to have children, as they might outlive it. Ours exit when their parent does.
+    """
+    process = multiprocessing.current_process()
+    was_daemon, process.daemon = process.daemon, False
+    try:
+        yield
+    finally:
+        process.daemon = was_daemon
+
+
+def launch(request: Request, on_update: OnUpdate | None = None) -> Json:
     """Train, and give the summary; on ranks other than 0, only `ended`. An interrupt is raised again after saving."""
+    if request.choices.own.get("wandb"):
+        from mario_ppo.runs.weights_and_biases import check_wandb
+
+        check_wandb()
     with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
         clock = Clock()
         stack.callback(clock.stop)
@@ -63,7 +91,7 @@ def launch(request: Request) -> Json:
                 team.gather(error)
                 raise
             team.gather(run.start)
-            return _lead(run.policy, run.start, recorder, team, interrupts)
+            return _lead(run.policy, run.start, recorder, team, interrupts, on_update)
         except (OSError, MemoryError, RuntimeError) as error:
             if not (cause := known_cause(error)):
                 raise
@@ -113,7 +141,14 @@ def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> 
     return {"ended": session.train()}
 
 
-def _lead(policy: "ActorCritic", start: Checkpoint, recorder: "Recorder", team: Team, interrupts: Interrupts) -> Json:
+def _lead(
+    policy: "ActorCritic",
+    start: Checkpoint,
+    recorder: "Recorder",
+    team: Team,
+    interrupts: Interrupts,
+    on_update: OnUpdate | None,
+) -> Json:
     from mario_ppo.trainer.session import Session
 
     interrupts.deferred = team.size > 1
@@ -129,7 +164,7 @@ def _lead(policy: "ActorCritic", start: Checkpoint, recorder: "Recorder", team: 
     with contextlib.ExitStack() as stack:
         session = None
         try:
-            session = Session(config, policy, start, recorder, team, interrupts, stack)
+            session = Session(config, policy, start, recorder, team, interrupts, stack, on_update)
             ended = session.train()
             interrupts.hold_from_now()
         except Interrupted:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import time
 from collections.abc import Callable
 
@@ -12,9 +13,10 @@ from mario_ppo.evaluation.evaluator import Evaluator
 from mario_ppo.evaluation.plans import EvaluationPlan, MarioPlan, ReturnPlan
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.runs.display import Display
-from mario_ppo.runs.metrics import UpdateMetrics
+from mario_ppo.runs.metrics import METRICS, OnUpdate, UpdateMetrics
 from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.recorder import Recorder, Snapshot, Verdict
+from mario_ppo.runs.weights_and_biases import WandbLog
 from mario_ppo.viewing.spectator import Spectator
 
 _LAST_EVALUATION_SECONDS = 60.0  # the longest that it may overrun the budget
@@ -27,6 +29,11 @@ def _plan(config: Config, mario: MarioTask | None) -> EvaluationPlan:
     return MarioPlan(unguided, config.evaluation, with_replay=config.run.render or config.run.video)
 
 
+def _with_clips_for_wandb(config: Config) -> Config:
+    can_film = config.evaluation.eval_share and not config.other_game.env
+    return config.updated({"video": True}) if config.run.wandb and can_film else config
+
+
 class Reporter:
     """`stack` closes everything that it starts."""
 
@@ -37,12 +44,18 @@ class Reporter:
         recorder: Recorder,
         interrupts: Interrupts,
         stack: contextlib.ExitStack,
+        on_update: OnUpdate | None = None,
     ) -> None:
+        config = _with_clips_for_wandb(config)
+        self._on_update, self._was_told_to_stop = on_update, False
         self._config, self._recorder, self._interrupts, self._stack = config, recorder, interrupts, stack
         self._progress, run = recorder.progress, config.run
         self._submitted = dataclasses.replace(self._progress)
         self._plotter = Plotter(recorder.folder.path, config.title)
-        self._spectator = Spectator(recorder.folder, run)
+        self._wandb = WandbLog(recorder.folder)
+        recorder.listeners.append(self._wandb.add)
+        stack.push(lambda error_type, *_: self._wandb.close(failed=error_type is not None))
+        self._spectator = Spectator(recorder.folder, run, self._wandb.add_clip)
         stack.callback(self._spectator.close)
         self._average = WeightAverage(recorder.weights, config.evaluation.eval_average)
         self._evaluator = None
@@ -51,6 +64,8 @@ class Reporter:
             stack.callback(self._evaluator.close)
 
     def begin(self, title: str) -> None:
+        if project := self._config.run.wandb:
+            self._wandb.open(project, self._config.values())
         self._progress.seconds = self._recorder.seconds  # so that starting up is not charged to the first update's rate
         self._display = Display(title, self._config.run)
         self._stack.callback(self._display.close)
@@ -63,6 +78,9 @@ class Reporter:
         self._plotter.refresh()
         self._take_evaluation(wait=0)
         self._spectator.refresh()
+        if self._on_update:
+            # With NaN for the empty cells, a callback need not check whether any episode has ended.
+            self._was_told_to_stop = bool(self._on_update(dict.fromkeys(METRICS, math.nan) | row))
         if self._evaluator and self._evaluator.due and not self._succeeded() and not self._spent():
             self._submit(self._evaluator, every_mode=False)
 
@@ -81,6 +99,8 @@ class Reporter:
 
     def _spent(self) -> str | None:
         run = self._config.run
+        if self._was_told_to_stop:
+            return "stopped by on_update"
         if self._progress.steps >= run.total_steps:
             return "out of steps"
         return "out of time" if run.max_seconds and self._recorder.seconds >= run.max_seconds else None

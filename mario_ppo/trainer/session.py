@@ -16,7 +16,7 @@ from mario_ppo.learning.networks.actor_critic import ActorCritic
 from mario_ppo.learning.team import Team
 from mario_ppo.rollout.pipeline import make_pipeline
 from mario_ppo.runs.checkpoint import Checkpoint
-from mario_ppo.runs.metrics import UpdateMetrics
+from mario_ppo.runs.metrics import OnUpdate, UpdateMetrics
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.schedule import Schedule
 from mario_ppo.trainer.reporter import Reporter
@@ -32,7 +32,7 @@ class _StoppedInSearch(Exception):
 class Session:
     """One rank's side of a run, and the loop's monitor. `stack` closes everything that it starts.
 
-    Only rank 0 is given a `recorder`.
+    Only rank 0 is given a `recorder` and `on_update`.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class Session:
         team: Team,
         interrupts: Interrupts,
         stack: contextlib.ExitStack,
+        on_update: OnUpdate | None = None,
     ) -> None:
         run, rollout, stored = config.run, config.rollout, TrainingState.from_json(start.training)
         self._team, self._interrupts, self._head_starts = team, interrupts, stored.head_starts
@@ -57,7 +58,7 @@ class Session:
             pool = stack.enter_context(
                 Pool(mario or config.task, rollout.consoles, seed, run.workers, run.hang_seconds)
             )
-            self._reporter = Reporter(config, mario, recorder, interrupts, stack) if recorder else None
+            self._reporter = Reporter(config, mario, recorder, interrupts, stack, on_update) if recorder else None
 
         own = stored.of_rank(team.rank)
         algorithm = make_ppo(policy, config.ppo, rollout.consoles, seed, team)

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import logging
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from mario_ppo.base.files import write_atomically
@@ -46,11 +47,15 @@ class _Filmer:
 
 
 class Spectator:
-    def __init__(self, folder: RunFolder, run: RunSettings) -> None:
+    def __init__(
+        self, folder: RunFolder, run: RunSettings, on_clip: Callable[[int, Path], None] = lambda *_: None
+    ) -> None:
+        """`on_clip` is given the steps and the file of each new clip."""
+
         def start(role: str, kind: type) -> Background:
             return Background(role, functools.partial(kind, run.backend), False, run.hang_seconds)
 
-        self._folder = folder
+        self._folder, self._on_clip = folder, on_clip
         self._viewer = start("viewer", _Viewer) if run.render else None
         self._filmer = start("filmer", _Filmer) if run.video else None
         self._latest: Replay | None = None
@@ -90,5 +95,6 @@ class Spectator:
                 return
             steps, mp4, gif = clip
             self._folder.videos.mkdir(exist_ok=True)
-            write_atomically(self._folder.videos / f"best-{steps:010d}.mp4", mp4)
+            write_atomically(self._folder.clip(steps), mp4)
             write_clip(self._folder.tensorboard, steps, gif)
+            self._on_clip(steps, self._folder.clip(steps))
