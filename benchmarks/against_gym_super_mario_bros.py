@@ -5,6 +5,7 @@ observation: every fourth frame, gray, 84 x 84, in stacks of four. Learning is l
 """
 
 import collections
+import statistics
 import time
 
 import cv2
@@ -13,14 +14,14 @@ import numpy as np
 
 import mario_ppo.gym
 from mario_ppo.game.actions import RIGHT, A
-from tests.game.their_game import their_game
+from tests.gym.their_game import their_game
 
-SECONDS = 5
+ROUNDS, SECONDS = 7, 1.5  # the rows take turns, so that a busy spell slows them all
 BUTTONS = RIGHT, RIGHT | A
 
 
 def tutorial_step(env):
-    """The work of the tutorial's wrappers, done with OpenCV. Gives a function that plays a step."""
+    """The tutorial's wrappers, done with OpenCV. Gives a function that plays a step, and says if it ended."""
     stack = collections.deque(maxlen=4)
 
     def step(action):
@@ -29,7 +30,8 @@ def tutorial_step(env):
             if ended:
                 break
         stack.append(cv2.resize(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY), (84, 84), interpolation=cv2.INTER_AREA))
-        return np.stack(stack), ended
+        np.stack(stack)
+        return ended
 
     return step
 
@@ -41,7 +43,7 @@ def steps_per_second(env, step):
     steps = 0
     while (seconds := time.process_time() - started) < SECONDS:
         steps += 1
-        if step(int(random.integers(2)))[1]:
+        if step(int(random.integers(2))):
             env.reset()
     return steps / seconds
 
@@ -50,10 +52,12 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     theirs, stand_in = their_game(1, 1), mario_ppo.gym.make("SuperMarioBros-1-1-v0")
     direct = gymnasium.make("mario_ppo.gym:MarioPPO-v0", preset="classic", actions=BUTTONS)
-    rates = {
-        "gym-super-mario-bros": steps_per_second(theirs, tutorial_step(theirs)),
-        "with the import changed": steps_per_second(stand_in, tutorial_step(stand_in)),
-        "without the wrappers": steps_per_second(direct, lambda action: direct.step(action)[:3:2]),
+    rows = {
+        "gym-super-mario-bros": (theirs, tutorial_step(theirs)),
+        "with the import changed": (stand_in, tutorial_step(stand_in)),
+        "without the wrappers": (direct, lambda action: direct.step(action)[2]),
     }
+    rounds = [{name: steps_per_second(*row) for name, row in rows.items()} for _ in range(ROUNDS)]
+    rates = {name: statistics.median(each[name] for each in rounds) for name in rows}
     for name, rate in rates.items():
         print(f"{name:24} {rate:6,.0f} steps/s {rate / rates['gym-super-mario-bros']:5.1f}x")

@@ -77,6 +77,7 @@ def test_after_a_kill_each_update_and_evaluation_is_there_once_with_the_best_cli
     assert max(tmp_path.glob("videos/*.mp4")).read_bytes() in sent
 
 
+@pytest.mark.slow
 def test_what_the_service_already_has_is_not_sent_again(tmp_path, wandb, monkeypatch):
     def resumed_run(**arguments):
         run = init(**arguments)

@@ -1,4 +1,5 @@
 import math
+import multiprocessing
 import runpy
 import subprocess
 import sys
@@ -39,7 +40,14 @@ def test_an_error_in_on_update_is_the_callers_own_and_the_run_is_saved(tmp_path)
         mario_ppo.train(tmp_path / "other", on_update=True)
 
 
-def test_a_pools_process_trains_with_workers(tmp_path, monkeypatch, unbroken):
+def test_a_daemon_process_trains_with_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)  # as those of a pool are
+    assert mario_ppo.train(tmp_path, **HERE | {"workers": 1, "total_steps": STEPS_PER_UPDATE})["update"] == 1
+    assert multiprocessing.current_process().daemon
+
+
+@pytest.mark.slow
+def test_the_pool_example_trains_with_workers(tmp_path, monkeypatch, unbroken):
     monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.chdir(tmp_path)
     from train_in_a_pool import train_seeds

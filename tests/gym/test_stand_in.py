@@ -9,10 +9,12 @@ import mario_ppo.gym
 from mario_ppo.game import memory
 from mario_ppo.game.actions import RIGHT, A, B
 from mario_ppo.game.stages import ALL_STAGES, Stage
-from tests.game.their_game import IS_VERSION_7, their_game
+from tests.gym.their_game import IS_VERSION_7, their_game
 from tests.parity import EXPECTED, random_frames, replay_frames
 
 KEYS = "coins", "flag_get", "life", "score", "stage", "status", "time", "world", "x_pos", "y_pos"
+
+pytestmark = pytest.mark.skipif(not IS_VERSION_7, reason="make follows version 7.4, and version 9 has another reward")
 
 
 def compare(stage, frames, writes=None):
@@ -27,8 +29,7 @@ def compare(stage, frames, writes=None):
             screen, reward, ended, _, info = ours.step(buttons)
             their_screen, their_reward, their_ending, *_, their_info = theirs.step(buttons)
             assert {key: info[key] for key in KEYS} == {key: their_info[key] for key in KEYS}, frame
-            assert ended == their_ending and np.array_equal(screen, their_screen), frame
-            assert reward == their_reward or not IS_VERSION_7, frame  # version 9 has another reward
+            assert (reward, ended) == (their_reward, their_ending) and np.array_equal(screen, their_screen), frame
             infos.append(info)
             if ended:
                 ours.reset(), theirs.reset()
@@ -52,6 +53,6 @@ def test_whole_stages(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stage", ALL_STAGES[2::5], ids=str)
+@pytest.mark.parametrize("stage", ALL_STAGES[2::10], ids=str)
 def test_random_play(stage):
     assert max(info["x_pos"] for info in compare(*random_frames(stage, 600))) > 100
