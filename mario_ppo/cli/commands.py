@@ -4,6 +4,7 @@ COMMANDS = {
     "demo": "Watch the built-in agent play the game.",
     "train": "Teach an agent to play a stage.",
     "eval": "Score a trained agent, or watch it.",
+    "play": "Play a stage yourself, alone or in turns with an agent.",
     "replay": "Play a replay file.",
     "search": "Find a route through a stage, and write it as a replay file.",
     "campaign": "Train many runs: stages, seeds and sweeps, here or on Ray.",

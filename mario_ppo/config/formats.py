@@ -37,6 +37,7 @@ _FORMAT_1 = {
     "video": False,
     "log_path": "",
     "saved_path": "",
+    "wandb": "",
     # [guidance]
     "guide": "auto",
     "guide_from": "",

@@ -24,7 +24,7 @@ def test_a_clear_terminates_and_shows_the_last_picture():
     first, _ = env.reset(seed=0)
     steps = [env.step(ACTION_SETS["complex"].index(byte)) for byte in read_replay(REPLAYS / "1-4.json").buttons]
     observation, _, terminated, truncated, info = steps[-1]
-    assert (terminated, truncated, info) == (True, False, {"x": 2260, "cleared": True})
+    assert (terminated, truncated, info["x"], info["cleared"], info["flag_get"]) == (True, False, 2260, True, True)
     assert not any(step[2] for step in steps[:-1])
     assert not np.array_equal(observation, first)
 
