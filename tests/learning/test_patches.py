@@ -4,7 +4,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_ppo.learning.networks import _patches
 from mario_ppo.learning.networks.patches import Patches
 
 
@@ -27,6 +26,7 @@ def test_patches_have_the_outputs_and_gradients_of_a_plain_convolution(kernel, c
 
 
 def test_the_c_code_refuses_arrays_of_the_wrong_size():
+    _patches = pytest.importorskip("mario_ppo.learning.networks._patches", exc_type=ImportError)
     images, kernel = np.zeros((1, 1, 4, 4), np.uint8), np.zeros((17, 16), np.float32)
     with pytest.raises(ValueError, match="do not fit"):
         _patches.forward(images.shape, 3, images, kernel, np.zeros(3, np.float32))

@@ -1,23 +1,31 @@
 /* A 4x4 convolution with stride 4, straight from bytes, and its gradient. See patches.py.
  *
  * torch would first write the whole batch out as floats, and that costs far more than the arithmetic.
- * Here a patch's outputs are one vector, and runs of black pixels, which are most of the sky, are skipped.
- * It needs the vector types of GCC or Clang. Where it cannot be built, torch does the work.
+ * Here one line is converted at a time, and a patch's outputs are one vector.
+ * It needs GCC or Clang, and a processor with AVX2. Anywhere else, torch does the work.
  */
 #include <Python.h>
 #include <stdint.h>
-#include <string.h>
 
-enum { SIDE = 4, LANES = 16 };
+enum { SIDE = 4, LANES = 16, WIDEST = 256 };
 
-/* One number for each output channel. It may lie at any float's address. */
-typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
+/* Half of a patch's outputs. That is one AVX2 register. It may lie at any float's address. */
+typedef float Half __attribute__((vector_size(LANES / 2 * sizeof(float)), aligned(sizeof(float))));
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(PLAIN_C)
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "fma", "default")))
+typedef struct {
+    Half low, high;
+} Lanes;
+
+#if defined(__x86_64__) && !defined(PLAIN_C)
+#define WITH_AVX2 __attribute__((target("avx2,fma")))
+#define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #else
-#define FOR_EACH_PROCESSOR
+#define WITH_AVX2
+#define HAS_AVX2 0
 #endif
+
+/* A macro, since processors with and without vector registers of this size pass them differently. */
+#define ADD_SCALED(sum, scale, lanes) ((sum).low += (scale) * (lanes).low, (sum).high += (scale) * (lanes).high)
 
 /* Images are batch x channels x height x width. Features are batch x rows x columns x outputs, and are
  * followed by LANES spare floats, so that a whole vector can be read or written at any patch.
@@ -26,47 +34,50 @@ typedef struct {
     Py_ssize_t batch, channels, height, width, outputs;
 } Shape;
 
-static float AS_FLOAT[256]; /* looking a byte up is faster than converting it */
-
-static inline int is_black(const uint8_t *run) {
-    uint32_t pixels;
-    memcpy(&pixels, run, sizeof pixels);
-    return !pixels;
+/* The `number`th of the lines that make up a row of patches, as floats. The lines of channel 0 come first. */
+static inline void read_line(Shape shape, const uint8_t *row, Py_ssize_t number, float *restrict line) {
+    const uint8_t *bytes = row + (number / SIDE * shape.height + number % SIDE) * shape.width;
+    for (Py_ssize_t x = 0; x < shape.width; x++) line[x] = bytes[x];
 }
 
-FOR_EACH_PROCESSOR
-static void convolve(Shape shape, const uint8_t *images, const Lanes *kernel, float *features) {
-    Py_ssize_t plane = shape.height * shape.width, runs = shape.channels * SIDE;
-    for (Py_ssize_t image = 0; image < shape.batch; image++, images += shape.channels * plane)
-        for (Py_ssize_t y = 0; y < shape.height; y += SIDE)
-            for (Py_ssize_t x = 0; x < shape.width; x += SIDE, features += shape.outputs) {
-                Lanes sum = kernel[runs * SIDE];
-                for (Py_ssize_t i = 0; i < runs; i++) {
-                    const uint8_t *run = images + i / SIDE * plane + (y + i % SIDE) * shape.width + x;
-                    const Lanes *weights = kernel + i * SIDE;
-                    if (is_black(run)) continue;
-                    sum += AS_FLOAT[run[0]] * weights[0] + AS_FLOAT[run[1]] * weights[1] +
-                           AS_FLOAT[run[2]] * weights[2] + AS_FLOAT[run[3]] * weights[3];
-                }
-                *(Lanes *)features = sum;
+WITH_AVX2
+static void convolve(Shape shape, const uint8_t *images, const Lanes *restrict kernel, float *features) {
+    Py_ssize_t lines = shape.channels * SIDE, columns = shape.width / SIDE;
+    float line[WIDEST];
+    Lanes sums[WIDEST / SIDE];
+    for (Py_ssize_t image = 0; image < shape.batch; image++, images += shape.channels * shape.height * shape.width)
+        for (Py_ssize_t y = 0; y < shape.height; y += SIDE) {
+            for (Py_ssize_t column = 0; column < columns; column++) sums[column] = kernel[lines * SIDE];
+            for (Py_ssize_t i = 0; i < lines; i++) {
+                const Lanes *weights = kernel + i * SIDE;
+                read_line(shape, images + y * shape.width, i, line);
+                for (Py_ssize_t column = 0; column < columns; column++)
+                    for (int x = 0; x < SIDE; x++) ADD_SCALED(sums[column], line[column * SIDE + x], weights[x]);
             }
+            for (Py_ssize_t column = 0; column < columns; column++, features += shape.outputs)
+                *(Lanes *)features = sums[column];
+        }
 }
 
-FOR_EACH_PROCESSOR
-static void add_gradient(Shape shape, const uint8_t *images, Lanes *kernel, const float *features) {
-    Py_ssize_t plane = shape.height * shape.width, runs = shape.channels * SIDE;
-    for (Py_ssize_t image = 0; image < shape.batch; image++, images += shape.channels * plane)
-        for (Py_ssize_t y = 0; y < shape.height; y += SIDE)
-            for (Py_ssize_t x = 0; x < shape.width; x += SIDE, features += shape.outputs) {
-                Lanes gradient = *(const Lanes *)features;
-                kernel[runs * SIDE] += gradient;
-                for (Py_ssize_t i = 0; i < runs; i++) {
-                    const uint8_t *run = images + i / SIDE * plane + (y + i % SIDE) * shape.width + x;
-                    if (is_black(run)) continue;
-                    for (int pixel = 0; pixel < SIDE; pixel++)
-                        kernel[i * SIDE + pixel] += AS_FLOAT[run[pixel]] * gradient;
-                }
+WITH_AVX2
+static void add_gradient(Shape shape, const uint8_t *images, Lanes *restrict kernel, const float *features) {
+    Py_ssize_t lines = shape.channels * SIDE, columns = shape.width / SIDE;
+    float line[WIDEST];
+    Lanes gradients[WIDEST / SIDE];
+    for (Py_ssize_t image = 0; image < shape.batch; image++, images += shape.channels * shape.height * shape.width)
+        for (Py_ssize_t y = 0; y < shape.height; y += SIDE) {
+            for (Py_ssize_t column = 0; column < columns; column++, features += shape.outputs) {
+                gradients[column] = *(const Lanes *)features;
+                ADD_SCALED(kernel[lines * SIDE], 1, gradients[column]);
             }
+            for (Py_ssize_t i = 0; i < lines; i++) {
+                Lanes sums[SIDE] = {0};
+                read_line(shape, images + y * shape.width, i, line);
+                for (Py_ssize_t column = 0; column < columns; column++)
+                    for (int x = 0; x < SIDE; x++) ADD_SCALED(sums[x], line[column * SIDE + x], gradients[column]);
+                for (int x = 0; x < SIDE; x++) ADD_SCALED(kernel[i * SIDE + x], 1, sums[x]);
+            }
+        }
 }
 
 /* ---- The Python module ---- */
@@ -74,7 +85,7 @@ static void add_gradient(Shape shape, const uint8_t *images, Lanes *kernel, cons
 static int fits(Shape shape, const Py_buffer *images, const Py_buffer *kernel, const Py_buffer *features) {
     Py_ssize_t pixels = shape.batch * shape.height * shape.width, bytes = (Py_ssize_t)sizeof(float);
     return shape.batch >= 0 && shape.channels > 0 && shape.height > 0 && shape.width > 0 && shape.outputs > 0 &&
-           shape.height % SIDE == 0 && shape.width % SIDE == 0 && shape.outputs <= LANES &&
+           shape.height % SIDE == 0 && shape.width % SIDE == 0 && shape.outputs <= LANES && shape.width <= WIDEST &&
            images->len == pixels * shape.channels && kernel->len == (shape.channels * SIDE * SIDE + 1) * LANES * bytes &&
            features->len == (pixels / (SIDE * SIDE) * shape.outputs + LANES) * bytes;
 }
@@ -108,6 +119,5 @@ static PyMethodDef FUNCTIONS[] = {
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_patches", .m_size = -1, .m_methods = FUNCTIONS};
 
 PyMODINIT_FUNC PyInit__patches(void) {
-    for (int byte = 0; byte < 256; byte++) AS_FLOAT[byte] = (float)byte;
-    return PyModule_Create(&MODULE);
+    return HAS_AVX2 ? PyModule_Create(&MODULE) : PyErr_Format(PyExc_ImportError, "this processor has no AVX2");
 }

@@ -14,11 +14,11 @@ from mario_ppo.learning.precision import working_dtype
 try:
     from mario_ppo.learning.networks import _patches
 
-    _IS_BUILT = True
-except ImportError:  # the package was installed without a compiler that could build it
-    _IS_BUILT = False
+    _HAS_C = True
+except ImportError:  # it was not built, or this processor cannot run it
+    _HAS_C = False
 
-_LANES = 16  # the most output channels that the C code takes
+_LANES, _WIDEST = 16, 256  # the most output channels, and the widest picture, that the C code takes
 
 
 class Patches(nn.Conv2d):
@@ -38,7 +38,8 @@ class Patches(nn.Conv2d):
         if images.shape[2] % 4 or images.shape[3] % 4 or traced or images.is_floating_point():
             return super().forward(images.float() / self.scale).relu()
         weight = self.weight / self.scale
-        if _IS_BUILT and images.is_cpu and self.kernel_size == (4, 4) and self.out_channels <= _LANES:
+        fits = self.kernel_size == (4, 4) and self.out_channels <= _LANES and images.shape[3] <= _WIDEST
+        if _HAS_C and images.is_cpu and fits:
             features: Tensor = _InC.apply(images.contiguous(), weight, self.bias)  # type: ignore[no-untyped-call]
             return features.permute(0, 3, 1, 2)
         patches = _as_patches(images).to(working_dtype(images.device)).permute(0, 3, 1, 2)
