@@ -13,11 +13,20 @@ from mario_ppo.errors import InputError, RunError
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent, load
     from mario_ppo.evaluation.scoring import Score
+    from mario_ppo.game.extra_rewards import RewardInput
+    from mario_ppo.learning.terms.extra import LossInput
     from mario_ppo.trainer.launch import train
 
-__all__ = ["Agent", "InputError", "RunError", "Score", "load", "train"]
+__all__ = ["Agent", "InputError", "LossInput", "RewardInput", "RunError", "Score", "load", "train"]
 
-_HOMES = {"Agent": "agents.agent", "load": "agents.agent", "Score": "evaluation.scoring", "train": "trainer.launch"}
+_HOMES = {
+    "Agent": "agents.agent",
+    "load": "agents.agent",
+    "Score": "evaluation.scoring",
+    "train": "trainer.launch",
+    "LossInput": "learning.terms.extra",
+    "RewardInput": "game.extra_rewards",
+}
 
 if not TYPE_CHECKING:
 

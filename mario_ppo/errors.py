@@ -1,4 +1,4 @@
-"""The two failures that users see as one line, each naming its cause and a remedy."""
+"""The failures that users see as one line, each naming its cause and a remedy."""
 
 import difflib
 from collections.abc import Iterable
@@ -10,6 +10,10 @@ class InputError(Exception):
 
 class RunError(Exception):
     """Work that had started cannot go on. Exit code 1."""
+
+
+class UserCodeError(RunError):
+    """A user's own encoder, loss, reward or module failed. If it raised, a note on this error has its traceback."""
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -8,7 +8,16 @@ from tests.running import SMALL
 
 
 def test_the_public_names():
-    assert mario_ppo.__all__ == ["Agent", "InputError", "RunError", "Score", "load", "train"]
+    assert mario_ppo.__all__ == [
+        "Agent",
+        "InputError",
+        "LossInput",
+        "RewardInput",
+        "RunError",
+        "Score",
+        "load",
+        "train",
+    ]
     assert all(hasattr(mario_ppo, name) for name in mario_ppo.__all__)
 
 

@@ -1,18 +1,20 @@
 """The docs are checked against the code. `python -m tests.test_docs` rewrites the table of settings."""
 
+import os
 import re
-import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import mario_ppo
 from mario_ppo.agents import original
 from mario_ppo.base.settings import alternatives, describe, rules_of
 from mario_ppo.config import SECTIONS, SETTINGS
 from mario_ppo.config.presets import PRESETS
 from mario_ppo.runs import metrics
-from mario_ppo.runs.checkpoint import read_checkpoint
-from tests.running import rows, run
+from tests.running import rows, run, summary
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +23,10 @@ MARK = "<!-- The rest of this page is written by `python -m tests.test_docs`. --
 
 def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def examples(name, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.S)
 
 
 def shown(value):
@@ -79,32 +85,59 @@ def test_links_lead_somewhere_and_the_readme_lists_the_page(path):
     assert path == PAGES[0] or f"(docs/{path.name})" in PAGES[0].read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_stable_baselines3_example_trains():
     pytest.importorskip("stable_baselines3")
-    (example,) = (code for code in re.findall(r"```python\n(.*?)```", page("python.md"), re.S) if "stable_b" in code)
+    (example,) = (code for code in examples("gymnasium.md") if "stable_baselines3 import PPO" in code)
     names = {}
     exec(example, names)
     assert names["model"].num_timesteps >= 1024
     assert names["model"].ep_info_buffer
 
 
-def test_the_additions_on_the_extending_page_train(tmp_path):
-    shutil.copytree(ROOT / "mario_ppo", tmp_path / "mario_ppo")
-    patches = re.findall(r"`(mario_ppo/\S+)`:\n\n```diff\n(.*?)```", page("extending.md"), re.S)
-    for name, patch in patches:
-        lines, path = patch.splitlines(), tmp_path / name
-        before, after = ("".join(line[1:] + "\n" for line in lines if line[:1] != other) for other in "+-")
-        assert path.read_text().count(before) == 1, patch
-        path.write_text(path.read_text().replace(before, after))
-    (command,) = re.findall(r"^mario-ppo (train .*)", page("extending.md"), re.M)
-    done = run(*command.split(), "--progress-reward", 0, "--death-penalty", 0, "--eval-share", 0, cwd=tmp_path)
+def test_the_agents_examples_play():
+    one, batch = ({}, {})
+    for example, names in zip((code for code in examples("python.md") if ".act(" in code), (one, batch), strict=True):
+        exec(example, names)
+    assert one["info"]["cleared"]
+    assert (batch["info"]["x"] > 200).all()
+
+
+@pytest.mark.slow
+def test_the_training_example_trains(tmp_path):
+    (example,) = (code for code in examples("python.md") if "runs/from-python" in code)
+    (tmp_path / "example.py").write_text(example)
+    done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    folder = tmp_path / "runs" / "extended"
-    logged = rows(folder / "metrics.csv")
-    assert float(logged[-1]["feature_size_loss"]) < float(logged[0]["feature_size_loss"])
-    assert float(logged[-1]["reward_total"]) > 0
-    weights = read_checkpoint(folder / "checkpoints" / "latest.safetensors").weights
-    assert weights["trunk.encoders.0.1.weight"].shape == (8, 2, 8, 8)
+    assert summary(tmp_path / "runs" / "from-python")["steps"] >= 20_000
+    assert float(done.stdout) > 40
+
+
+@pytest.mark.slow
+def test_the_onnx_example_plays_the_greedy_episode_without_torch(cli, tmp_path, monkeypatch):
+    """tests/agents/test_export.py has the small cases of exporting."""
+    pytest.importorskip("onnxruntime")
+    monkeypatch.chdir(tmp_path)
+    export, play = (line.split()[1:] for line in examples("python.md", "bash")[0].splitlines())
+    assert cli(*export)[0] == 0
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])}
+    done = subprocess.run([sys.executable, ROOT / play[0], *play[1:]], env=variables, capture_output=True, text=True)
+    score = mario_ppo.load("builtin:stages", stage="1-1").score("greedy")
+    assert done.stdout == f"Cleared at x={score.mean_x:.0f} after {score.mean_steps:.0f} steps.\n", done.stderr
+
+
+@pytest.mark.slow
+def test_the_commands_on_the_extending_page_work(tmp_path):
+    """tests/base/test_user_code.py has a small case, with the same file."""
+    (tmp_path / "mine.py").write_text(examples("extending.md")[0])
+    assignment, *commands = examples("extending.md", "bash")[0].splitlines()
+    for command in commands:
+        done = run(*command.replace("$PARTS", assignment.split('"')[1]).split()[1:], cwd=tmp_path)
+        assert (done.returncode, "warning" in done.stderr) == (0, False), done.stderr
+    assert summary(tmp_path / "runs" / "mine")["steps"] == 8192
+    assert rows(tmp_path / "runs" / "mine" / "eval.csv")
+    assert "sticky" in done.stdout
 
 
 if __name__ == "__main__":

@@ -1,14 +1,20 @@
-"""A trained agent: the public way to score, watch and export a policy."""
+"""A trained agent: the public way to play, score, watch and export a policy."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from numpy.typing import ArrayLike
+
+from mario_ppo.agents.acting import Actor, Observation
 from mario_ppo.agents.assistant import Assistant
 from mario_ppo.agents.export import export_onnx
 from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import read_model
+from mario_ppo.base.settings import flag
+from mario_ppo.config import checked_values
+from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.assistance import handed_over, play_on
@@ -18,14 +24,28 @@ from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import parse_stage
 
+if TYPE_CHECKING:
+    from mario_ppo.agents.environments import Env
+
 _MODES = get_args(Mode)
 
 
 class Agent:
     """A trained policy. Get one from `load`."""
 
-    def __init__(self, path: Path, env: str | None = None) -> None:
-        self._model = read_model(path, env)
+    def __init__(
+        self, path: Path, env: str | None = None, *, stage: str | None = None, **parts: str | Sequence[str] | None
+    ) -> None:
+        wanted = None if stage is None else parse_stage(stage)
+        self._named = checked_values({name: value for name, value in {"env": env, **parts}.items() if value})
+        self._model = read_model(checkpoint_for(Path(path), wanted), self._named, wanted)
+        self._actor = Actor(self._model.policy)
+        if env and env != self.settings["env"]:
+            raise InputError(f"{path} was trained on {self._model.config.title}, not {env}: leave out --env")
+        for name, word in missing_from(self.settings, self._named):
+            raise InputError(f"{path} was not trained with {word}: leave out that {flag(name)}")
+        if wanted and str(wanted) not in self.stages:
+            raise InputError(f"{path} has no policy that was trained on {wanted}: give a folder of models with one")
 
     @property
     def stages(self) -> list[str]:
@@ -35,7 +55,33 @@ class Agent:
     @property
     def settings(self) -> Mapping[str, Any]:
         """Every setting that it was trained with, by name."""
-        return self._model.config.values()
+        return dict(self._model.trained_with)
+
+    def make_env(
+        self, stage: str | None = None, *, render_mode: Literal["rgb_array"] | None = None, backend: Backend = "auto"
+    ) -> "Env":
+        """A Gymnasium environment with this agent's view and actions, in which `greedy` episodes are scored."""
+        from mario_ppo.agents import environments  # only here, as Gymnasium is slow to import
+
+        if not self._other_game("greedy", stage, needs_mario=False):
+            return environments.mario_env(self._mario(stage, "greedy", backend, frozen_picture=False)[1], render_mode)
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"render_mode cannot be {render_mode!r}: give 'rgb_array', or leave it out")
+        return environments.OtherGameEnv(self._model.config.other_task, render_mode)
+
+    def reset(self, rows: ArrayLike | None = None, *, seed: int | None = None) -> None:
+        """Forget a recurrent state, as an episode begins. In a batch, `rows` is true where one begins.
+
+        A `seed` restarts the random numbers that actions are sampled with.
+        """
+        self._actor.reset(rows, seed)
+
+    def act(self, observation: Observation, greedy: bool = False) -> Any:
+        """The action for an observation from `make_env`, or an array of actions for a batch of them.
+
+        It is the most likely action if `greedy`, and is otherwise drawn from the policy.
+        """
+        return self._actor.act(observation, greedy)
 
     def score(
         self,
@@ -59,7 +105,7 @@ class Agent:
             raise InputError(
                 f"cannot play {episodes} episodes in mode {mode!r}: give 1 or more, in {', '.join(_MODES)}"
             )
-        policy, assistant = self._model.policy, _assistant(assist, assist_until_x)
+        policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if env := self._other_game(mode, stage, frozen_picture or assistant):
             played = play_episodes(policy, self._model.config.other_task, mode, range(episodes), seed, workers)
             return summarise(env, mode, played)
@@ -78,6 +124,7 @@ class Agent:
         render: bool = False,
         save_replay: str | Path | None = None,
         overlay: bool = False,
+        max_steps: int | None = None,
         stage: str | None = None,
         seed: int = 0,
         backend: Backend = "auto",
@@ -85,19 +132,26 @@ class Agent:
         assist: str | Path | None = None,
         assist_until_x: int | None = None,
     ) -> None:
-        """Film, show or save the first of the episodes that `score` plays with the same arguments."""
+        """Film, show or save the first of the episodes that `score` plays with the same arguments.
+
+        With `max_steps`, it stops after that many steps.
+        """
         from mario_ppo.viewing.watching import Viewing  # only here, as OpenCV is slow to import
 
         if mode not in _MODES or not (video or render or save_replay):
             raise InputError(f"to watch, give video, render or save_replay, and a mode from {', '.join(_MODES)}")
         viewing = Viewing(Path(video) if video else None, render, Path(save_replay) if save_replay else None)
-        policy, assistant = self._model.policy, _assistant(assist, assist_until_x)
+        policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if self._other_game(mode, stage, frozen_picture or assistant or save_replay or overlay):
-            viewing.show_other_game(
-                policy, dataclasses.replace(self._model.config.other_task, pictured=True), mode, seed
+            other = self._model.config.other_task
+            other = dataclasses.replace(
+                other, pictured=True, max_episode_steps=_capped(other.max_episode_steps, max_steps)
             )
+            viewing.show_other_game(policy, other, mode, seed)
             return
         stage, task = self._mario(stage, mode, backend, frozen_picture)
+        game = dataclasses.replace(task.game, max_episode_steps=_capped(task.game.max_episode_steps, max_steps))
+        task = dataclasses.replace(task, game=game)
         if assistant:
             (start,) = assistant.head_starts(stage, mode, 1, seed, backend)
             if start.buttons is None:
@@ -120,22 +174,31 @@ class Agent:
         stage = str(parse_stage(stage or self.stages[0]))
         return stage, dataclasses.replace(self._model.task(stage, mode, backend), frozen_picture=frozen_picture)
 
+    def _assistant(self, path: str | Path | None, until_x: int | None) -> Assistant | None:
+        if bool(path) != bool(until_x):
+            raise InputError("assist and assist_until_x go together: give both")
+        return Assistant(Path(path), until_x, self._named) if path and until_x else None
 
-def _assistant(path: str | Path | None, until_x: int | None) -> Assistant | None:
-    if bool(path) != bool(until_x):
-        raise InputError("assist and assist_until_x go together: give both")
-    return Assistant(Path(path), until_x) if path and until_x else None
+
+def _capped(steps: int, cap: int | None) -> int:
+    return min(steps, cap or steps)
 
 
-def load(checkpoint: str | Path, *, env: str | None = None, stage: str | None = None) -> Agent:
-    """Load a checkpoint, the best policy of a run folder, or a checkpoint of the original trainer.
+def load(
+    checkpoint: str | Path,
+    *,
+    stage: str | None = None,
+    env: str | None = None,
+    encoder: str | None = None,
+    extra_loss: str | Sequence[str] = (),
+    extra_reward: str | Sequence[str] = (),
+) -> Agent:
+    """Load a checkpoint, the best policy of a run folder, `hf://USER/REPO`, or a file of the original trainer.
 
     From a folder of models, such as `builtin:stages`, `stage` picks that stage's.
 
-    A policy that was trained on `MODULE:ID` loads only if `env` says the same, since importing a module runs its code.
+    Importing a module runs its code, so a checkpoint's word is not enough for that. If it was trained with an `env` or
+    an `encoder` from a module, it loads only if that is named here again. An `extra_reward` is paid only if it is named
+    again. An `extra_loss` may be named too, though playing never uses it.
     """
-    wanted = None if stage is None else parse_stage(stage)
-    agent = Agent(checkpoint_for(Path(checkpoint), wanted), env)
-    if wanted and str(wanted) not in agent.stages:
-        raise InputError(f"{checkpoint} has no policy that was trained on {wanted}: give a folder of models with one")
-    return agent
+    return Agent(Path(checkpoint), env, stage=stage, encoder=encoder, extra_loss=extra_loss, extra_reward=extra_reward)

@@ -6,6 +6,7 @@ from pathlib import Path
 from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import read_model
 from mario_ppo.base import randomness
+from mario_ppo.config.trust import Named
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.assistance import HeadStart, head_starts
@@ -20,11 +21,13 @@ _TRAINING_STARTS = 64
 class Assistant:
     path: Path
     until_x: int
+    named: Named | None = None
+    """The code that the user allows to be imported."""
 
     def head_starts(
         self, stage: str, mode: Mode, count: int, seed: int, backend: Backend, limits: EvaluationSettings | None = None
     ) -> list[HeadStart]:
-        model = read_model(checkpoint_for(self.path, parse_stage(stage)))
+        model = read_model(checkpoint_for(self.path, parse_stage(stage)), self.named)
         return head_starts(model.policy, model.task(stage, mode, backend, limits), mode, self.until_x, count, seed)
 
     def training_starts(self, stage: str, seed: int, backend: Backend) -> list[bytes]:

@@ -66,6 +66,7 @@ def _metadata(config: Config) -> dict[str, str]:
         "frame_skip": config.game.frame_skip,
         "observation": dataclasses.asdict(config.observation),
         "shades": {rgb.tobytes().hex(): [int(channel[i]) for channel in shades] for i, rgb in enumerate(PALETTE)},
+        "action_set": config.game.actions,
         "actions": [{"name": button_names(byte), "buttons": byte} for byte in ACTION_SETS[config.game.actions]],
     }
     if config.observation.view != "plain":

@@ -1,10 +1,18 @@
-"""Folders of models: a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship."""
+"""Where checkpoints are found.
 
+A folder of models has a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship.
+"""
+
+import dataclasses
 from pathlib import Path
 
-from mario_ppo.base.files import exists
+from mario_ppo.agents import hub
+from mario_ppo.agents.original import is_torch_file, read_original
+from mario_ppo.base.files import exists, is_folder
 from mario_ppo.errors import InputError
 from mario_ppo.game.stages import ALL_STAGES, Stage
+from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
+from mario_ppo.runs.folder import RunFolder
 
 BUILTIN = "builtin:stages"
 
@@ -35,3 +43,15 @@ def checkpoint_for(path: Path, stage: Stage | None) -> Path:
     if stage not in files:
         raise InputError(f"{path} has no {stage}.safetensors: choose from {', '.join(map(str, files))}")
     return files[stage]
+
+
+def find_checkpoint(path: Path, stage: Stage | None = None) -> Checkpoint:
+    """From a file, a run folder or the Hub. `stage` is for a file of the original trainer whose name gives none."""
+    if hub.is_on_hub(path):
+        return read_checkpoint(hub.download(path))  # only our own format, so nothing from the Hub is ever unpickled
+    if is_folder(path):
+        return RunFolder(path).read_best()
+    if not is_torch_file(path):
+        return read_checkpoint(path)
+    original, place = read_original(path), {"world": stage.world, "stage": stage.number} if stage else {}
+    return dataclasses.replace(original, settings=place | original.settings)

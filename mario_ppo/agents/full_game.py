@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mario_ppo.agents.folders import stage_files
 from mario_ppo.agents.model import read_model
+from mario_ppo.config.trust import Named
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.full_game import Players
@@ -13,9 +14,9 @@ from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
 from mario_ppo.learning.networks.policy import Policy
 
 
-def stored_players(path: Path, backend: Backend) -> Players:
+def stored_players(path: Path, backend: Backend, named: Named | None = None) -> Players:
     """From a folder of models, or from one policy for all the stages that it was trained on."""
-    read = functools.cache(read_model)
+    read = functools.cache(functools.partial(read_model, named=named))
 
     def player(file: Path, stage: Stage) -> tuple[Policy, MarioTask]:
         return read(file).policy, read(file).task(str(stage), "greedy", backend)

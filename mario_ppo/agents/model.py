@@ -7,25 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from mario_ppo.agents.original import is_torch_file, read_original
+from mario_ppo.agents.folders import find_checkpoint
 from mario_ppo.base.batch import Arrays
-from mario_ppo.base.files import is_folder
+from mario_ppo.base.settings import Values
 from mario_ppo.config import Config
+from mario_ppo.config.trust import Named, check_trusted, without_unnamed_extras
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
 from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.stages import parse_stage
+from mario_ppo.game.stages import Stage, parse_stage
 from mario_ppo.learning.networks.actor_critic import ActorCritic, make_policy
-from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
-from mario_ppo.runs.folder import RunFolder
-
-
-def find_checkpoint(path: Path) -> Checkpoint:
-    if is_folder(path):
-        return RunFolder(path).read_best()
-    return read_original(path) if is_torch_file(path) else read_checkpoint(path)
 
 
 def policy_with(weights: Arrays, config: Config, path: Path) -> ActorCritic:
@@ -49,7 +42,10 @@ def policy_with(weights: Arrays, config: Config, path: Path) -> ActorCritic:
 @dataclass(frozen=True)
 class Model:
     path: Path
+    trained_with: Values
     config: Config
+    """What it plays with: the same, less any extra loss or reward that the user has not named."""
+
     policy: ActorCritic
     knows_stage: bool
     """False for a checkpoint of the original trainer that has been renamed."""
@@ -69,9 +65,11 @@ class Model:
         return scoring_task(task, parse_stage(stage), mode, limits)
 
 
-def read_model(path: Path, env: str | None = None) -> Model:
-    checkpoint = find_checkpoint(path)
-    config = Config.stored(checkpoint, path, env)
-    if env and env != config.other_game.env:
-        raise InputError(f"{path} was trained on {config.title}, not {env}: leave out --env")
-    return Model(path, config, policy_with(checkpoint.weights, config, path), "stage" in checkpoint.settings)
+def read_model(path: Path, named: Named | None = None, stage: Stage | None = None) -> Model:
+    """Of the code that the checkpoint names, only what the user has `named` too is ever imported."""
+    checkpoint, named = find_checkpoint(path, stage), named or {}
+    stored = Config.as_written(checkpoint, path)
+    config = stored.updated(without_unnamed_extras(stored.values(), named))
+    check_trusted(config.values(), named, path)
+    policy = policy_with(checkpoint.weights, config, path)
+    return Model(path, stored.values(), config, policy, "stage" in checkpoint.settings)

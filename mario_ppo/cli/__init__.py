@@ -52,6 +52,8 @@ def run_command(command: Callable[[Sequence[str]], int | None], words: Sequence[
     try:
         return command(words) or 0
     except (InputError, RunError, OSError) as error:
+        for note in getattr(error, "__notes__", ()):  # the traceback of a user's own code
+            tell(note)
         tell("error: " + " ".join(str(error).splitlines()))
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:

@@ -15,12 +15,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from mario_ppo.agents.hub import for_sharing
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.campaign.job import MODEL_FILE, RESULT_FILE
 from mario_ppo.campaign.plan import Job
 from mario_ppo.cli import run_command
 from mario_ppo.config.choices import Choices
+from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import MODES
 from mario_ppo.runs.checkpoint import in_half_precision
 from mario_ppo.runs.folder import RunFolder
@@ -55,7 +57,8 @@ def _score(job: Job, model: Path) -> Json:
     from mario_ppo.learning.device import set_up_torch
 
     set_up_torch(threads=1)
-    agent, cores = load(model, env=job.values.get("env")), usable_cores(job.values["max_cores"])
+    named = {name: job.values[name] for name in CODE_SETTINGS if name in job.values}
+    agent, cores = load(model, **named), usable_cores(job.values["max_cores"])
     modes = MODES[:2] if job.values.get("env") else MODES
     scores = [agent.score(mode, episodes=job.episodes, workers=cores if cores > 1 else 0) for mode in modes]
     figures: Json = {
@@ -76,10 +79,8 @@ def main(words: Sequence[str]) -> None:
     threading.Thread(target=_stop_when_unheard, args=(os.dup(1),), daemon=True).start()
     os.dup2(2, 1)  # whatever else is printed goes to the log
     summary = _train(job, folder)
-    best = RunFolder(folder).read_best()
-    paths = "log_path", "saved_path", "guide_from", "assist"  # a model is for sharing
-    portable = best.settings | {name: Path(best.settings[name]).name for name in paths}
-    model = dataclasses.replace(best, settings=portable, weights=in_half_precision(best.weights), training=None)
+    best = for_sharing(RunFolder(folder).read_best())
+    model = dataclasses.replace(best, weights=in_half_precision(best.weights))
     write_atomically(folder / MODEL_FILE, model.to_bytes())
     result = {name: summary[name] for name in ("ended", "steps", "seconds", "guide_used", "weights_sha256")}
     write_atomically(folder / RESULT_FILE, json.dumps(result | _score(job, folder / MODEL_FILE)).encode())

@@ -13,6 +13,7 @@ from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.terminal import say, tell, text_table
 from mario_ppo.cli.eval_options import Options, checked
 from mario_ppo.cli.parsing import parse
+from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import resolve_backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
@@ -83,8 +84,8 @@ def _agents(options: Options, path: Path) -> dict[str, "Agent"]:
     if options.world and options.stage:
         asked = (Stage(options.world, options.stage),)
     if files := stage_files(path):
-        return {str(stage): load(checkpoint_for(path, stage), env=options.env) for stage in asked or files}
-    agent = load(path, env=options.env)
+        return {str(stage): load(checkpoint_for(path, stage), **options.named) for stage in asked or files}
+    agent = load(path, **options.named)
     return dict.fromkeys(list(map(str, asked)) or agent.stages, agent)
 
 
@@ -97,6 +98,9 @@ def _eval_mario(agents: dict[str, "Agent"], options: Options) -> tuple[list["Sco
             raise InputError(f"this policy has the {actions} actions, not {options.actions}: leave the flag out")
         if trained["assist"] and not options.assist:
             tell(f"This policy trained from x={trained['assist_until_x']} on. To play the pair, add --assist.")
+        for name, word in missing_from(options.named, trained):
+            if name == "extra_reward":
+                tell(f"The returns leave out an extra reward. If you trust its code, add --extra-reward {word!r}")
     if options.output_path and not options.video:
         options = dataclasses.replace(options, video=options.output_path / f"video_{first.replace('-', '_')}.mp4")
     if resolve_backend(options.backend) == "nes-py" and modes != ("greedy",) and options.episodes > 10:

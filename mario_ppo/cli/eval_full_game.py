@@ -47,7 +47,8 @@ def _table(games: Sequence[FullGame]) -> str:
 def run(options: Options, path: Path, backend: Backend) -> None:
     mode = options.mode if options.mode != "all" else "sampled" if (options.games or 1) > 1 else "greedy"
     plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend)
-    viewing, players = Viewing(options.video, options.render, options.save_replay), stored_players(path, backend)
+    viewing = Viewing(options.video, options.render, options.save_replay)
+    players = stored_players(path, backend, options.named)
     for load in players.values():
         load()  # so that a damaged model is refused now, and not when the games get to it
     batch = GameBatch(plan)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from mario_ppo.agents import original
 from mario_ppo.base.settings import flag, setting
+from mario_ppo.cli.checkpoint_options import CHECKPOINT_HELP, CodeOptions
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
@@ -17,8 +18,8 @@ from mario_ppo.viewing.window import check_window
 
 
 @dataclass(frozen=True)
-class Options:
-    checkpoint: Path | None = setting(None, "A checkpoint, a run folder, a folder of models, or builtin:stages.")
+class Options(CodeOptions):
+    checkpoint: Path | None = setting(None, CHECKPOINT_HELP)
     world: int | None = setting(None, "With --stage, play another stage than the one trained on.", 1, 8)
     stage: int | None = setting(None, "The stage of that world.", 1, 4)
     stages: str | None = setting(None, "Play these stages, such as 1-1,2-3, or all.")
@@ -37,7 +38,6 @@ class Options:
     full_game: bool = setting(False, "Play on from 1-1 in one game. The checkpoint may be a folder of models.")
     games: int | None = setting(None, "With --full-game, how many games to play. Several are sampled.", 1, 1000)
     lives: int | None = setting(None, "With --full-game, start with this many lives in place of 3.", 1, MOST_LIVES)
-    env: str | None = setting(None, "If the policy was trained on MODULE:ID, repeat that here to allow the import.")
     saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
     output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
     actions: ActionSet | None = setting(None, "Check that the policy has this action set.")

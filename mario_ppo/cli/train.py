@@ -14,6 +14,7 @@ from mario_ppo.cli.parsing import parse_groups
 from mario_ppo.config import SECTIONS
 from mario_ppo.config.choices import choose
 from mario_ppo.config.presets import Preset
+from mario_ppo.config.trust import Named, code_flags
 from mario_ppo.errors import InputError
 from mario_ppo.runs.settings import RunSettings
 
@@ -26,7 +27,9 @@ class Options:
     resume: tuple[Path, ...] | None = setting(
         None, "Continue the run in this folder. With no folder: continue --run-dir if it has a run, else start it."
     )
-    init_from: Path | None = setting(None, "Start a new run from the policy in this checkpoint or run folder.")
+    init_from: Path | None = setting(
+        None, "Start a new run from the policy in this checkpoint or run folder. builtin:stages gives the stage's own."
+    )
 
 
 GROUPS = {"train": Options} | SECTIONS
@@ -57,11 +60,11 @@ def main(words: Sequence[str]) -> None:
     set_process_title(f"learner: {command_line('train', *words)}")
     summary = launch(Request(chosen, _run_dir(options), options.resume is not None, options.init_from))
     if "steps" in summary:  # rank 0 speaks for all
-        _conclude(summary, chosen.own.get("env", ""))
+        _conclude(summary, chosen.own)
 
 
-def _conclude(summary: Json, env: str) -> None:
-    from mario_ppo.trainer.launch import resume_command, trust_flags
+def _conclude(summary: Json, named: Named) -> None:
+    from mario_ppo.trainer.launch import resume_command
 
     folder, spent = Path(summary["run_dir"]), f"{summary['steps']:,} steps and {summary['seconds']:,.0f} seconds"
     spent += ", with the guide" * summary["guide_used"]
@@ -75,6 +78,6 @@ def _conclude(summary: Json, env: str) -> None:
             ("--total-steps", "steps") if summary["ended"] == "out of steps" else ("--max-seconds", "seconds")
         )
         doubled = 2 * math.ceil(summary[used]) or RunSettings.total_steps
-        say(f"To go on, raise {budget}: {resume_command(folder, env, summary['ranks'], budget, doubled)}")
+        say(f"To go on, raise {budget}: {resume_command(folder, named, summary['ranks'], budget, doubled)}")
     video = [] if summary["backend"] == "gymnasium" else ["--video", folder / "play.mp4"]
-    say(f"Next: {command_line('eval', '--checkpoint', folder, *trust_flags(env), *video)}")
+    say(f"Next: {command_line('eval', '--checkpoint', folder, *code_flags(named), *video)}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mario_ppo.base.batch import Task
 from mario_ppo.base.settings import Values, checked, flag, rules_of
 from mario_ppo.config.formats import MISSING_SETTINGS
+from mario_ppo.config.trust import Named, check_trusted
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.explore.settings import GuideSettings
@@ -65,16 +66,19 @@ class Config:
             refuse_mario_only(name for name, value in self.values().items() if value != defaults[name])
 
     @classmethod
-    def stored(cls, checkpoint: Checkpoint, path: Path, trusted_env: object = None) -> "Config":
-        """A checkpoint's settings. An `env` that imports a module is accepted only if the user has named it too."""
+    def stored(cls, checkpoint: Checkpoint, path: Path, named: Named | None = None) -> "Config":
+        """A checkpoint's settings. One that imports a module is accepted only if the user has `named` it too."""
+        config = cls.as_written(checkpoint, path)
+        check_trusted(config.values(), named or {}, path)
+        return config
+
+    @classmethod
+    def as_written(cls, checkpoint: Checkpoint, path: Path) -> "Config":
+        """A checkpoint's settings, to look at. Nothing may be built from them before `check_trusted` has passed."""
         try:
-            config = cls().updated(as_meant(checkpoint.settings, checkpoint.format))
+            return cls().updated(as_meant(checkpoint.settings, checkpoint.format))
         except InputError as error:
             raise InputError(f"{path} may be from a newer mario-ppo, so try upgrading. In it, {error}") from None
-        if config.other_game.imports_module and config.other_game.env != trusted_env:
-            env = config.other_game.env
-            raise InputError(f"{path} would import a module, which runs its code: if you trust it, add --env {env!r}")
-        return config
 
     @property
     def title(self) -> str:

@@ -68,6 +68,7 @@ _FORMAT_1 = {
     "score_reward": 0.0,
     "death_penalty": 2.0,
     "clear_reward": 3.0,
+    "extra_reward": (),
     # [network]
     "encoder": "shallow",
     "pretrained": False,
@@ -98,6 +99,7 @@ _FORMAT_1 = {
     "entropy_weight": 0.01,
     "value_weight": 0.3,
     "value_loss": "mse",
+    "extra_loss": (),
     "max_grad_norm": 0.5,
     "weight_decay": 0.0,
     "critic_lr": "same",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mario_ppo.base.batch import Array
 from mario_ppo.emulator.interface import Indices
 from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.extra_rewards import RewardInput, pay_extra, state_at
 from mario_ppo.game.memory import Facts, Numbers
 from mario_ppo.game.settings import RewardSettings
 
@@ -69,7 +70,11 @@ def pay(settings: RewardSettings, played: Played) -> NDArray[np.float64]:
     if settings.paid_speed:  # running into danger must not pay more than walking
         frames = len(played.facts.watched) - 1
         played = Played(played.facts, played.outcomes, np.minimum(played.new_ground, settings.paid_speed * frames))
-    return sum((weight * term(played) for weight, term in reward_terms(settings) if weight), np.zeros(1))
+    paid = sum((weight * term(played) for weight, term in reward_terms(settings) if weight), np.zeros(1))
+    if not settings.extra_reward:
+        return paid
+    step = RewardInput(state_at(played.facts, 0), state_at(played.facts, -1), failed(played), cleared(played))
+    return paid + pay_extra(settings.extra_reward, step)
 
 
 class Frontier:

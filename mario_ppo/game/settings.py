@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mario_ppo.base.settings import setting
+from mario_ppo.base.user_code import weighted
 from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH
 from mario_ppo.errors import InputError
 from mario_ppo.game.actions import ActionSet
@@ -74,7 +75,9 @@ class RewardSettings:
     score_reward: float = setting(0.0, "Reward for each point of score.", 0, 1000)
     death_penalty: float = setting(2.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)
     clear_reward: float = setting(3.0, "Reward for reaching the flag or the axe.", 0, 1000)
+    extra_reward: tuple[str, ...] = setting((), "Rewards of your own to add, each as MODULE:NAME=WEIGHT.")
 
     def __post_init__(self) -> None:
+        weighted("extra_reward", self.extra_reward)
         if self.clear_reward == self.death_penalty == 0:
             raise InputError("a clear must outscore a death: set clear_reward or death_penalty above 0")

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mario_ppo.base.settings import setting
+from mario_ppo.base.user_code import is_reference, names_module, weighted
 from mario_ppo.errors import InputError
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    encoder: str = setting("shallow", "What reads the picture: shallow, small, classic, nature, impala or resnet18.")
+    encoder: str = setting(
+        "shallow",
+        "What reads the picture: shallow, small, classic, nature, impala, resnet18, or your own as MODULE:NAME.",
+    )
     pretrained: bool = setting(False, "Start resnet18 from ImageNet weights, which are downloaded.")
     hidden: int = setting(192, "The width of the layer that the actor and the critic read.", 1, 8192)
     separate_critic: bool = setting(False, "Give the critic its own network, in place of sharing the actor's.")
@@ -21,6 +25,8 @@ class NetworkSettings:
     )
 
     def __post_init__(self) -> None:
+        if names_module(self.encoder) and not is_reference(self.encoder):
+            raise InputError(f"encoder cannot be {self.encoder[:60]!r}: give MODULE:NAME, such as mine:net for mine.py")
         if self.pretrained and self.encoder != "resnet18":
             raise InputError(f"the {self.encoder} encoder has no pretrained weights: add --encoder resnet18")
 
@@ -50,6 +56,7 @@ class PPOSettings:
     value_loss: Literal["mse", "smooth-l1", "clipped"] = setting(
         "mse", "The critic's loss function. clipped uses clip_range."
     )
+    extra_loss: tuple[str, ...] = setting((), "Losses of your own to add, each as MODULE:NAME=WEIGHT.")
     max_grad_norm: float = setting(0.5, "The gradient-norm limit. A longer gradient is scaled down to it.", 1e-6)
     weight_decay: float = setting(
         0.0, "Each gradient step shrinks the weights by this times the learning rate.", 0, 100
@@ -77,6 +84,7 @@ class PPOSettings:
     compile: bool = setting(False, "Use torch.compile for the update, and CUDA graphs on a GPU.", changeable=True)
 
     def __post_init__(self) -> None:
+        weighted("extra_loss", self.extra_loss)
         if self.clip_range_min > self.clip_range_max:
             raise InputError("clip_range_min is above clip_range_max: lower the one or raise the other")
 

@@ -53,7 +53,10 @@ def _describe(game: OtherGameSettings, observation: ObservationSettings) -> tupl
 class OtherEnv:
     def __init__(self, task: OtherTask, slots: range, seed: int, observations: Arrays) -> None:
         self.observations = observations
-        self._task, self._slots, self._seed = task, slots, seed
+        self.restarts_itself = True
+        """If false, an environment whose episode has ended stays as it is until `restart` is called."""
+
+        self._task, self._slots, self.seed = task, slots, seed
         self._envs = [open_env(task.game, task.pictured) for _ in slots]
         self._readers = observation_readers(self._envs[0].observation_space, task.observation)
         self._write_action = action_writer(self._envs[0].action_space)[0]
@@ -62,7 +65,7 @@ class OtherEnv:
     def load(self, states: Sequence[OtherState] | None = None) -> None:
         for index in range(len(self._slots)):
             self._episodes[index] = states[index].episodes if states else 0
-            self._begin(index)
+            self.restart(index)
             heartbeat()
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
@@ -80,7 +83,8 @@ class OtherEnv:
             if terminated or truncated or self._steps[index] >= self._task.max_episode_steps:
                 last = None if terminated else {name: array[index].copy() for name, array in self.observations.items()}
                 episodes.append(Episode(self._slots[index], self._steps[index], self._rewards[index], last))
-                self._begin(index)
+                if self.restarts_itself:
+                    self.restart(index)
         return Step(rewards, episodes)
 
     def direct(self, orders: object) -> None:
@@ -96,8 +100,8 @@ class OtherEnv:
         for env in self._envs:
             env.close()
 
-    def _begin(self, index: int) -> None:
-        seed = randomness.key(self._seed, "episode", self._slots[index], self._episodes[index]) % 2**31
+    def restart(self, index: int) -> None:
+        seed = randomness.key(self.seed, "episode", self._slots[index], self._episodes[index]) % 2**31
         self._episodes[index], self._steps[index], self._rewards[index] = self._episodes[index] + 1, 0, 0.0
         self._show(index, self._envs[index].reset(seed=seed)[0], is_first=True)
 

@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from mario_ppo.errors import InputError, suggest
+from mario_ppo.base import user_code
+from mario_ppo.errors import InputError, UserCodeError, suggest
 from mario_ppo.other_games.settings import RETRO_PREFIX, OtherGameSettings
 
 Env = gymnasium.Env[Any, Any]
@@ -41,6 +42,8 @@ def _open_registered(settings: OtherGameSettings, pictured: bool) -> Env:
     if settings.env.startswith(("ALE/", "ale_py:")):
         ale = _import_extra("ale_py", "ale-py")
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)  # silences the greeting that each console prints
+    if user_code.names_module(settings.env):
+        user_code.import_module(settings.env.partition(":")[0])
     arguments: dict[str, Any] = {"render_mode": "rgb_array"} if pictured else {}
     return gymnasium.make(settings.env, **settings.arguments() | arguments)
 
@@ -49,7 +52,7 @@ def open_env(settings: OtherGameSettings, pictured: bool = False) -> Env:
     try:
         with warnings.catch_warnings(action="ignore"):
             return _open_retro(settings) if settings.is_retro else _open_registered(settings, pictured)
-    except InputError:
+    except (InputError, UserCodeError):
         raise
     except Exception as error:  # the environment's own code may raise anything
         cause = " ".join(str(error).split()).partition(" was raised from")[0].rstrip(".")[:300]

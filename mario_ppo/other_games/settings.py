@@ -1,11 +1,13 @@
 """Settings for a game other than Mario."""
 
 import contextlib
+import re
 import tomllib
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from mario_ppo.base.settings import setting
+from mario_ppo.base.user_code import is_module_name, names_module
 from mario_ppo.errors import InputError
 
 RETRO_PREFIX = "retro/"
@@ -29,15 +31,14 @@ class OtherGameSettings:
             raise InputError(
                 "--env retro/GAME and --env-buttons go together: give both, as in --env-buttons none LEFT B"
             )
+        module, _, name = self.env.partition(":")
+        if names_module(self.env) and not (is_module_name(module) and re.fullmatch(r"[\w./-]+", name)):
+            raise InputError(f"env cannot be {self.env[:60]!r}: give MODULE:ID, such as mine:Maze-v0 for mine.py")
         self.arguments()
 
     @property
     def is_retro(self) -> bool:
         return self.env.startswith(RETRO_PREFIX)
-
-    @property
-    def imports_module(self) -> bool:
-        return ":" in self.env
 
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {}

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mario_ppo.agents.folders import checkpoint_for, find_checkpoint
+from mario_ppo.base import user_code
 from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
 from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage
 from mario_ppo.config.files import check_storable, is_as_written
+from mario_ppo.config.trust import check_trusted
 from mario_ppo.errors import InputError
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.settings import GameSettings
+from mario_ppo.game.stages import Stage
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import locked
@@ -61,6 +66,7 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
             folder.check_unused()
     config, weights = _resolve(request, stored)
     check_storable(config)
+    _find_user_code(config)
     check_machine(config)
     training = TrainingState.from_json(stored.training) if stored else _given_help(config)
     if config.guidance.guide == "on" or training.coach.routes:
@@ -94,9 +100,24 @@ def check_on_this_machine(config: Config) -> None:
     from mario_ppo.learning.networks.actor_critic import make_policy
 
     check_storable(config)
+    _find_user_code(config)
     if config.guidance.guide_from:
         _given_help(config)
     make_policy(config.task.spec, config.network, seed=0)
+
+
+def _find_user_code(config: Config) -> None:
+    """Import a user's parts now, so that a wrong name is reported before a run has begun."""
+    encoders = filter(user_code.names_module, [config.network.encoder])
+    for word in (*encoders, *config.ppo.extra_loss, *config.reward.extra_reward):
+        user_code.find(word.partition("=")[0])
+
+
+def _only_stage(choices: Choices) -> Stage | None:
+    """The run's stage, unless it has several."""
+    place = {name: choices.own[name] for name in ("world", "stage", "stages") if name in choices.own}
+    first, *others = GameSettings(**place).played_stages
+    return None if others else first
 
 
 def _is_raised(before: object, now: object) -> bool:
@@ -108,16 +129,17 @@ def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Array
     choices, source = request.choices, stored
     check_one_choice_of_stage(choices.own)
     if request.init_from:
-        from mario_ppo.agents.model import find_checkpoint
-
-        source = stored or find_checkpoint(request.init_from)
+        source = stored or find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
         choices = choices.inheriting(source)
     if not (stored and request.run_dir):
-        return choices.config(), source.weights if source else None
+        config = choices.config()
+        if request.init_from:  # its encoder is inherited
+            check_trusted(config.values(), choices.own, request.init_from)
+        return config, source.weights if source else None
     values = choices.preset | choices.own
     if stored.settings.get("env"):
         values.pop("guide", None)  # a preset may set it, and another game has no use for it
-    config = Config.stored(stored, request.run_dir, values.get("env"))
+    config = Config.stored(stored, request.run_dir, choices.own)
     choices.check_preset_fits(config)
     return config.resumed(values), stored.weights
 
@@ -138,6 +160,6 @@ def _given_help(config: Config) -> TrainingState:
     if guidance.assist:
         from mario_ppo.agents.assistant import Assistant
 
-        assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x)
+        assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x, config.values())
         return TrainingState(head_starts=assistant.training_starts(str(stages[0]), config.run.seed, config.run.backend))
     return TrainingState()

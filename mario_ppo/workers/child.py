@@ -21,7 +21,7 @@ from typing import Any, Protocol
 
 from mario_ppo.base.heartbeat import count_beats_in, heartbeat
 from mario_ppo.base.machine import set_process_title
-from mario_ppo.errors import RunError
+from mario_ppo.errors import RunError, UserCodeError
 
 SPAWN = multiprocessing.get_context("spawn")
 HANG_SECONDS = 60.0
@@ -103,7 +103,7 @@ class Child:
         except (EOFError, OSError):
             raise ChildFailed(_describe_exit(self._exit_code())) from None
         if not succeeded:
-            raise ChildFailed(answer)
+            raise answer
         return answer
 
     def close(self) -> None:
@@ -215,5 +215,7 @@ def _serve(build: Callable[[], object], pipe: Connection, beats: ctypes.c_uint64
             method, arguments = pipe.recv()
             pipe.send_bytes(pickle.dumps((True, getattr(served, method)(*arguments)), pickle.HIGHEST_PROTOCOL))
     except Exception as error:
+        # A new process would meet the same error in a user's code, so that one is passed on as it is.
+        failure = error if isinstance(error, UserCodeError) else ChildFailed(f"{type(error).__name__}: {error}")
         with contextlib.suppress(OSError):
-            pipe.send((False, f"{type(error).__name__}: {error}"))
+            pipe.send((False, failure))

@@ -7,9 +7,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from mario_ppo.base.user_code import names_module
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.learning.networks.patches import Patches
 from mario_ppo.learning.networks.resnet import ResNet
+from mario_ppo.learning.networks.user_encoder import UserEncoder
 
 Shape = tuple[int, ...]
 RELU_GAIN = math.sqrt(2)
@@ -111,6 +113,9 @@ def initialised(module: nn.Module, gain: float = RELU_GAIN) -> nn.Module:
 
 
 def make_encoder(name: str, shape: Shape, hidden: int) -> nn.Module:
+    if names_module(name):
+        return UserEncoder(name, shape, hidden)
     if name not in ENCODERS:
-        raise InputError(f"there is no encoder {name!r}: {suggest(name, ENCODERS, 'use ' + ', '.join(ENCODERS))}")
+        remedy = suggest(name, ENCODERS, f"use {', '.join(ENCODERS)}, or your own as MODULE:NAME")
+        raise InputError(f"there is no encoder {name!r}: {remedy}")
     return initialised(ENCODERS[name](shape, hidden))

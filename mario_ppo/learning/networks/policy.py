@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.base.batch import Arrays, Spec
+from mario_ppo.base.user_code import names_module
 from mario_ppo.learning.networks.distributions import Categorical, Distribution, Gaussian
 from mario_ppo.learning.networks.encoders import RELU_GAIN, initialised, make_encoder
 from mario_ppo.learning.networks.normalizers import RunningMoments
@@ -108,9 +109,11 @@ class Policy(nn.Module):
         return initialised(nn.Linear(self.settings.hidden, outputs), gain)
 
     def _normalized(self, observations: Observations) -> Observations:
+        as_bytes = self.trunk.image_names if names_module(self.settings.encoder) else []  # a user's encoder reads uint8
         return observations | {
             name: normalizer(observations[name]) * (_PIXEL_DEVIATION if name in self.trunk.image_names else 1)
             for name, normalizer in zip(self.spec.observations, self.normalizers, strict=False)
+            if name not in as_bytes
         }
 
 

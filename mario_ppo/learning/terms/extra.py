@@ -1,0 +1,73 @@
+"""A user's own losses, from --extra-loss, and what they are given."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from torch import Tensor, distributions, nn
+
+from mario_ppo.base import user_code
+from mario_ppo.errors import UserCodeError
+from mario_ppo.learning.forward import Forward
+from mario_ppo.learning.networks.actor_critic import ValuedOutput
+from mario_ppo.learning.networks.distributions import Categorical, Distribution
+from mario_ppo.learning.networks.user_encoder import UserEncoder
+from mario_ppo.learning.on_policy.experience import Batch
+from mario_ppo.learning.terms.term import Term
+
+
+@dataclass(frozen=True)
+class LossInput:
+    """A minibatch, as an extra loss sees it. Every tensor has one row for each step."""
+
+    # What was played. These have no gradients.
+    observations: Mapping[str, Tensor]
+    actions: Tensor
+    rewards: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+    # What the network makes of it now. Gradients flow through these.
+    features: Tensor
+    """The `hidden` numbers that the actor reads."""
+
+    distribution: distributions.Distribution
+    values: Tensor
+    encoder: nn.Module | None
+    """The module that reads the actor's first picture. None in a game without pictures."""
+
+
+def _as_torch(ours: Distribution) -> distributions.Distribution:
+    if isinstance(ours, Categorical):
+        return distributions.Categorical(logits=ours.log_probs, validate_args=False)
+    normal = distributions.Normal(ours.means, ours.log_deviations.exp(), validate_args=False)
+    return distributions.Independent(normal, 1, validate_args=False)
+
+
+def _loss(reference: str, forward: Forward, batch: Batch, output: ValuedOutput) -> Tensor:
+    encoder = next(iter(forward.policy.trunk.encoders), None)
+    given = LossInput(
+        observations=batch.observations,
+        actions=batch.actions,
+        rewards=batch.rewards,
+        advantages=batch.advantages,
+        returns=batch.returns,
+        features=output.features,
+        distribution=_as_torch(output.distribution),
+        values=output.values,
+        encoder=encoder.module if isinstance(encoder, UserEncoder) else encoder,
+    )
+    loss = user_code.call(reference, given)
+    if not isinstance(loss, Tensor) or loss.numel() != 1:
+        raise UserCodeError(
+            f"your loss {reference} gave {user_code.described(loss)}: return a tensor of one number, such as a mean"
+        )
+    return loss.reshape(()).float()
+
+
+def extra_terms(words: Sequence[str]) -> list[Term]:
+    """A term for each word, which is MODULE:NAME=WEIGHT."""
+    return [
+        Term(f"extra_loss_{user_code.short_name(reference)}", weight, functools.partial(_loss, reference))
+        for reference, weight in user_code.weighted("extra_loss", words).items()
+    ]
