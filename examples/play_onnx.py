@@ -20,7 +20,7 @@ view_names = "view", "height", "width", "crop_top", "crop_bottom", "colour", "re
 env = gymnasium.make(
     "mario_ppo.gym:MarioPPO-v0",
     stages=json.loads(stored["stages"])[0],
-    actions=stored["action_set"],
+    actions=json.loads(stored["action_set"]),
     frame_skip=json.loads(stored["frame_skip"]),
     past_actions=view["past_actions"],
     **{name: view[name] for name in view_names},
