@@ -75,7 +75,7 @@ def test_every_column_is_explained():
 
 def test_every_old_flag_is_mapped():
     for old, new in original.FLAGS.items():
-        assert f"| `--{old}` | `--{new.replace('_', '-')}`" in page("switching.md")
+        assert f"| `--{old}` | `--{new.replace('_', '-')}`" in page("commands.md")
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -71,7 +71,7 @@ def train(cli, *words, **values):
     return cli("train", "--run-dir", "run", *flags(SMALL | {"workers": 0, "total_steps": 128} | values), *words)
 
 
-@pytest.mark.parametrize(("workers", "updates"), [(0, 2), pytest.param(2, 12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("workers", "updates"), [(0, 8), pytest.param(2, 12, marks=pytest.mark.slow)])
 def test_three_parts_train_resume_exactly_and_play(tmp_path, workers, updates):
     values = PARTS | {"progress_reward": 0, "death_penalty": 0}
     train_here(tmp_path / "whole", updates, **values)
