@@ -68,7 +68,14 @@ def their_folder(tmp_path, monkeypatch):
 
 
 def train(cli, *words, **values):
-    return cli("train", "--run-dir", "run", *flags(SMALL | {"workers": 0, "total_steps": 128} | values), *words)
+    """Without overlap, whose thread may call a reward, and so import it, just after the run has ended."""
+    return cli(
+        "train",
+        "--run-dir",
+        "run",
+        *flags(SMALL | {"workers": 0, "overlap": False, "total_steps": 128} | values),
+        *words,
+    )
 
 
 @pytest.mark.parametrize(("workers", "updates"), [(0, 8), pytest.param(2, 12, marks=pytest.mark.slow)])
@@ -113,7 +120,8 @@ def test_nothing_is_imported_on_a_checkpoints_word(cli, tmp_path):
 
 
 def test_a_policy_plays_without_its_extra_reward_unless_that_is_named(cli, hasty, tmp_path):
-    train_here(tmp_path / "run", 0, init_from=hasty, extra_reward="my_rewards:moved=0.5", extra_loss="mine:features=1")
+    extras = {"extra_reward": "my_rewards:moved=0.5", "extra_loss": "mine:features=1"}
+    train_here(tmp_path / "run", 0, init_from=hasty, overlap=False, **extras)
     del sys.modules["mine"], sys.modules["my_rewards"]
     plain = mario_ppo.load("run").score("greedy")
     assert "add --extra-reward 'my_rewards:moved=0.5'" in cli("eval", "--checkpoint", "run", "--mode", "greedy")[2]
