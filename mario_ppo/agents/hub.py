@@ -19,10 +19,10 @@ _PATHS = "log_path", "saved_path", "guide_from", "assist"
 
 
 def for_sharing(checkpoint: Checkpoint) -> Checkpoint:
-    """The policy alone: without what resuming needs, and without the names of this machine's folders."""
+    """The policy alone: without what resuming needs, and without the names of the user's folders and projects."""
     # A Windows path knows both kinds of slash.
     names = {name: PureWindowsPath(checkpoint.settings[name]).name for name in _PATHS if checkpoint.settings.get(name)}
-    return dataclasses.replace(checkpoint, settings=checkpoint.settings | names, training=None)
+    return dataclasses.replace(checkpoint, settings=checkpoint.settings | names | {"wandb": ""}, training=None)
 
 
 def is_on_hub(path: Path) -> bool:

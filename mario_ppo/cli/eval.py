@@ -28,6 +28,7 @@ _COLUMNS = {
     "mode": "{0.mode}",
     "episodes": "{0.episodes}",
     "cleared": "{0.clear_rate:.0%}",
+    "95% interval": "{0.clear_interval[0]:.0%} to {0.clear_interval[1]:.0%}",
     "mean x": "{0.mean_x:.0f}",
     "mean steps": "{0.mean_steps:.0f}",
     "mean return": "{0.mean_return:.2f}",
@@ -113,7 +114,7 @@ def _eval_mario(agents: dict[str, "Agent"], options: Options) -> tuple[list["Sco
 def _eval_other_game(agents: dict[str, "Agent"], options: Options) -> tuple[list["Score"], bool | None, str]:
     options.refuse("world stages actions save_replay overlay frozen_picture assist output_path", "is only for Mario")
     scores = _play(agents, options, MODES[:2] if options.mode == "all" else (options.mode,))
-    return scores, None, _table(scores, without=["cleared", "mean x"])
+    return scores, None, _table(scores, without=["cleared", "95% interval", "mean x"])
 
 
 def main(words: Sequence[str]) -> None:
@@ -133,5 +134,6 @@ def main(words: Sequence[str]) -> None:
     agents = _agents(options, options.checkpoint)
     is_mario = not any(agent.settings["env"] for agent in agents.values())
     scores, solved, report = (_eval_mario if is_mario else _eval_other_game)(agents, options)
-    results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": list(map(vars, scores))}
+    rows = [vars(score) | {"clear_interval": score.clear_interval} for score in scores]
+    results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": rows}
     say(json.dumps(results) if options.json else report)

@@ -11,7 +11,8 @@ from mario_ppo.agents.full_game import stored_players
 from mario_ppo.base.terminal import say, tell, text_table
 from mario_ppo.cli.eval_options import Options
 from mario_ppo.emulator import Backend
-from mario_ppo.evaluation.full_game import FullGame, GameBatch, GamePlan, wilson_interval
+from mario_ppo.evaluation.full_game import FullGame, GameBatch, GamePlan
+from mario_ppo.evaluation.scoring import wilson_interval
 from mario_ppo.game.whole_game import OWN_LIVES
 from mario_ppo.viewing.watching import Viewing
 

@@ -11,6 +11,7 @@ import numpy as np
 from mario_ppo.base.files import check_writable, exists
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
+from mario_ppo.cli.checkpoint_options import CodeOptions
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Bytes
@@ -26,7 +27,7 @@ from mario_ppo.viewing.window import WindowClosed, set_title, why_no_window, win
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(CodeOptions):
     world: int | None = setting(None, "The world to play. The default is the checkpoint's, or 1.", 1, 8)
     stage: int | None = setting(None, "The stage of that world. The default is the checkpoint's, or 1.", 1, 4)
     checkpoint: Path | None = setting(None, "An agent, such as builtin:stages. Tab hands control to it and back.")
@@ -75,7 +76,7 @@ def _task_and_agent(options: Options) -> tuple[MarioTask, Callable[[], Chooser] 
         return lambda observations: int(player.act(observations, np.array([0]))[0][0])
 
     set_up_torch(threads=1)
-    model = read_model(checkpoint_for(options.checkpoint, stage))
+    model = read_model(checkpoint_for(options.checkpoint, stage), options.named)
     if not (options.world or options.stage):
         stage = model.config.game.played_stages[0]
     return model.task(str(stage), "greedy", backend), new_agent

@@ -1,6 +1,5 @@
 """Unbroken games from 1-1, with a policy for each stage."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -23,8 +22,6 @@ from mario_ppo.learning.networks.policy import Policy
 
 Players = Mapping[Stage, Callable[[], tuple[Policy, MarioTask]]]
 """What loads each stage's policy. It is called when a game gets there."""
-
-_Z_95 = 1.96  # 95% of a normal distribution lies within this many standard deviations
 
 
 @dataclass(frozen=True)
@@ -112,10 +109,3 @@ class GameBatch:
     def _show_first(self) -> None:
         if self._show:
             self._show(self._consoles.emulator.screen(0))
-
-
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% interval for a rate (Wilson, 1927). Unlike the usual one, it is sound near 0% and 100%."""
-    centre = successes + _Z_95**2 / 2
-    spread = _Z_95 * math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
-    return max((centre - spread) / (trials + _Z_95**2), 0.0), min((centre + spread) / (trials + _Z_95**2), 1.0)

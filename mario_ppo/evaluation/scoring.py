@@ -1,6 +1,7 @@
 """Plays a policy in each mode, and sums up how it did."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -26,6 +27,7 @@ from mario_ppo.learning.networks.policy import Output, Policy
 from mario_ppo.workers.pool import Pool
 
 EPISODES_AT_ONCE = 100
+_Z_95 = 1.96  # 95% of a normal distribution lies within this many standard deviations
 _LONGEST_LIFE = 20_000  # frames; the game's own clock ends a life well before
 
 
@@ -39,6 +41,20 @@ class Score:
     mean_steps: float
     mean_return: float
     helped_by_ram: bool = False
+
+    @property
+    def clear_interval(self) -> tuple[float, float]:
+        """The 95% interval of `clear_rate`. A greedy episode of Mario has no chance in it, so its rate is exact."""
+        if self.mode == "greedy":
+            return self.clear_rate, self.clear_rate
+        return wilson_interval(round(self.clear_rate * self.episodes), self.episodes)
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval for a rate (Wilson, 1927). Unlike the usual one, it is sound near 0% and 100%."""
+    centre = successes + _Z_95**2 / 2
+    spread = _Z_95 * math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
+    return max((centre - spread) / (trials + _Z_95**2), 0.0), min((centre + spread) / (trials + _Z_95**2), 1.0)
 
 
 def is_solved(scores: Sequence[Score]) -> bool | None:

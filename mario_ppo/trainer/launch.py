@@ -14,6 +14,7 @@ from mario_ppo.config import Config
 from mario_ppo.config.choices import choose
 from mario_ppo.config.files import to_toml
 from mario_ppo.config.presets import Preset
+from mario_ppo.config.trust import Named, code_flags
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.game.keywords import plain_values
 from mario_ppo.learning.team import ALONE, Team
@@ -84,7 +85,7 @@ def launch(request: Request, on_update: OnUpdate | None = None) -> Json:
                 return _follow(team, interrupts, stack)
             try:
                 run = prepare(request, team.size, stack)
-                again = resume_command(run.folder.path, run.start.settings["env"], team.size)
+                again = resume_command(run.folder.path, run.start.settings, team.size)
                 with interrupts.held():
                     recorder = _open_folder(run, clock)
             except InputError as error:
@@ -98,15 +99,11 @@ def launch(request: Request, on_update: OnUpdate | None = None) -> Json:
             raise RunError(f"{cause}, then run {again}") from error
 
 
-def trust_flags(env: str) -> list[str]:
-    """A stored run imports its game's module only if the command names it too."""
-    return ["--env", env] if ":" in env else []
-
-
-def resume_command(folder: Path, env: str, ranks: int, *flags: object) -> str:
+def resume_command(folder: Path, settings: Named, ranks: int, *flags: object) -> str:
+    """A stored run imports a user's code only if the command names it too, so this one does."""
     if ranks > 1:  # only the user knows how the ranks were started
         return " ".join(["the same command", *(["with", *map(str, flags)] if flags else [])])
-    return command_line("train", "--resume", folder, *trust_flags(env), *flags)
+    return command_line("train", "--resume", folder, *code_flags(settings), *flags)
 
 
 def _open_folder(run: Prepared, clock: Clock) -> "Recorder":
@@ -172,7 +169,7 @@ def _lead(
             if session:
                 session.finish(wait=1)
             stack.close()
-            resume = resume_command(folder.path, config.other_game.env, team.size)
+            resume = resume_command(folder.path, start.settings, team.size)
             tell(f"Stopped and saved at step {recorder.progress.steps:,}. To go on: {resume}")
             raise
         except Exception:

@@ -52,6 +52,7 @@ def test_eval_scores_three_modes_the_same_with_any_workers(cli, hasty):
     alone, pooled = (json.loads(cli(*words, "--workers", workers)[1]) for workers in (0, 2))
     assert alone == pooled != json.loads(cli(*words, "--seed", 1, "--workers", 0)[1])
     assert (alone["backend"], alone["solved"]) == ("native", None)
+    assert [r["clear_interval"] for r in alone["results"][:2]] == [[0, 0], pytest.approx([0, 0.5615], abs=1e-4)]
     assert [(r["stage"], r["mode"], r["episodes"]) for r in alone["results"]] == [
         ("1-3", "greedy", 1),
         ("1-3", "sampled", 3),
