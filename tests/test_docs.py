@@ -114,6 +114,14 @@ def test_the_training_example_trains(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_on_update_example_stops_its_run(tmp_path):
+    (example,) = (code for code in examples("python.md") if "runs/short" in code)
+    (tmp_path / "example.py").write_text(example)
+    subprocess.run([sys.executable, "example.py"], cwd=tmp_path, check=True)
+    assert summary(tmp_path / "runs" / "short").items() >= {"ended": "stopped by on_update", "steps": 10_240}.items()
+
+
+@pytest.mark.slow
 def test_the_onnx_example_plays_the_greedy_episode_without_torch(cli, tmp_path, monkeypatch):
     """tests/agents/test_export.py has the small cases of exporting."""
     pytest.importorskip("onnxruntime")
