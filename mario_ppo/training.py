@@ -1,4 +1,8 @@
-"""The training loop: collect, update, record."""
+"""The training loop: collect, update, record.
+
+A console is one running copy of the game. The curriculum decides where its episodes start. A team has more than one
+learner, or rank, only under torchrun. docs/how-it-works.md defines our other words.
+"""
 
 import dataclasses
 import math
@@ -50,20 +54,21 @@ class Training(Generic[Experience]):
             collected_at = time.perf_counter()
 
             # Update: the algorithm learns from those steps.
-            on_device = self.algorithm.update(collected.experience, self._plan())
-            losses = {name: float(value) for name, value in on_device.items()}
+            tensors = self.algorithm.update(collected.experience, self._plan())
+            losses = {name: float(tensor) for name, tensor in tensors.items()}
             self.steps += self.steps_per_update
             self._check_finite(losses)
-            seconds = collected_at - started, time.perf_counter() - collected_at
+            waiting, updating = collected_at - started, time.perf_counter() - collected_at
 
             # Record: the curriculum notes how the episodes went, and the monitor logs and saves.
             episodes, rollout = self._from_all_ranks(collected)
             self.curriculum.observe(episodes)
-            monitor.record(UpdateMetrics(self.steps_per_update, losses, rollout, episodes, *seconds))
+            monitor.record(UpdateMetrics(self.steps_per_update, losses, rollout, episodes, waiting, updating))
             del collected  # frees this rollout before the next is collected
         return reason
 
     def _plan(self) -> Plan:
+        """This update's learning rate and entropy weight and, while the guide is on, its imitation loss."""
         terms = []
         if shown := self.curriculum.demonstration(self.steps):
             weight, stream = self.schedule.imitation_weight(shown.age), (self.seed, "imitation", self.steps)

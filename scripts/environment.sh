@@ -46,36 +46,41 @@ suited_torch() {
 # PyPI's torch is the CUDA 13 build on Linux, which takes gigabytes, and the CPU build on Windows.
 # A CUDA build also runs without a GPU, so one that is installed stays when .venv is used on a login node.
 install_torch() {
-    [[ $OSTYPE != darwin* ]] || return 0
     local build=$1 pin
+    [[ $OSTYPE != darwin* && $(cat "$VENV/torch-build" 2>/dev/null) != "$build" ]] || return 0
     [[ $build != cpu ]] || ! "$BIN/python" -m pip show -q torch >/dev/null 2>&1 || return 0
     pin=$(grep '^torch==' "$ROOT/constraints.txt")
-    local install=("$BIN/python" -m pip install $COMPILE -c "$ROOT/constraints.txt" "$pin+$build")
+    local install=("$BIN/python" -m pip install $COMPILE --retries 1 -c "$ROOT/constraints.txt" "$pin+$build")
     [[ $build != cpu ]] || install+=(--no-deps)
-    "${install[@]}" >/dev/null 2>&1 ||
-        "${install[@]}" --retries 1 --index-url "https://download.pytorch.org/whl/$build" >/dev/null 2>&1 || true
+    [[ $build == cpu ]] || echo "Installing the $build build of torch for this machine's GPU." >&2
+    if "${install[@]}" >/dev/null 2>&1 ||
+        "${install[@]}" --index-url "https://download.pytorch.org/whl/$build" >/dev/null 2>&1; then
+        echo "$build" >"$VENV/torch-build"
+    elif [[ $build != cpu ]]; then
+        echo "warning: the $build build of torch could not be downloaded; going on without it" >&2
+    fi
 }
 
 ensure_installed() {
     local extras=${1:-} python wanted build
     local stamp=$VENV/installed-${extras:-base}
-    if [[ ! -e $stamp ]] && ! "$BIN/python" -m pip --version >/dev/null 2>&1; then
-        check_platform
+    wanted=$(cd "$ROOT" && cat pyproject.toml setup.py constraints.txt mario_ppo/*/*/*.[ch] | cksum)
+    if [[ $(cat "$stamp" 2>/dev/null) == "$wanted" ]]; then
+        build=$(suited_torch)
+        [[ $build == cpu ]] || install_torch "$build"
+        return 0
+    fi
+
+    check_platform
+    echo "Installing into $VENV; the first time takes a few minutes." >&2
+    if ! "$BIN/python" -m pip --version >/dev/null 2>&1; then
         python=$(find_python 11 ${PYTHON:+"$PYTHON"} python3 python python3.13 python3.12 python3.11) || {
             echo "error: Python 3.11 or later was not found: install it, or set PYTHON to its path" >&2
             exit 2
         }
         "$python" -m venv "$VENV" >&2
     fi
-    build=$(suited_torch)
-    wanted=$(cd "$ROOT" && cat pyproject.toml setup.py constraints.txt mario_ppo/*/*/*.[ch] | cksum)
-    if [[ $(cat "$stamp" 2>/dev/null) == "$wanted" && ($build == cpu || -e $VENV/torch-$build) ]]; then
-        return 0
-    fi
-
-    echo "Installing into $VENV; the first time takes a few minutes." >&2
-    install_torch "$build"
+    install_torch "$(suited_torch)"
     (cd "$ROOT" && quietly "$BIN/python" -m pip install $COMPILE -c constraints.txt -e ".${extras:+[$extras]}")
     echo "$wanted" | tee "$stamp" >"$VENV/installed-base"
-    touch "$VENV/torch-$build"
 }

@@ -34,10 +34,21 @@ def test_a_venv_from_a_login_node_gets_the_build_that_a_gpu_node_needs_and_keeps
     pip = f'[ "$2" = pip ] || exec {sys.executable} "$@"; echo "$@" >>{tmp_path}/asked; [ "$3" != show ]'
     fake_program(tmp_path, monkeypatch, "python", pip)
     builds = []
-    for card in "", "V100, 7.0, 580.1", "V100, 7.0, 580.1", "":
+    for card in "", "V100, 580.1, 7.0", "V100, 580.1, 7.0", "", "A100, 580.1, 8.0", "V100, 580.1, 7.0":
         fake_program(tmp_path, monkeypatch, "nvidia-smi", f"echo '{card}'" if card else "exit 9")
         builds.append([word.partition("+")[2] for word in ensure_installed(tmp_path)[1].split() if "torch==" in word])
-    assert builds == [["cpu"], ["cu126"], [], []]
+    assert builds == [["cpu"], ["cu126"], [], [], ["cu130"], ["cu126"]]
+
+
+def test_a_gpu_node_that_cannot_download_goes_on_with_what_is_installed_and_says_so(tmp_path, monkeypatch):
+    python = f'[ "$2" = pip ] || exec {sys.executable} "$@"; '
+    fake_program(tmp_path, monkeypatch, "python", python + "exit 0")
+    fake_program(tmp_path, monkeypatch, "nvidia-smi", "exit 9")
+    ensure_installed(tmp_path)
+    fake_program(tmp_path, monkeypatch, "python", python + "exit 1")
+    fake_program(tmp_path, monkeypatch, "nvidia-smi", "echo 'V100, 580.1, 7.0'")
+    done, _ = ensure_installed(tmp_path)
+    assert (done.returncode, "cu126 build of torch" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize(("chip", "version"), [("x86_64", "15.1"), ("arm64", "13.6")])
@@ -53,7 +64,6 @@ def test_a_campaign_spreads_over_every_gpu_unless_told_otherwise(cli, monkeypatc
     chosen = []
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    monkeypatch.setattr("mario_ppo.learning.device.find_obstacle", lambda _: None)
     monkeypatch.setattr("mario_ppo.cli.campaign.run_campaign", lambda *given: chosen.append(given[-1]()) or [])
     assert cli("campaign", "--max-cores", 1, *flags)[0] == 0
     assert (chosen[0].gpus, chosen[0].at_once) == (gpus, len(gpus) or 1)

@@ -3,36 +3,56 @@
 `scripts/environment.sh` runs this file before anything is installed, so it imports only the standard library.
 """
 
+import contextlib
+import math
 import subprocess
 from dataclasses import dataclass
+from typing import NamedTuple
 
 _INDEX = "https://download.pytorch.org/whl/"
-# The oldest compute capability and driver that each CUDA build of torch runs on, newest build first.
-_BUILDS = {"cu130": (7.5, 580), "cu126": (5.0, 525)}
-OLDEST_DRIVER = 525
+
+
+class _Build(NamedTuple):
+    name: str
+    oldest_card: float
+    newest_card: float
+    """Cards are told apart by their compute capability."""
+
+    oldest_driver: int
+
+
+_BUILDS = _Build("cu130", 7.5, math.inf, 580), _Build("cu126", 5.0, 9.0, 525)
 
 
 @dataclass(frozen=True)
 class Card:
     name: str
-    capability: float
     driver: int
+    capability: float = 5.0
+    """A driver before 510 cannot say. It is too old for any build, whatever the card."""
 
     @property
     def build(self) -> str | None:
-        """None if the card or its driver is too old for every build."""
-        suited = (name for name, (card, driver) in _BUILDS.items() if self.capability >= card and self.driver >= driver)
-        return next(suited, None)
+        """The newest that runs here. None if the card or its driver is too old for every build."""
+        return next((build.name for build in self._builds if self.driver >= build.oldest_driver), None)
+
+    @property
+    def driver_needed(self) -> int | None:
+        return min((build.oldest_driver for build in self._builds), default=None)
+
+    @property
+    def _builds(self) -> list[_Build]:
+        return [build for build in _BUILDS if build.oldest_card <= self.capability <= build.newest_card]
 
 
 def find_cards() -> list[Card]:
-    query = "nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"
-    try:
-        lines = subprocess.run(query, capture_output=True, text=True, check=True, timeout=30).stdout.splitlines()
-        fields = (line.rsplit(",", 2) for line in lines)
-        return [Card(name, float(capability), int(driver.partition(".")[0])) for name, capability, driver in fields]
-    except (OSError, subprocess.SubprocessError, ValueError):
-        return []
+    for fields in "name,driver_version,compute_cap", "name,driver_version":
+        query = "nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"
+        with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
+            answer = subprocess.run(query, capture_output=True, text=True, check=True, timeout=30).stdout
+            rows = (line.split(",") for line in answer.splitlines())
+            return [Card(name, int(driver.partition(".")[0]), *map(float, rest)) for name, driver, *rest in rows]
+    return []
 
 
 def install_command(build: str, version: str) -> str:

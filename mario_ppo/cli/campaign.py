@@ -71,17 +71,13 @@ def _checked_gpus(options: Options) -> list[str]:
 
 
 def _every_gpu(options: Options, device: str) -> list[str]:
-    """What --gpus means when it is left out: all that work, unless the runs are to use another device."""
+    """What --gpus means when it is left out: all of them, unless the runs are to use another device."""
     if options.ray and device.startswith("cuda") and not options.gpus_per_run:
         raise InputError("on Ray a run gets only the GPU that it reserves: add --gpus-per-run 1, or a share of one")
     if options.ray or device not in ("auto", "cuda"):
         return []
-    import torch
+    import torch  # counting does not start CUDA, which would take some of a GPU's memory from the runs
 
-    from mario_ppo.learning.device import resolve_device
-
-    if resolve_device(device).type != "cuda":
-        return []
     return _checked_gpus(dataclasses.replace(options, gpus=",".join(map(str, range(torch.cuda.device_count())))))
 
 

@@ -24,7 +24,7 @@ def resolve_device(name: str) -> torch.device:
         if index is not None:
             torch.cuda.set_device(index)
         return torch.device("cuda" if index is None else f"cuda:{index}")
-    if name != "auto":
+    if name != "auto" or (obstacle.wastes_card and int(os.environ.get("WORLD_SIZE", 1)) > 1):  # ranks must be alike
         raise InputError(f"{obstacle.cause}: {obstacle.remedy}, or use --device cpu")
     if obstacle.wastes_card:
         logging.getLogger(__name__).warning("training on the CPU, since %s: %s", obstacle.cause, obstacle.remedy)
@@ -40,7 +40,7 @@ def _gpu_index(name: str) -> int | None:
             f"give --nproc-per-node {count}, or --device cpu"
         )
     if ":" not in name:
-        return int(os.environ["LOCAL_RANK"]) if ranks > 1 else None
+        return int(os.environ["LOCAL_RANK"]) if "LOCAL_RANK" in os.environ else None
     index = int(name.partition(":")[2])
     if 0 < count <= index:
         raise InputError(f"there is no {name}: give cuda:0 to cuda:{count - 1}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from mario_ppo.base.nvidia import OLDEST_DRIVER, find_cards, install_command
+from mario_ppo.base.nvidia import find_cards, install_command
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,13 @@ def find_obstacle(index: int = 0) -> Obstacle | None:
         remedy = "unset CUDA_VISIBLE_DEVICES" if hidden else "check that nvidia-smi lists the card"
         return Obstacle(f"torch {torch.__version__} finds no CUDA GPU", remedy, wastes_card=False)
     card, version = cards[min(index, len(cards) - 1)], torch.__version__.partition("+")[0]
-    if not card.build:
-        too_old = card.driver < OLDEST_DRIVER
-        remedy = f"update the NVIDIA driver to {OLDEST_DRIVER} or later" if too_old else "no build supports this card"
-    elif card.build == "cu" + (torch.version.cuda or "").replace(".", ""):
-        remedy = "see in nvidia-smi whether it is busy or full"
-    else:
+    if "out of memory" in said or "busy" in said:
+        remedy = "see in nvidia-smi what is using it"
+    elif card.build:
         remedy = f"run {install_command(card.build, version)}"
+    elif card.driver_needed:
+        remedy = f"update the NVIDIA driver to {card.driver_needed} or later"
+    else:
+        remedy = "no build of torch supports this card"
     cause = f"torch {torch.__version__} cannot use the {card.name} ({said or 'this build has no CUDA'})"
     return Obstacle(cause, remedy, wastes_card=True)

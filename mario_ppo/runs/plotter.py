@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import logging
 import time
 from pathlib import Path
 
@@ -21,12 +22,19 @@ class Plotter:
             self.draw()
 
     def draw(self) -> None:
-        from mario_ppo.runs.plots import run_plots  # only here, as matplotlib is slow to import
-
+        """No failure here may end the run."""
         started = time.monotonic()
-        for name, content in run_plots(self._folder, self._title).items():
-            with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
-                write_atomically(self._folder / name, content)
+        try:
+            self._write()
+        except Exception as error:  # matplotlib raises many kinds, some for the user's own matplotlibrc
+            logging.getLogger(__name__).warning("the run's PDFs could not be drawn: %s", error)
         gc.collect()  # figures are cycles, and would pile up between collections
         now = time.monotonic()
         self._due = now + max(_PAUSE_SECONDS, (now - started) / _LARGEST_SHARE)
+
+    def _write(self) -> None:
+        from mario_ppo.runs.plots import run_plots  # only here, as matplotlib is slow to import
+
+        for name, content in run_plots(self._folder, self._title).items():
+            with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
+                write_atomically(self._folder / name, content)

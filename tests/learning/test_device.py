@@ -25,10 +25,11 @@ def no_kernel(*_, **__):
 @pytest.mark.parametrize(
     ("card", "cuda", "available", "cause", "remedy"),
     [
-        ("GTX 1080, 6.1, 580.1", "13.0", lambda: True, "no kernel image", "+cu126 --index-url"),
-        ("RTX 3060, 8.6, 535.1", "13.0", old_driver, "driver on your system is too old", "+cu126 --index-url"),
-        ("RTX 3060, 8.6, 510.1", "13.0", old_driver, "too old", "update the NVIDIA driver to 525"),
-        ("RTX 4090, 8.9, 581.15", None, lambda: False, "this build has no CUDA", "+cu130 --index-url"),
+        ("GTX 1080, 580.1, 6.1", "13.0", lambda: True, "no kernel image", "+cu126 --index-url"),
+        ("RTX 3060, 535.1, 8.6", "13.0", old_driver, "driver on your system is too old", "+cu126 --index-url"),
+        ("RTX 3060, 470.1", "13.0", old_driver, "too old", "update the NVIDIA driver to 525"),
+        ("RTX 5090, 575.1, 12.0", "13.0", old_driver, "too old", "update the NVIDIA driver to 580"),
+        ("RTX 4090, 581.15, 8.9", None, lambda: False, "this build has no CUDA", "+cu130 --index-url"),
     ],
 )
 def test_a_card_that_torch_cannot_use_is_named_with_its_remedy(

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from mario_ppo.runs.comparison import comparison, group_seeds
 from mario_ppo.runs.metrics import METRICS
 from mario_ppo.runs.plots import POINTS, draw_curves, read_curves, to_bytes
+from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.table import Table, open_tables
 from tests.helpers import train_here
 
@@ -41,3 +42,9 @@ def test_a_table_with_no_rows_is_reported(tmp_path, caplog):
     (tmp_path / "metrics.csv").touch()
     comparison({"emptied": [tmp_path]})
     assert "a run of emptied has no rows to draw" in caplog.text
+
+
+def test_a_plot_that_fails_is_only_a_warning(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: 1 / 0)
+    Plotter(tmp_path, "1-1").draw()
+    assert "could not be drawn: division by zero" in caplog.text

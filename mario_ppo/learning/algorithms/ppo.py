@@ -1,4 +1,7 @@
-"""Proximal policy optimisation (Schulman et al., 2017). docs/algorithm.md explains each formula."""
+"""Proximal policy optimisation (Schulman et al., 2017). docs/algorithm.md explains each formula.
+
+Equation numbers are those of the paper.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -75,12 +78,13 @@ class PPO:
         minibatches = batch.minibatches(settings.epochs, settings.minibatches, self.seed, "minibatches", plan.steps)
         for number, minibatch in enumerate(minibatches):
             loss = self.loss(minibatch, plan)
-            if number and self.trust_region.is_exceeded(loss.log_ratios):
+            if number and self.trust_region.is_exceeded(loss.log_ratios):  # only with stop_kl
                 break
             gradient_norm = self.optimizer.step(loss.total, plan.lr_share)
             self.metrics.add(loss, gradient_norm)
 
         means = self.metrics.means(batch, settings.lr * plan.lr_share)
+        # The rest does nothing unless an adaptive objective or normalize_observations is on.
         self.trust_region.adapt(means["kl"])
         self.policy.update_normalizers(batch.observations, self.team)
         return means | self.trust_region.adapted
@@ -94,7 +98,7 @@ class PPO:
 
     def loss(self, batch: Batch, plan: Plan) -> Loss:
         """The policy loss, plus the value loss, less a bonus for entropy (equation 9), plus any further terms."""
-        output = self.forward(batch.observations, batch.memory, batch.ended)
+        output = self.forward(batch.observations, batch.memory, batch.ended)  # the last two are for an LSTM
         log_ratios = output.distribution.log_prob(batch.actions) - batch.log_probs
 
         if self.trust_region.kl_weight is None:
