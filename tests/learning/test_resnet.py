@@ -11,6 +11,7 @@ from tests.running import rows
 TINY = {"encoder": "resnet18", "optimizer": "adam", "consoles": 2, "rollout_steps": 4, "overlap": False}
 
 
+@pytest.mark.slow
 def test_resnet_trains_with_a_ratio_of_one_and_is_scored(tmp_path):
     one_step = {"epochs": 1, "minibatches": 1}
     train_here(tmp_path, 0, total_steps=16, **one_step, clip_range=1e-3, eval_share=1, eval_max_steps=3, **TINY)

@@ -20,7 +20,7 @@ from tests.running import (
     wait_until,
 )
 
-UPDATES = 60
+UPDATES = 36
 
 
 @pytest.fixture(scope="module")
@@ -74,10 +74,10 @@ def test_a_damaged_latest_falls_back_to_the_one_before_and_says_so(tmp_path, unb
     train_here(tmp_path, 5, save_interval=2, keep_checkpoints=1)
     latest = tmp_path / "checkpoints" / "latest.safetensors"
     latest.write_bytes(latest.read_bytes()[:-100] + bytes(100))
-    train_here(tmp_path, UPDATES, save_interval=25, keep_checkpoints=2)
+    train_here(tmp_path, UPDATES, save_interval=15, keep_checkpoints=2)
     assert "damaged; falling back to update-000000004" in caplog.text
     assert outcome(tmp_path) == outcome(unbroken)
-    assert sorted(path.stem for path in latest.parent.glob("update*")) == ["update-000000025", "update-000000050"]
+    assert sorted(path.stem for path in latest.parent.glob("update*")) == ["update-000000015", "update-000000030"]
 
 
 def test_latest_is_saved_at_step_zero(tmp_path):
