@@ -14,6 +14,7 @@ from mario_ppo.base.batch import Episode
 from mario_ppo.errors import RunError
 from mario_ppo.explore.curriculum import Curriculum
 from mario_ppo.learning.algorithm import Algorithm, Experience, Plan
+from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.learning.team import Team
 from mario_ppo.learning.terms.imitation import imitation
 from mario_ppo.rollout.collector import Collected
@@ -57,7 +58,7 @@ class Training(Generic[Experience]):
             tensors = self.algorithm.update(collected.experience, self._plan())
             losses = {name: float(tensor) for name, tensor in tensors.items()}
             self.steps += self.steps_per_update
-            self._check_finite(losses)
+            check_finite(losses, self.algorithm.policy, update=self.steps // self.steps_per_update)
             waiting, updating = collected_at - started, time.perf_counter() - collected_at
 
             # Record: the curriculum notes how the episodes went, and the monitor logs and saves.
@@ -75,15 +76,16 @@ class Training(Generic[Experience]):
             terms.append(imitation(shown.observations, shown.actions, shown.rows, weight, *stream))
         return Plan(self.steps, self.schedule.lr_share(self.steps), self.schedule.entropy_share(self.steps), terms)
 
-    def _check_finite(self, losses: dict[str, float]) -> None:
-        if not (all(map(math.isfinite, losses.values())) and self.algorithm.policy.is_finite()):
-            raise RunError(
-                f"the loss or the weights became NaN in update {self.steps // self.steps_per_update}: "
-                "start a new run from the last checkpoint with --init-from and a lower --lr"
-            )
-
     def _from_all_ranks(self, collected: Collected[Experience]) -> tuple[list[Episode], RolloutMetrics]:
         """Every rank sees every episode, so that all their curricula decide alike."""
         own = [dataclasses.replace(episode, last_observation=None) for episode in collected.episodes]
         episodes, metrics = zip(*self.team.gather((own, collected.metrics)), strict=True)
         return [episode for each in episodes for episode in each], RolloutMetrics.joined(metrics)
+
+
+def check_finite(losses: dict[str, float], policy: Policy, update: int) -> None:
+    if not (all(map(math.isfinite, losses.values())) and policy.is_finite()):
+        raise RunError(
+            f"the loss or the weights became NaN in update {update}: "
+            "start a new run from the last checkpoint with --init-from and a lower --lr"
+        )

@@ -58,6 +58,8 @@ class _Constructors(TorchFunctionMode):
         kwargs = kwargs or {}
         if func is torch.tensor and kwargs.get("device") == DEVICE:
             return func(*args, **kwargs | {"device": CPU}).to(DEVICE)
+        if func == torch.Tensor.data.__set__ and isinstance(args[0], Remote):
+            args[0].held = args[1].held
         if func in (torch.Tensor.__getitem__, torch.Tensor.__setitem__) and isinstance(args[0], Remote):
             parts = args[1] if isinstance(args[1], tuple) else (args[1],)
             index = tuple(torch.tensor(part) if isinstance(part, list) else part for part in parts)

@@ -12,6 +12,7 @@ import mario_ppo
 from mario_ppo.agents import original
 from mario_ppo.base.settings import alternatives, describe, rules_of
 from mario_ppo.config import SECTIONS, SETTINGS
+from mario_ppo.config.algorithms import DEFAULTS, MARIO_DEFAULTS, uses
 from mario_ppo.config.presets import PRESETS
 from mario_ppo.runs import metrics
 from tests.running import rows, run, summary
@@ -58,6 +59,15 @@ def settings_tables():
     for preset in "a2c", "general":
         values = ", ".join(f"`{name}` {shown(value)}" for name, value in PRESETS[preset].items())
         lines += ["", f"## The `{preset}` preset", "", f"As `fast`, but for {values}."]
+    defaults = {f"`{name}` with `--env`": ("general", values) for name, values in DEFAULTS.items() if values}
+    defaults |= {f"`{name}` on Mario": ("fast", values) for name, values in MARIO_DEFAULTS.items()}
+    for title, (base, values) in defaults.items():
+        listed = ", ".join(f"`{name}` {shown(value)}" for name, value in values.items())
+        lines += ["", f"## The defaults of {title}", "", f"As `{base}`, but for {listed}."]
+    lines += ["", "## Settings that only some algorithms use", "", "| Used by | Settings |", "|---|---|"]
+    users = {name: ", ".join(f"`{each}`" for each in DEFAULTS if uses(each, name)) for name in SETTINGS}
+    for some in dict.fromkeys(each for each in users.values() if each != users["seed"]):
+        lines.append(f"| {some} | {', '.join(f'`{name}`' for name in users if users[name] == some)} |")
     return "\n".join(lines) + "\n"
 
 

@@ -36,7 +36,7 @@ def _score_table(scores: Sequence[Score], is_mario: bool) -> str:
     return _table(rows if is_mario else [row[:4] for row in rows])
 
 
-def _front_matter(repo: str, scores: Sequence[Score], is_mario: bool) -> str:
+def _front_matter(repo: str, algorithm: str, scores: Sequence[Score], is_mario: bool) -> str:
     """What the Hub searches by. Each value is JSON, which is also YAML, so no text can break out of it."""
     figure = "clear_rate" if is_mario else "mean_return"
     results = [
@@ -50,7 +50,7 @@ def _front_matter(repo: str, scores: Sequence[Score], is_mario: bool) -> str:
     fields = {
         "library_name": "mario-ppo",
         "pipeline_tag": "reinforcement-learning",
-        "tags": ["deep-reinforcement-learning", "ppo", *(["super-mario-bros"] if is_mario else [])],
+        "tags": ["deep-reinforcement-learning", algorithm, *(["super-mario-bros"] if is_mario else [])],
         "model-index": [{"name": repo, "results": results}],
     }
     return "\n".join(["---", *(f"{name}: {json.dumps(value)}" for name, value in fields.items()), "---"])
@@ -62,9 +62,10 @@ def model_card(repo: str, model: Description, scores: Sequence[Score], needs: Na
     game = f"Super Mario Bros. {', '.join(model.stages)}" if is_mario else model.env
     command = ["mario-ppo", "eval", "--checkpoint", address, *code_flags(needs), "--episodes", str(episodes)]
     arguments = [repr(address), *(f"{name}={word!r}" for name, word in code_in(needs))]
+    algorithm = model.settings["algorithm"]
     paragraphs = [
-        _front_matter(repo, scores, is_mario),
-        f"# A PPO agent for {_text(game)}",
+        _front_matter(repo, algorithm, scores, is_mario),
+        f"# {'An' if algorithm == 'a3c' else 'A'} {algorithm.upper()} agent for {_text(game)}",
         "It was trained with mario-ppo." + f" [A film]({FILM_FILE}) shows the start of a greedy episode." * has_film,
         "## Scores",
         "These were measured on this very file when it was published, on episodes that training never used.",

@@ -86,7 +86,7 @@ def describe(path: Path) -> Description:
     config, about = Config.as_written(checkpoint, path), _table(checkpoint.about)
     env, settings = config.other_game.env, config.values()
     observation = dict(vars(config.observation))
-    network = {name: settings[name] for name in ("encoder", "hidden", "lstm", "separate_critic")}
+    network = {name: settings[name] for name in ("algorithm", "encoder", "hidden", "lstm", "separate_critic")}
     network["parameters"] = sum(int(np.size(array)) for array in checkpoint.weights.values())
     stages = [str(stage) for stage in config.game.played_stages] if "stage" in checkpoint.settings else []
     actions = [button_names(buttons) for buttons in ACTION_SETS[config.game.actions]]

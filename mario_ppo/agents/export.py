@@ -19,8 +19,9 @@ from mario_ppo.errors import InputError
 from mario_ppo.game.actions import ACTION_SETS, button_names
 from mario_ppo.game.observations import SHADES
 from mario_ppo.game.retina import retina
-from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.networks.actor_critic import ActorCritic, ValuedOutput
 from mario_ppo.learning.networks.distributions import Categorical
+from mario_ppo.learning.networks.policy import Policy
 
 _PREPROCESSING = (
     "After each step of frame_skip frames, replace each RGB colour of the 240x256 screen by its entry in shades, "
@@ -42,7 +43,7 @@ _OTHER_PREPROCESSING = (
 
 
 class _Plain(nn.Module):
-    def __init__(self, policy: ActorCritic, names: list[str]) -> None:
+    def __init__(self, policy: Policy, names: list[str]) -> None:
         super().__init__()
         self.policy, self.names = policy, names
 
@@ -51,7 +52,8 @@ class _Plain(nn.Module):
         output = self.policy.forward(observations, inputs[-1] if self.policy.settings.lstm else None)
         distribution = output.distribution
         choice = distribution.log_probs if isinstance(distribution, Categorical) else distribution.means
-        return [choice, output.values] + ([] if output.memory is None else [output.memory])
+        values = [output.values] if isinstance(output, ValuedOutput) else []
+        return [choice, *values] + ([] if output.memory is None else [output.memory])
 
 
 def _metadata(config: Config) -> dict[str, str]:
@@ -77,14 +79,15 @@ def _metadata(config: Config) -> dict[str, str]:
     return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING} | as_json
 
 
-def export_onnx(policy: ActorCritic, config: Config, path: Path) -> None:
+def export_onnx(policy: Policy, config: Config, path: Path) -> None:
     if not importlib.util.find_spec("onnxscript"):
         raise InputError("export needs the onnx extra: run pip install onnx onnxscript")
     check_writable(path)
     examples = {name: torch.from_numpy(array) for name, array in config.task.spec.allocate(2).items()}
     metadata, memory = _metadata(config), policy.blank_memory(2)
     inputs = examples | ({} if memory is None else {"memory": memory})
-    outputs = ["action" if policy.spec.continuous else "log_probabilities", "value"]
+    outputs = ["action" if policy.spec.continuous else "log_probabilities"]
+    outputs += ["value"] * isinstance(policy, ActorCritic)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with contextlib.redirect_stdout(io.StringIO()):
         program = torch.onnx.export(

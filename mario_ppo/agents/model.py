@@ -18,10 +18,11 @@ from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import Stage, parse_stage
-from mario_ppo.learning.networks.actor_critic import ActorCritic, make_policy
+from mario_ppo.learning.networks.actor_critic import make_policy
+from mario_ppo.learning.networks.policy import Policy
 
 
-def policy_with(weights: Arrays, config: Config, path: Path) -> ActorCritic:
+def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
     spec, found = config.task.spec, {name: np.shape(array) for name, array in weights.items()}
 
     def check(needed: dict[str, tuple[int, ...]], names: Iterable[str]) -> None:
@@ -46,7 +47,7 @@ class Model:
     config: Config
     """What it plays with: the same, less any extra loss or reward that the user has not named."""
 
-    policy: ActorCritic
+    policy: Policy
     knows_stage: bool
     """False for a checkpoint of the original trainer that has been renamed."""
 

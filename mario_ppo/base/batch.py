@@ -26,6 +26,8 @@ class Spec:
     """Whether loading a state returns to the middle of an episode. If not, it starts the next episode."""
 
     one_per_process: bool = False
+    bounded: bool = True
+    """Whether every number of a continuous action has bounds, for which -1 and 1 stand."""
 
     def allocate(self, count: int) -> Arrays:
         return {name: np.zeros((count, *shape), dtype) for name, (shape, dtype) in self.observations.items()}

@@ -61,7 +61,7 @@ def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episode
     """Every run's settings are checked now, not when its turn comes."""
     preset, own = chosen.preset, chosen.own
     check_one_choice_of_stage(own)
-    stages = [None] if own.get("env") else Config().updated(preset | own).game.played_stages
+    stages = [None] if own.get("env") else Config().updated(Choices(own, preset).for_new_run()).game.played_stages
     if len(stages) * len(changes) * seeds > MOST_RUNS:
         raise InputError(f"that is over {MOST_RUNS:,} runs: give fewer stages, seeds or values")
     # The guide could rescue a bad setting, and so hide it.
@@ -73,7 +73,8 @@ def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episode
         place = {"world": stage.world, "stage": stage.number} if stage else {}
         compared = choose(change["preset"]).preset if "preset" in change else {}
         layers = defaults | shared | compared | changed | place
-        values = Choices(layers, {} if "preset" in change else preset, chosen.format).for_new_run()
+        named = (*chosen.named, *compared, *changed)
+        values = Choices(layers, {} if "preset" in change else preset, chosen.format, named=named).for_new_run()
         values["seed"] = (config := Config().updated(values)).run.seed + offset
         variant = " ".join(f"{name}={value}" for name, value in change.items())
         jobs.append(

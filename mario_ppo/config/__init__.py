@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mario_ppo.base.batch import Task
 from mario_ppo.base.settings import Values, checked, flag, rules_of
+from mario_ppo.config.algorithms import refuse_unused
 from mario_ppo.config.formats import MISSING_SETTINGS
 from mario_ppo.config.trust import Named, check_trusted
 from mario_ppo.errors import InputError, suggest
@@ -15,7 +16,7 @@ from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
-from mario_ppo.learning.settings import NetworkSettings, PPOSettings
+from mario_ppo.learning.settings import A3CSettings, NetworkSettings, OffPolicySettings, PPOSettings
 from mario_ppo.other_games.settings import OtherGameSettings
 from mario_ppo.rollout.settings import RolloutSettings
 from mario_ppo.runs.checkpoint import Checkpoint
@@ -42,12 +43,27 @@ class Config:
     network: NetworkSettings = field(default_factory=NetworkSettings)
     rollout: RolloutSettings = field(default_factory=RolloutSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
+    a3c: A3CSettings = field(default_factory=A3CSettings)
+    off_policy: OffPolicySettings = field(default_factory=OffPolicySettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
     other_game: OtherGameSettings = field(default_factory=OtherGameSettings)
 
     def __post_init__(self) -> None:
         if (self.run.render or self.run.video or self.run.saved_path) and not self.evaluation.eval_share:
             raise InputError("render, video and saved_path need the evaluator: set eval_share above 0")
+        if self.network.algorithm == "ppo":
+            self._check_ppo()
+        else:
+            self._check_other_algorithm()
+        if self.guidance.assist and len(self.game.played_stages) > 1:
+            raise InputError("--assist is for one stage: give --world and --stage in place of --stages")
+        if self.other_game.is_retro and self.run.workers not in ("auto", self.rollout.consoles):
+            raise InputError("stable-retro allows one emulator in a process: leave out --workers, and set --consoles")
+        if self.other_game.env:
+            defaults = {name: SETTINGS[name][1].default for name in SETTINGS}
+            refuse_mario_only(name for name, value in self.values().items() if value != defaults[name])
+
+    def _check_ppo(self) -> None:
         if self.ppo.minibatches > self.rollout.steps_per_update:
             raise InputError(
                 f"{self.ppo.minibatches:,} minibatches cannot be cut from {self.rollout.steps_per_update:,} steps: "
@@ -57,13 +73,17 @@ class Config:
             raise InputError("an LSTM's minibatches are of whole consoles: lower minibatches, or raise consoles")
         if self.ppo.for_critic and not self.network.separate_critic:
             raise InputError(f"critic_{next(iter(self.ppo.for_critic))} needs its own trunk: add --separate-critic")
-        if self.guidance.assist and len(self.game.played_stages) > 1:
-            raise InputError("--assist is for one stage: give --world and --stage in place of --stages")
-        if self.other_game.is_retro and self.run.workers not in ("auto", self.rollout.consoles):
-            raise InputError("stable-retro allows one emulator in a process: leave out --workers, and set --consoles")
-        if self.other_game.env:
-            defaults = {name: SETTINGS[name][1].default for name in SETTINGS}
-            refuse_mario_only(name for name, value in self.values().items() if value != defaults[name])
+
+    def _check_other_algorithm(self) -> None:
+        algorithm = self.network.algorithm
+        if self.ppo.optimizer == "muon":
+            raise InputError(f"{algorithm} cannot use muon: give --optimizer adam, amsgrad or rmsprop")
+        if self.rollout.overlap:
+            refuse_unused(algorithm, ["overlap"])
+        if algorithm == "a3c" and self.run.workers not in ("auto", 0):
+            raise InputError("a3c has no workers: set actor_learners, or give --workers 0 to debug in one process")
+        if algorithm == "a3c" and self.other_game.is_retro and self.rollout.consoles > 1:
+            raise InputError("stable-retro allows one emulator in a process: give --consoles 1, and set actor_learners")
 
     @classmethod
     def stored(cls, checkpoint: Checkpoint, path: Path, named: Named | None = None) -> "Config":

@@ -1,14 +1,24 @@
 """Puts an algorithm together from the parts that the settings ask for."""
 
+from mario_ppo.base import randomness
+from mario_ppo.learning.algorithms.a3c import A3C
 from mario_ppo.learning.algorithms.ppo import PPO
+from mario_ppo.learning.algorithms.td3 import TD3
 from mario_ppo.learning.forward import Forward
 from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.networks.deterministic import Critics, DeterministicPolicy
+from mario_ppo.learning.off_policy.buffer import ReplayBuffer
+from mario_ppo.learning.off_policy.exploration import ParameterNoise
+from mario_ppo.learning.off_policy.networks import Networks
+from mario_ppo.learning.off_policy.replay import Replay
 from mario_ppo.learning.on_policy.metrics import Metrics
 from mario_ppo.learning.on_policy.targets import Targets
 from mario_ppo.learning.on_policy.trust_region import TrustRegion
+from mario_ppo.learning.optimizing.flat import FlatOptimizer
 from mario_ppo.learning.optimizing.optimizer import Group, Optimizer
+from mario_ppo.learning.optimizing.shared_model import LocalCopy, SharedModel
 from mario_ppo.learning.precision import is_bfloat16_cpu
-from mario_ppo.learning.settings import PPOSettings
+from mario_ppo.learning.settings import OffPolicySettings, PPOSettings
 from mario_ppo.learning.team import ALONE, Team
 from mario_ppo.learning.terms.auxiliary import auxiliary_terms
 from mario_ppo.learning.terms.extra import extra_terms
@@ -31,9 +41,42 @@ def make_ppo(policy: ActorCritic, settings: PPOSettings, consoles: int, seed: in
     )
 
 
+def make_a3c(policy: ActorCritic, shared: SharedModel, number: int, settings: PPOSettings, consoles: int) -> A3C:
+    """For the actor-learner with this number, whose own copy of the network is `policy`."""
+    return A3C(
+        policy=policy,
+        local=LocalCopy(policy, shared),
+        shared_optimizer=shared.optimizer(number),
+        settings=settings,
+        targets=Targets(settings, policy.settings, consoles, ALONE).to(policy.device),
+        terms=auxiliary_terms(policy.settings) + extra_terms(settings.extra_loss),
+    )
+
+
+def make_td3(
+    policy: DeterministicPolicy, update: PPOSettings, settings: OffPolicySettings, consoles: int, seed: int
+) -> TD3:
+    """Makes DDPG too, which differs only in its settings."""
+    online = Networks(policy, Critics(policy, 2 if settings.twin_critics else 1, randomness.key(seed, "critics")))
+    rule, buffer = update.optimizer, ReplayBuffer(policy.spec, settings.capacity(policy.spec), consoles)
+    noise = settings.parameter_noise
+    return TD3(
+        online=online,
+        target=online.copy(),
+        actor_optimizer=FlatOptimizer(online.actor_weights.vector, rule, update.adam_epsilon, **update.for_actor),
+        critic_optimizer=FlatOptimizer(
+            online.critic_weights.vector, rule, update.adam_epsilon, **update.for_actor | update.for_critic
+        ),
+        replay=Replay(buffer, settings, update.gamma, policy.device),
+        parameter_noise=ParameterNoise(online, noise, settings.parameter_noise_target) if noise else None,
+        settings=settings,
+        seed=seed,
+    )
+
+
 def _groups(policy: ActorCritic, settings: PPOSettings) -> list[Group]:
     """A critic with its own trunk also has its own learning rate, gradient clip and weight decay."""
     actor = {name: weights for name, weights in policy.named_parameters() if weights.requires_grad}
     critic = {name: actor.pop(name) for name in list(actor) if policy.critic_trunk and name.startswith("critic")}
-    shared = {"lr": settings.lr, "max_grad_norm": settings.max_grad_norm, "weight_decay": settings.weight_decay}
+    shared = settings.for_actor
     return [Group(actor, **shared), *([Group(critic, **shared | settings.for_critic)] if critic else [])]

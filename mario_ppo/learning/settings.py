@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mario_ppo.base.batch import Spec
 from mario_ppo.base.settings import setting
 from mario_ppo.base.user_code import is_reference, names_module, weighted
 from mario_ppo.errors import InputError
 
+OFF_POLICY = "ddpg", "td3"
+
 
 @dataclass(frozen=True)
 class NetworkSettings:
+    algorithm: Literal["ppo", "a3c", "ddpg", "td3"] = setting(
+        "ppo", "How the network is trained. Each has its own defaults. ddpg and td3 need continuous actions."
+    )
     encoder: str = setting(
         "shallow",
         "What reads the picture: shallow, small, classic, nature, impala, resnet18, or your own as MODULE:NAME.",
@@ -18,6 +24,7 @@ class NetworkSettings:
     hidden: int = setting(192, "The width of the layer that the actor and the critic read.", 1, 8192)
     separate_critic: bool = setting(False, "Give the critic its own network, in place of sharing the actor's.")
     lstm: bool = setting(False, "Add an LSTM, and train on whole sequences.")
+    layer_norm: bool = setting(False, "For ddpg and td3: normalise the hidden layers of the actor and the critics.")
     normalize_observations: bool = setting(False, "Scale observations by their running mean and deviation.")
     reward_prediction: float = setting(0.0, "The weight of an auxiliary loss that predicts each step's reward.", 0, 100)
     terminal_prediction: float = setting(
@@ -29,10 +36,18 @@ class NetworkSettings:
             raise InputError(f"encoder cannot be {self.encoder[:60]!r}: give MODULE:NAME, such as mine:net for mine.py")
         if self.pretrained and self.encoder != "resnet18":
             raise InputError(f"the {self.encoder} encoder has no pretrained weights: add --encoder resnet18")
+        if self.is_off_policy and (self.lstm or self.normalize_observations):
+            raise InputError(f"{self.algorithm} cannot use lstm or normalize_observations: turn them off")
+
+    @property
+    def is_off_policy(self) -> bool:
+        return self.algorithm in OFF_POLICY
 
 
 @dataclass(frozen=True)
 class PPOSettings:
+    """The other algorithms use some of these too. `config/algorithms.py` says which."""
+
     optimizer: Literal["muon", "adam", "amsgrad", "rmsprop"] = setting(
         "muon", "The optimiser. On Mario, muon needs the fewest steps."
     )
@@ -89,7 +104,60 @@ class PPOSettings:
             raise InputError("clip_range_min is above clip_range_max: lower the one or raise the other")
 
     @property
+    def for_actor(self) -> dict[str, float]:
+        return {"lr": self.lr, "max_grad_norm": self.max_grad_norm, "weight_decay": self.weight_decay}
+
+    @property
     def for_critic(self) -> dict[str, float]:
         """What a separate critic has of its own, under the names of the actor's settings."""
-        own = {name: getattr(self, f"critic_{name}") for name in ("lr", "max_grad_norm", "weight_decay")}
+        own = {name: getattr(self, f"critic_{name}") for name in self.for_actor}
         return {name: value for name, value in own.items() if value != "same"}
+
+
+@dataclass(frozen=True)
+class A3CSettings:
+    actor_learners: int = setting(2, "How many processes play and learn at once. Each has its own consoles.", 1, 1024)
+    shared_statistics: bool = setting(True, "Share the optimiser's statistics, in place of one set for each process.")
+    report_steps: int = setting(1024, "An actor-learner reports after this many steps, in whole rollouts.", 1)
+
+
+@dataclass(frozen=True)
+class OffPolicySettings:
+    """For DDPG and TD3. Noise is in the units of the policy's actions, which lie between -1 and 1."""
+
+    buffer_size: int | Literal["auto"] = setting(
+        "auto", "How many observations the replay buffer holds. auto is 1,000,000, or 100,000 with pictures.", 1
+    )
+    warmup_steps: int = setting(2000, "Play at random for this many steps before learning starts.", 0)
+    replay_batch: int = setting(128, "How many stored steps a gradient step learns from.", 1, 65536)
+    replay_ratio: float = setting(1.0, "How many gradient steps are taken for each step played.", 1e-6, 1000)
+    n_steps: int = setting(1, "How many steps of real rewards a critic's target has.", 1, 1000)
+    target_rate: float = setting(0.005, "How far the target networks move at each soft update.", 1e-9, 1)
+    target_period: int = setting(
+        0, "In place of soft updates, copy the networks after this many gradient steps. 0 turns this off.", 0
+    )
+    twin_critics: bool = setting(False, "Train two critics, and take targets from the lower.")
+    target_noise: float = setting(0.0, "The deviation of the noise that smooths targets. 0 turns this off.", 0, 10)
+    target_noise_clip: float = setting(0.5, "The largest that this noise may be.", 0, 10)
+    actor_delay: int = setting(1, "The critics take this many gradient steps for each of the actor's.", 1, 1000)
+    noise_kind: Literal["gaussian", "ornstein-uhlenbeck"] = setting(
+        "gaussian", "The action noise. ornstein-uhlenbeck carries over from step to step."
+    )
+    action_noise: float = setting(0.1, "The deviation of the noise that each step adds. 0 turns this off.", 0, 10)
+    last_action_noise: float | Literal["same"] = setting(
+        "same", "The last console's deviation. The others are evenly spaced from action_noise to this.", 0, 10
+    )
+    noise_reversion: float = setting(0.15, "The share of ornstein-uhlenbeck noise that fades at each step.", 0, 1)
+    parameter_noise: float = setting(0.0, "The deviation of noise on the actor's weights. 0 turns this off.", 0, 10)
+    parameter_noise_target: float = setting(
+        0.0, "Adapt parameter_noise so that it moves actions by this much. 0 keeps it fixed.", 0, 10
+    )
+
+    def __post_init__(self) -> None:
+        if self.parameter_noise_target and not self.parameter_noise:
+            raise InputError("parameter_noise_target needs a deviation to start from: add --parameter-noise 0.05")
+
+    def capacity(self, spec: Spec) -> int:
+        if self.buffer_size != "auto":
+            return self.buffer_size
+        return 100_000 if any(len(shape) == 3 for shape, _ in spec.observations.values()) else 1_000_000

@@ -15,7 +15,7 @@ from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.game.settings import ObservationSettings
 from mario_ppo.other_games.opening import open_env
 from mario_ppo.other_games.settings import OtherGameSettings
-from mario_ppo.other_games.spaces import action_writer, observation_readers
+from mario_ppo.other_games.spaces import action_writer, has_bounds, observation_readers
 from mario_ppo.other_games.state import OtherState
 
 
@@ -46,7 +46,8 @@ def _describe(game: OtherGameSettings, observation: ObservationSettings) -> tupl
         readers = observation_readers(env.observation_space, observation)
         _, actions, continuous = action_writer(env.action_space)
         shapes = {name: (reader.shape, reader.dtype) for name, reader in readers.items()}
-        spec = Spec(shapes, actions, continuous, resumes_episodes=False, one_per_process=game.is_retro)
+        bounded = has_bounds(env.action_space)
+        spec = Spec(shapes, actions, continuous, resumes_episodes=False, one_per_process=game.is_retro, bounded=bounded)
         return spec, env.spec.reward_threshold if env.spec else None
 
 

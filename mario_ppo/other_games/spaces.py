@@ -76,6 +76,10 @@ def observation_readers(space: spaces.Space[Any], settings: ObservationSettings)
     }
 
 
+def has_bounds(space: spaces.Space[Any]) -> bool:
+    return not isinstance(space, spaces.Box) or space.is_bounded()
+
+
 def action_writer(space: spaces.Space[Any]) -> tuple[Callable[[Array], Any], int, bool]:
     """What turns the policy's action into the game's, the size of the policy's output, and whether it is continuous."""
     if isinstance(space, spaces.Discrete):

@@ -26,6 +26,13 @@ class RolloutMetrics:
         variance = fmean(rank.reward_std**2 + (rank.reward_mean - means.reward_mean) ** 2 for rank in ranks)
         return replace(means, reward_std=variance**0.5, reward_total=means.reward_total * len(ranks))
 
+    @classmethod
+    def in_turn(cls, rollouts: Sequence["RolloutMetrics"]) -> "RolloutMetrics":
+        """The same for rollouts that were played one after another, so that their seconds add up."""
+        one, count = cls.joined(rollouts), len(rollouts)
+        emulation, inference = count * one.emulation_seconds, count * one.inference_seconds
+        return replace(one, emulation_seconds=emulation, inference_seconds=inference)
+
 
 @dataclass(frozen=True)
 class RolloutState(Generic[Orders, ConsoleState]):

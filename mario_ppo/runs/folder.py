@@ -36,6 +36,7 @@ class RunFolder:
         self.latest = self.checkpoints / "latest.safetensors"
         self.previous = self.checkpoints / "previous.safetensors"
         self.best = self.checkpoints / "best.safetensors"
+        self.buffer = self.checkpoints / "buffer"
         self._last_good: bytes | None = None
         self._damaged: list[Path] = []
 
@@ -84,7 +85,7 @@ class RunFolder:
     def check_unused(self) -> None:
         tables = self.metrics, self.evaluations, self.stage_scores, self.episodes, self.history
         plots = self.path / "reward.pdf", self.path / "return.pdf"
-        ours = self.config, *tables, self.summary, self.tensorboard, self.best, *plots
+        ours = self.config, *tables, self.summary, self.tensorboard, self.best, self.buffer, *plots
         taken = [*self.resumable(), *filter(exists, ours)]
         if taken:
             remedy = (
@@ -93,7 +94,7 @@ class RunFolder:
             raise InputError(f"{self.path} already holds {taken[0].name}: {remedy} choose another --run-dir")
 
     def remove_partial_files(self) -> None:
-        for folder in self.path, self.checkpoints, self.tensorboard, self.history:
+        for folder in self.path, self.checkpoints, self.buffer, self.tensorboard, self.history:
             for path in folder.glob(PARTIAL_PREFIX + "*"):
                 path.unlink(missing_ok=True)
 

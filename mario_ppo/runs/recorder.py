@@ -13,6 +13,7 @@ from mario_ppo.base.files import Json, write_atomically, write_durably
 from mario_ppo.errors import InputError
 from mario_ppo.runs import metrics
 from mario_ppo.runs.board import Board, Source
+from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint, sha256
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
@@ -33,6 +34,9 @@ class Snapshot(Protocol):
 
     @property
     def guided_stages(self) -> int: ...
+
+    @property
+    def buffer_count(self) -> int: ...
 
     def to_json(self) -> Json:
         """All that resuming needs, beside the weights."""
@@ -67,6 +71,7 @@ class Recorder:
         self.folder, self._settings, self._clock = folder, settings, clock
         self._start = dataclasses.replace(start, progress=vars(self.progress))
         self._snapshot: Snapshot | None = None
+        self.buffer_files: BufferFiles | None = None
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
         self._steps_at_last_row = self.progress.steps
         self._best_rank = self._stored_best_rank()
@@ -146,6 +151,8 @@ class Recorder:
 
     def save(self) -> None:
         self.folder.write_latest(self._checkpoint())
+        if self.buffer_files:
+            self.buffer_files.prune()
         self._saved_seconds = self.seconds
 
     def finish(self, ended: str, facts: Mapping[str, object]) -> Json:
@@ -185,6 +192,8 @@ class Recorder:
             with contextlib.suppress(OSError, InputError):  # rows that cannot be written go into the checkpoint
                 table.flush()
             table.sync()
+        if self.buffer_files and self._snapshot:
+            self.buffer_files.write(self._snapshot.buffer_count)
         unwritten = {name: table.unwritten for name, table in self._tables.items()}
         training = self._snapshot.to_json() if self._snapshot else self._start.training or {}
         return dataclasses.replace(self._start, weights=self.weights, training=training | {"unwritten_rows": unwritten})

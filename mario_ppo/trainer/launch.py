@@ -26,7 +26,7 @@ from mario_ppo.trainer.placement import fitted_to_machine, policy_on_device
 from mario_ppo.trainer.preparation import Prepared, Request, prepare
 
 if TYPE_CHECKING:
-    from mario_ppo.learning.networks.actor_critic import ActorCritic
+    from mario_ppo.learning.networks.policy import Policy
     from mario_ppo.runs.recorder import Recorder
 
 
@@ -139,7 +139,7 @@ def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> 
 
 
 def _lead(
-    policy: "ActorCritic",
+    policy: "Policy",
     start: Checkpoint,
     recorder: "Recorder",
     team: Team,
@@ -153,9 +153,9 @@ def _lead(
     backend = "gymnasium" if config.other_game.env else config.run.backend
     facts = {"run_dir": str(folder.path), "backend": backend, "device": str(policy.device), "ranks": team.size}
     verb = f"Resuming at step {recorder.progress.steps:,}" if recorder.progress.steps else "Training"
-    using = f"{backend}, {policy.device}, {config.run.workers} workers" + f" on each of {team.size} ranks" * (
-        team.size > 1
-    )
+    is_a3c = config.network.algorithm == "a3c"
+    players = f"{config.a3c.actor_learners} actor-learners" if is_a3c else f"{config.run.workers} workers"
+    using = f"{backend}, {policy.device}, {players}" + f" on each of {team.size} ranks" * (team.size > 1)
     tell(f"{verb} on {config.title} in {folder.path} ({using})")
 
     with contextlib.ExitStack() as stack:

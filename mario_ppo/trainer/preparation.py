@@ -12,6 +12,7 @@ from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
 from mario_ppo.config import Config
+from mario_ppo.config.algorithms import refuse_unused
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage
 from mario_ppo.config.files import check_storable, is_as_written
 from mario_ppo.config.trust import check_trusted
@@ -28,7 +29,7 @@ from mario_ppo.trainer.placement import check_machine, policy_on_device
 from mario_ppo.trainer.state import TrainingState
 
 if TYPE_CHECKING:
-    from mario_ppo.learning.networks.actor_critic import ActorCritic
+    from mario_ppo.learning.networks.policy import Policy
 
 _MARKS = "sampled_mark", "sticky_mark", "eval_episodes", "target_return"
 
@@ -45,7 +46,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Prepared:
-    policy: "ActorCritic"
+    policy: "Policy"
     folder: RunFolder
     start: Checkpoint
     config_was_edited: bool
@@ -67,7 +68,10 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
     config, weights = _resolve(request, stored)
     check_storable(config)
     _find_user_code(config)
+    _check_actions(config)
     check_machine(config)
+    if ranks > 1 and config.network.algorithm != "ppo":
+        raise InputError(f"{config.network.algorithm} cannot be spread over ranks: start it without torchrun")
     training = TrainingState.from_json(stored.training) if stored else _given_help(config)
     if config.guidance.guide == "on" or training.coach.routes:
         require_snapshots(config.run.backend, "the guide")
@@ -101,6 +105,7 @@ def check_on_this_machine(config: Config) -> None:
 
     check_storable(config)
     _find_user_code(config)
+    _check_actions(config)
     if config.guidance.guide_from:
         _given_help(config)
     make_policy(config.task.spec, config.network, seed=0)
@@ -111,6 +116,15 @@ def _find_user_code(config: Config) -> None:
     encoders = filter(user_code.names_module, [config.network.encoder])
     for word in (*encoders, *config.ppo.extra_loss, *config.reward.extra_reward):
         user_code.find(word.partition("=")[0])
+
+
+def _check_actions(config: Config) -> None:
+    if config.network.is_off_policy and not (config.task.spec.continuous and config.task.spec.bounded):
+        kind = "unbounded" if config.task.spec.continuous else "discrete"
+        raise InputError(
+            f"{config.network.algorithm} needs continuous actions with bounds, and {config.title} has {kind} ones: "
+            "use --algorithm ppo or a3c"
+        )
 
 
 def _only_stage(choices: Choices) -> Stage | None:
@@ -140,6 +154,7 @@ def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Array
     if stored.settings.get("env"):
         values.pop("guide", None)  # a preset may set it, and another game has no use for it
     config = Config.stored(stored, request.run_dir, choices.own)
+    refuse_unused(config.network.algorithm, choices.named)
     choices.check_preset_fits(config)
     return config.resumed(values), stored.weights
 

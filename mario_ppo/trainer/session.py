@@ -2,27 +2,22 @@
 
 import contextlib
 import dataclasses
-from typing import Any
 
-from mario_ppo.base import randomness
 from mario_ppo.base.interrupts import Interrupted, Interrupts
 from mario_ppo.base.terminal import tell
 from mario_ppo.config import Config
 from mario_ppo.errors import RunError
 from mario_ppo.explore.curriculum import Curriculum
 from mario_ppo.explore.environment import GuidedTask
-from mario_ppo.learning.assembly import make_ppo
-from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.learning.team import Team
-from mario_ppo.rollout.pipeline import make_pipeline
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.metrics import OnUpdate, UpdateMetrics
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.schedule import Schedule
+from mario_ppo.trainer.engines import Parts, make_engine
 from mario_ppo.trainer.reporter import Reporter
-from mario_ppo.trainer.state import RankState, Snapshot, TrainingState
-from mario_ppo.training import Training
-from mario_ppo.workers.pool import Pool
+from mario_ppo.trainer.state import Snapshot, TrainingState
 
 
 class _StoppedInSearch(Exception):
@@ -38,7 +33,7 @@ class Session:
     def __init__(
         self,
         config: Config,
-        policy: ActorCritic,
+        policy: Policy,
         start: Checkpoint,
         recorder: Recorder | None,
         team: Team,
@@ -46,34 +41,20 @@ class Session:
         stack: contextlib.ExitStack,
         on_update: OnUpdate | None = None,
     ) -> None:
-        run, rollout, stored = config.run, config.rollout, TrainingState.from_json(start.training)
+        run, stored = config.run, TrainingState.from_json(start.training)
         self._team, self._interrupts, self._head_starts = team, interrupts, stored.head_starts
-        self._recorder = recorder
+        self._recorder, self._policy = recorder, policy
         mario = None
         if not config.other_game.env:
             mario = dataclasses.replace(GuidedTask(**vars(config.mario)), head_starts=tuple(stored.head_starts))
-        seed = randomness.key(run.seed, "rank", team.rank) if team.rank else run.seed
-        assert isinstance(run.workers, int)
         with interrupts.held():  # so that no process is started without being closed
-            pool = stack.enter_context(
-                Pool(mario or config.task, rollout.consoles, seed, run.workers, run.hang_seconds)
-            )
+            self._engine = make_engine(Parts(config, mario or config.task, policy, team, recorder, stack))
             self._reporter = Reporter(config, mario, recorder, interrupts, stack, on_update) if recorder else None
 
-        own = stored.of_rank(team.rank)
-        algorithm = make_ppo(policy, config.ppo, rollout.consoles, seed, team)
-        if own.learner:
-            algorithm.load_state(own.learner)
-        pipeline = make_pipeline(pool, algorithm.actor(), rollout, seed)
-        stack.callback(pipeline.cancel)
-        pipeline.start(own.rollout)
         announce = tell if recorder else lambda _: None
-        curriculum = Curriculum(mario, config.guidance, run.seed, stored.coach, announce, self._during_search)
-        per_update, schedule = rollout.steps_per_update * team.size, Schedule(config.ppo, config.guidance)
-        steps = start.progress.get("update", 0) * per_update
-        self._training: Training[Any] = Training(
-            algorithm, pipeline, curriculum, schedule, team, seed, per_update, steps
-        )
+        self._curriculum = Curriculum(mario, config.guidance, run.seed, stored.coach, announce, self._during_search)
+        schedule = Schedule(config.ppo, config.guidance)
+        self._loop = self._engine.start(stored, start.progress.get("update", 0), self._curriculum, schedule)
 
         if len(set(team.gather(run.backend))) > 1:  # only some ranks could search
             raise RunError("the native emulator is built on only some nodes: build it on all, or use --backend nes-py")
@@ -84,7 +65,7 @@ class Session:
     def train(self) -> str:
         """Gives the reason for stopping."""
         try:
-            return self._training.run(self)
+            return self._loop.run(self)
         except _StoppedInSearch as stop:
             return str(stop)
 
@@ -95,7 +76,7 @@ class Session:
 
     def reason_to_stop(self) -> str | None:
         """Why training should stop, or None. Rank 0 decides; a signal on any rank raises Interrupted."""
-        own = self._reporter.reason_to_stop(before_waiting=self._training.pipeline.cancel) if self._reporter else None
+        own = self._reporter.reason_to_stop(before_waiting=self._engine.cancel) if self._reporter else None
         reasons, signals = zip(*self._team.gather((own, self._interrupts.received)), strict=True)
         if received := next(filter(None, signals), None):
             raise Interrupted(received)
@@ -103,7 +84,7 @@ class Session:
         return reason
 
     def finish(self, wait: float) -> None:
-        self._training.pipeline.cancel()
+        self._engine.cancel()
         if self._reporter:
             self._reporter.finish(wait)
 
@@ -116,8 +97,5 @@ class Session:
             raise _StoppedInSearch(reason)
 
     def _snapshot(self) -> Snapshot:
-        training = self._training
-        own = RankState(training.algorithm.state(), training.pipeline.state())
-        others = {str(rank): each for rank, each in enumerate(self._team.gather(own.without_shared_parts())) if rank}
-        state = TrainingState(own.learner, own.rollout, training.curriculum.state(), self._head_starts, others)
-        return Snapshot(training.algorithm.policy.weights(), state)
+        state = dataclasses.replace(self._engine.state(), coach=self._curriculum.state(), head_starts=self._head_starts)
+        return Snapshot(self._policy.weights(), state)

@@ -41,6 +41,7 @@ class TrainingState(RankState):
     coach: CurriculumState = field(default_factory=CurriculumState)
     head_starts: list[bytes] = field(default_factory=list)
     other_ranks: dict[str, RankState] = field(default_factory=dict)
+    actor_learners: dict[str, RankState] | None = None
 
     @classmethod
     def from_json(cls, stored: Json | None) -> "TrainingState":
@@ -73,6 +74,11 @@ class Snapshot:
     def guided_stages(self) -> int:
         return len(self.training.coach.routes)
 
+    @property
+    def buffer_count(self) -> int:
+        learner = self.training.learner
+        return learner.off_policy.buffer_count if learner and learner.off_policy else 0
+
     def to_json(self) -> Json:
         return self.training.to_json()
 
@@ -104,7 +110,9 @@ def _make_converter() -> cattrs.Converter:
     converter.register_structure_hook(GuideOrders, _orders_from_json)
     converter.register_unstructure_hook(GuideOrders, _orders_to_json)
 
-    @converter.register_unstructure_hook_factory(lambda kind: kind in (TrainingState, _Rollout, GuidedState))
+    @converter.register_unstructure_hook_factory(
+        lambda kind: kind in (TrainingState, LearnerState, _Rollout, GuidedState)
+    )
     def leaving_out_none(kind: Any) -> Callable[[Any], Json]:
         whole = make_dict_unstructure_fn(kind, converter)
         return lambda record: {name: part for name, part in whole(record).items() if part is not None}

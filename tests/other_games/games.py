@@ -32,6 +32,10 @@ class Mixed(gymnasium.Env):
         return {"picture": np.full((20, 30, 3), 10 * self.count, np.uint8), "more": more}
 
 
+class Bounded(Mixed):
+    action_space = spaces.Box(-1, 1, (2,))
+
+
 class Buttons(Mixed):
     action_space = spaces.MultiBinary(3)
 
@@ -40,5 +44,5 @@ class Words(Mixed):
     observation_space = spaces.Text(5)
 
 
-for game in Mixed, Buttons, Words:
+for game in Mixed, Bounded, Buttons, Words:
     gymnasium.register(f"{game.__name__}-v0", game)

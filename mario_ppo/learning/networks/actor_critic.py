@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.base.batch import Spec
+from mario_ppo.learning.networks.deterministic import DeterministicPolicy
 from mario_ppo.learning.networks.policy import Observations, Output, Policy, Trunk
 from mario_ppo.learning.precision import in_bfloat16
 from mario_ppo.learning.settings import NetworkSettings
@@ -44,7 +45,8 @@ class ActorCritic(Policy):
         return ValuedOutput(output.distribution, output.features, after, values)
 
 
-def make_policy(spec: Spec, settings: NetworkSettings, seed: int) -> ActorCritic:
+def make_policy(spec: Spec, settings: NetworkSettings, seed: int) -> Policy:
+    """The network that the settings' algorithm trains."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return ActorCritic(spec, settings)
+        return (DeterministicPolicy if settings.is_off_policy else ActorCritic)(spec, settings)

@@ -2,10 +2,24 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from mario_ppo.base import randomness
+
 _LOG_SQRT_TAU = 0.5 * math.log(math.tau)
+
+
+def as_normal(uniform: Tensor) -> Tensor:
+    """Turns noise that is uniform in [0, 1) into standard normal noise."""
+    return math.sqrt(2) * (2 * uniform - 1).clamp(-1 + 1e-6, 1 - 1e-6).erfinv()
+
+
+def normal_noise(shape: tuple[int, ...], device: torch.device, *stream: int | str) -> Tensor:
+    """Standard normal noise, which the random `stream` fixes."""
+    uniform = randomness.uniform(randomness.key(*stream), np.arange(math.prod(shape))).astype(np.float32)
+    return as_normal(torch.from_numpy(uniform).to(device)).view(shape)
 
 
 class Categorical:
@@ -37,8 +51,7 @@ class Gaussian:
 
     def sample(self, uniform: Tensor) -> Tensor:
         """`uniform` has the shape of the means."""
-        normal = math.sqrt(2) * (2 * uniform - 1).clamp(-1 + 1e-6, 1 - 1e-6).erfinv()
-        return self.means + self.log_deviations.exp() * normal
+        return self.means + self.log_deviations.exp() * as_normal(uniform)
 
     def most_likely(self) -> Tensor:
         return self.means

@@ -1,7 +1,7 @@
 """The policy: the network that chooses actions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -18,6 +18,8 @@ from mario_ppo.learning.settings import NetworkSettings
 from mario_ppo.learning.team import Team
 
 Observations = dict[str, Tensor]
+Join = Callable[[int, NetworkSettings], nn.Sequential]
+"""Makes the layers that take this many encoded numbers to `hidden` features."""
 
 _VECTOR_GAIN = 4.0  # keeps a few numbers from being drowned by the many features of a picture
 _PIXEL_DEVIATION = 64.0  # encoders expect numbers of the size of bytes
@@ -34,38 +36,42 @@ class Output:
 class Trunk(nn.Module):
     """Images go through the encoder. Anything else joins their features afterwards."""
 
-    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+    def __init__(self, spec: Spec, settings: NetworkSettings, join: Join | None = None) -> None:
         super().__init__()
         shapes, hidden = {name: shape for name, (shape, _) in spec.observations.items()}, settings.hidden
         self.image_names = [name for name, shape in shapes.items() if len(shape) == 3]
         self.vector_names = [name for name in shapes if name not in self.image_names]
         self.encoders = nn.ModuleList(make_encoder(settings.encoder, shapes[name], hidden) for name in self.image_names)
-        inputs = len(self.encoders) * hidden + sum(math.prod(shapes[name]) for name in self.vector_names)
+        self.width = len(self.encoders) * hidden + sum(math.prod(shapes[name]) for name in self.vector_names)
         layers: list[nn.Module] = []
         if not self.image_names:
-            layers = [nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, hidden), nn.Tanh()]
+            layers = [nn.Linear(self.width, hidden), nn.Tanh(), nn.Linear(hidden, hidden), nn.Tanh()]
         elif len(shapes) > 1:
-            layers = [nn.Linear(inputs, hidden), nn.ReLU()]
-        self.join = initialised(nn.Sequential(*layers))
+            layers = [nn.Linear(self.width, hidden), nn.ReLU()]
+        self.join = join(self.width, settings) if join else nn.Sequential(*map(initialised, layers))
         self.core = Recurrence(hidden) if settings.lstm else None
 
     def forward(
         self, observations: Observations, memory: Tensor | None, ended: Tensor | None
     ) -> tuple[Tensor, Tensor | None]:
-        parts = [encoder(observations[name]) for name, encoder in zip(self.image_names, self.encoders, strict=True)]
-        gain = _VECTOR_GAIN if parts else 1.0
-        parts += [gain * observations[name].flatten(1).float() for name in self.vector_names]
-        features = self.join(torch.cat(parts, dim=1))
+        features = self.join(self.encode(observations))
         return self.core.forward(features, memory, ended) if self.core and memory is not None else (features, None)
+
+    def encode(self, observations: Observations) -> Tensor:
+        """The images' features and all other numbers, side by side: `width` for each observation."""
+        parts = [encoder(observations[name]) for name, encoder in zip(self.image_names, self.encoders, strict=True)]
+        vectors = [observations[name].flatten(1).float() for name in self.vector_names]
+        parts += [_VECTOR_GAIN * vector for vector in vectors] if parts else vectors
+        return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
 
 
 class Policy(nn.Module):
     """From observations to a distribution over actions. An algorithm adds its critics in a subclass."""
 
-    def __init__(self, spec: Spec, settings: NetworkSettings) -> None:
+    def __init__(self, spec: Spec, settings: NetworkSettings, join: Join | None = None) -> None:
         super().__init__()
         self.spec, self.settings = spec, settings
-        self.trunk = Trunk(spec, settings)
+        self.trunk = Trunk(spec, settings, join)
         self.actor = self._head(spec.actions, gain=0.01)  # a small gain starts all actions about equally likely
         self.log_deviations = nn.Parameter(torch.zeros(spec.actions)) if spec.continuous else None
         shapes = [shape for shape, _ in spec.observations.values()] if settings.normalize_observations else []
@@ -121,5 +127,5 @@ def as_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
     return {name: tensor.to("cpu", copy=True).contiguous().numpy() for name, tensor in tensors.items()}
 
 
-def as_tensors(arrays: Arrays) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}
+def as_tensors(arrays: Arrays, device: torch.device | None = None) -> dict[str, Tensor]:
+    return {name: torch.tensor(array, device=device) for name, array in arrays.items()}

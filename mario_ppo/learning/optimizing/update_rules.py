@@ -63,11 +63,18 @@ def rmsprop(weights: Tensor, gradient: Tensor, state: State, lr: float, epsilon:
     )
 
 
-_RULES: dict[str, Rule] = {"adam": adam, "amsgrad": functools.partial(adam, amsgrad=True), "rmsprop": rmsprop}
+RULES: dict[str, Rule] = {"adam": adam, "amsgrad": functools.partial(adam, amsgrad=True), "rmsprop": rmsprop}
+
+
+def blank_state(optimizer: str, weights: Tensor) -> State:
+    """All that one of `RULES` will remember, made ahead of its first step."""
+    state: State = {}
+    RULES[optimizer](weights.clone(), torch.zeros_like(weights), state, 0.0, 1.0)
+    return {name: tensor.zero_() for name, tensor in state.items()}
 
 
 def rule_for(optimizer: str, name: str, weights: Tensor) -> Rule:
     """Muon suits the hidden layers' matrices. Heads, biases and gains stay with Adam."""
     if optimizer == "muon":
         return muon if weights.ndim > 1 and "trunk." in name else adam
-    return _RULES[optimizer]
+    return RULES[optimizer]
