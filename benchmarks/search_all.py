@@ -1,4 +1,4 @@
-"""Searches all 32 stages on every core, then confirms each route on nes-py: python benchmarks/search_all.py [SEED]"""
+"""Searches every stage, then confirms each route on nes-py: python benchmarks/search_all.py [SEED [ROM]]"""
 
 import sys
 import time
@@ -9,23 +9,23 @@ from mario_ppo.explore.search import find_route
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.replay import play_replay
 from mario_ppo.game.settings import GameSettings
-from mario_ppo.game.stages import ALL_STAGES
+from mario_ppo.game.stages import parse_stages
 
 
-def search(stage, seed):
+def search(stage, seed, rom):
     started = time.monotonic()
-    return find_route(stage, GameSettings(), seed, GuideSettings.search_steps), time.monotonic() - started
+    return find_route(stage, GameSettings(rom=rom), seed, GuideSettings.search_steps), time.monotonic() - started
 
 
 def confirm(found):
     return play_replay(found.route, "nes-py").outcome if found.route else "no route"
 
 
-def main(seed):
-    stages = ALL_STAGES[::-1]  # the longest search first
+def main(seed="0", rom="smb"):
+    stages = parse_stages("all", rom)[::-1]  # the longest search first
     with ProcessPoolExecutor(usable_cores()) as pool:
         started = time.monotonic()
-        found, seconds = zip(*pool.map(search, stages, [seed] * len(stages)), strict=True)
+        found, seconds = zip(*pool.map(search, stages, [int(seed)] * len(stages), [rom] * len(stages)), strict=True)
         print(f"{time.monotonic() - started:.0f} s and {sum(each.steps for each in found):,} steps in all", flush=True)
         outcomes = list(pool.map(confirm, found))
     for stage, each, spent, outcome in reversed(list(zip(stages, found, seconds, outcomes, strict=True))):
@@ -34,4 +34,4 @@ def main(seed):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 0))
+    sys.exit(main(*sys.argv[1:]))

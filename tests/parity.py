@@ -11,16 +11,16 @@ from mario_ppo.base.machine import usable_cores
 from mario_ppo.game.actions import ACTION_SETS, RIGHT, A, B
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.replay import read_replay
-from mario_ppo.game.stages import ALL_STAGES
+from mario_ppo.game.stages import ALL_STAGES, parse_stages
 
 REPLAYS = Path(__file__).parent / "data" / "replays"
 EXPECTED = json.loads((REPLAYS / "expected.json").read_text())
 ONLY = np.array([0])
 
 
-def compare(stage, frames):
+def compare(stage, frames, rom="smb"):
     """Play the frames on both backends, starting again after each ending. Gives their number."""
-    both = native, reference = Consoles("native", 1), Consoles("nes-py", 1)
+    both = native, reference = Consoles("native", 1, rom), Consoles("nes-py", 1, rom)
     outcome = None
     for frame, buttons in enumerate(frames):
         if outcome != 0:
@@ -49,6 +49,7 @@ def random_frames(stage, count):
 if __name__ == "__main__":
     length = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
     cases = [*map(replay_frames, EXPECTED), *(random_frames(stage, length) for stage in ALL_STAGES)]
+    cases += [(*random_frames(stage, length), "lost-levels") for stage in parse_stages("all", "lost-levels")]
     with ProcessPoolExecutor(usable_cores()) as pool:
-        total = sum(pool.map(compare, *zip(*cases, strict=True)))
-    print(f"RAM and picture agree on all {total:,} frames: {len(EXPECTED)} replays, and random play in 32 stages")
+        total = sum(result.result() for result in [pool.submit(compare, *case) for case in cases])
+    print(f"RAM and picture agree on all {total:,} frames: {len(EXPECTED)} replays, and random play in 48 stages")

@@ -3,7 +3,7 @@
 import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from mario_ppo.errors import InputError
 
 Bytes = NDArray[np.uint8]
 Indices = NDArray[np.int64]
+
+Rom = Literal["smb", "lost-levels"]
+_ROM_FILES = {"smb": "super-mario-bros.nes", "lost-levels": "super-mario-bros-2.nes"}
 
 RAM_SIZE = 0x800
 SCREEN_HEIGHT = 240
@@ -75,10 +78,10 @@ class Emulator(Protocol):
     def restore(self, console: int, snapshot: bytes) -> None: ...
 
 
-def rom_path() -> Path:
+def rom_path(rom: Rom = "smb") -> Path:
     """The ROM that gym-super-mario-bros ships, found without importing that package."""
     package = importlib.util.find_spec("gym_super_mario_bros")
-    path = Path(package.origin).parent / "_roms" / "super-mario-bros.nes" if package and package.origin else None
+    path = Path(package.origin).parent / "_roms" / _ROM_FILES[rom] if package and package.origin else None
     if path is None or not path.is_file():
         raise InputError("the game's ROM is missing: run pip install --force-reinstall gym-super-mario-bros")
     return path

@@ -14,6 +14,7 @@ from mario_ppo.emulator.interface import (
     SCREEN_WIDTH,
     Bytes,
     Indices,
+    Rom,
     Sampling,
     rom_path,
 )
@@ -28,8 +29,8 @@ def _indices(consoles: ArrayLike) -> Indices:
 class NativeEmulator:
     shares_snapshots = True
 
-    def __init__(self, count: int) -> None:
-        self._cartridge = _load(rom_path().read_bytes())
+    def __init__(self, count: int, rom: Rom = "smb") -> None:
+        self._cartridge = _load(rom_path(rom).read_bytes())
         self._memory = np.zeros((count, _core.CONSOLE_SIZE), np.uint8)
         self.ram = self._memory[:, :RAM_SIZE]  # a console's struct starts with its RAM
         _core.power_on(self._cartridge, self._memory, _indices(range(count)))

@@ -13,6 +13,7 @@ from mario_ppo.emulator.interface import (
     SCREEN_WIDTH,
     Bytes,
     Indices,
+    Rom,
     Sampling,
     rom_path,
 )
@@ -33,7 +34,8 @@ def _close_all(consoles: dict[int, Any]) -> None:
 class NesPyEmulator:
     shares_snapshots = False  # nes-py 8 has one backup slot in each console, and nothing else
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, rom: Rom = "smb") -> None:
+        self._rom_path = rom_path(rom)
         self.ram = np.zeros((count, RAM_SIZE), np.uint8)
         self._consoles: dict[int, Any] = {}
         self._backups: dict[int, bytes] = {}
@@ -47,7 +49,7 @@ class NesPyEmulator:
         if console in self._consoles:
             self._consoles[console].close()
         self._backups.pop(console, None)
-        self._consoles[console] = nes = import_nes_py().NESEnv(str(rom_path()))
+        self._consoles[console] = nes = import_nes_py().NESEnv(str(self._rom_path))
         nes.reset()
         self.ram[console] = nes.ram
 

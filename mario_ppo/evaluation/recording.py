@@ -55,5 +55,6 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
     play_out(env, Player(policy, mode, key, 1), note)
     # Idle and sticky frames fall between steps.
     frame_skip = task.game.frame_skip if mode == "greedy" and not task.head_starts else 1
-    replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]), entrance.random_state)
+    stage, pressed = task.game.played_stages[0], bytes(buttons[::frame_skip])
+    replay = Replay(stage, frame_skip, pressed, entrance.random_state, rom=task.game.rom)
     return Recording(replay, decisions, ACTION_SETS[task.game.actions])

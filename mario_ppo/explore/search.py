@@ -63,7 +63,7 @@ class _Search:
     def __init__(self, stage: Stage, game: GameSettings, seed: int) -> None:
         self.steps = 0
         self._stage, self._frame_skip, self._seed = stage, game.frame_skip, seed
-        self._consoles = Consoles("native", _CONSOLES)
+        self._consoles = Consoles("native", _CONSOLES, game.rom)
         self._consoles.start(0, stage)
         self._places: dict[tuple[int, ...], _Place] = {(): _Place(self._consoles.emulator.save(0), b"")}
         # Outside castles, pipes down and vines lead only to bonus rooms and warps.
@@ -122,5 +122,5 @@ def find_route(
     while search.steps < most_steps:
         on_progress(search.steps)
         if buttons := search.try_some():
-            return Found(Replay(stage, game.frame_skip, buttons), search.steps)
+            return Found(Replay(stage, game.frame_skip, buttons, rom=game.rom), search.steps)
     return Found(None, search.steps)

@@ -40,7 +40,7 @@ def last_floors(frames: Facts, before: Numbers) -> Numbers:
 
 def walk(task: MarioTask, stage: Stage, route: bytes) -> Trail:
     """`route` has the buttons of each frame."""
-    consoles, seen = Consoles("native", 1), task.spec.allocate(1)
+    consoles, seen = Consoles("native", 1, task.game.rom), task.spec.allocate(1)
     stepper, action_buttons = Stepper(consoles, task.observation, seen), task.action_buttons
     consoles.start(0, stage)
     floor, steps = stepper.begin(0).y, []

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from mario_ppo.emulator import Backend, make_emulator
-from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.emulator.interface import Bytes, Indices, Rom
 from mario_ppo.game import memory
 from mario_ppo.game.actions import START
 from mario_ppo.game.entrances import USUAL, Arrival, Entrance
@@ -29,8 +29,8 @@ class Outcome(IntEnum):
 
 
 class Consoles:
-    def __init__(self, backend: Backend, count: int) -> None:
-        self.emulator = make_emulator(backend, count)
+    def __init__(self, backend: Backend, count: int, rom: Rom = "smb") -> None:
+        self.emulator, self._rom = make_emulator(backend, count, rom), rom
         self._stage_indices = np.zeros(count, np.int64)
         self._calm_signs = np.full_like(self.facts(np.arange(count)).signs.watched, _UNKNOWN)
         """Each console's signs on its last frame, if they showed neither an ending nor a cutscene."""
@@ -165,7 +165,7 @@ class Consoles:
         self._press(console, START, 0)
         while self._clock(console) == 0:
             self._press(console, START)
-            ram[[memory.WORLD, memory.STAGE, memory.AREA]] = stage.world - 1, stage.number - 1, stage.area - 1
+            ram[[memory.WORLD, memory.STAGE, memory.AREA]] = np.subtract((*stage, stage.area(self._rom)), 1)
             self._press(console, 0)
             ram[memory.INTRO_TIMER] = 0
         before = 0

@@ -70,7 +70,7 @@ class MarioEnv:
     def __init__(self, task: MarioTask, slots: range, seed: int, observations: Arrays) -> None:
         count = len(slots)
         self.observations = observations
-        self.consoles = Consoles(task.backend, count)
+        self.consoles = Consoles(task.backend, count, task.game.rom)
         self.stepper = Stepper(self.consoles, task.observation, observations, task.frozen_picture)
         self.restarts_itself = True
         """If false, a console whose episode has ended stays as it is until `restart` is called."""

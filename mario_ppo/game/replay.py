@@ -5,24 +5,23 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from mario_ppo.base.files import Json, read_text, write_atomically
 from mario_ppo.base.settings import as_number, plain_name
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.interface import Bytes, Rom
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.entrances import Entrance
-from mario_ppo.game.stages import Stage, parse_stage
+from mario_ppo.game.stages import Stage, loadable, parse_stage
 from mario_ppo.game.whole_game import MOST_LIVES, WholeGame
 
 FORMAT = 2
 _KEYS = ("format", "stage", "frame_skip", "buttons")
-_KEYS_OF_FORMAT_2 = ("random_state", "lives")
 _GAME_OUTCOMES = {"finished": "finished", "warped": "left_stage", "game over": "died"}
 
 
@@ -37,6 +36,8 @@ class Replay:
     lives: int = 0
     """The lives that a whole game starts with. With 0 the first ending is the replay's end."""
 
+    rom: Rom = "smb"
+
     @property
     def frames(self) -> bytes:
         """The buttons of each frame."""
@@ -44,7 +45,8 @@ class Replay:
 
     def write(self, path: Path) -> None:
         """A replay that needs nothing of format 2 is written as format 1, which every release reads."""
-        newer = {key: v for key, v in zip(_KEYS_OF_FORMAT_2, (list(self.random_state), self.lives), strict=True) if v}
+        extras = {"rom": self.rom != "smb" and self.rom, "random_state": list(self.random_state), "lives": self.lives}
+        newer = {key: value for key, value in extras.items() if value}
         fields = {"format": 2 if newer else 1, "stage": str(self.stage), "frame_skip": self.frame_skip, **newer}
         write_atomically(path, (json.dumps(fields | {"buttons": list(self.buttons)}) + "\n").encode())
 
@@ -95,12 +97,17 @@ def _parse(text: str) -> Replay:
     give_state = f"give {len(memory.RANDOM_STATE)} bytes, or leave it out"
     if len(random_state := _byte_list(fields, "random_state", give_state)) not in (0, len(memory.RANDOM_STATE)):
         raise InputError(f"random_state has {len(random_state)} bytes: {give_state}")
+    if (rom := fields.get("rom", "smb")) not in get_args(Rom):
+        raise InputError(f"rom cannot be {repr(rom)[:40]}: give {' or '.join(get_args(Rom))}")
+    if rom != "smb" and "lives" in fields:
+        raise InputError(f"a whole game of {rom} cannot be played: leave out lives")
     return Replay(
-        parse_stage(fields["stage"]),
+        loadable(parse_stage(fields["stage"]), rom),
         _whole_number("frame_skip", fields["frame_skip"], 1, 60),
         _byte_list(fields, "buttons", "give one controller byte for each step"),
         random_state,
         _whole_number("lives", fields["lives"], 1, MOST_LIVES) if "lives" in fields else 0,
+        rom,
     )
 
 
@@ -129,7 +136,7 @@ def play_replay(
             for outlet in outlets:
                 outlet(screen)
 
-    consoles, only = Consoles(backend, 1), np.array([0])
+    consoles, only = Consoles(backend, 1, replay.rom), np.array([0])
     consoles.start(0, replay.stage, entrance=Entrance(replay.random_state))
     game = WholeGame(consoles, 0, replay.lives, show) if replay.lives else None
     outcome, steps = Outcome.UNFINISHED, 0

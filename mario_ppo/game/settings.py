@@ -5,7 +5,7 @@ from typing import Literal
 
 from mario_ppo.base.settings import setting
 from mario_ppo.base.user_code import weighted
-from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Rom
 from mario_ppo.errors import InputError
 from mario_ppo.game.actions import ActionSet
 from mario_ppo.game.stages import Stage, parse_stages
@@ -16,6 +16,7 @@ class GameSettings:
     world: int = setting(1, "The world to play.", 1, 8)
     stage: int = setting(1, "The stage of that world.", 1, 4)
     stages: str = setting("", "Train one policy on several stages, such as 1-1,1-2, or on all.")
+    rom: Rom = setting("smb", "The game: Super Mario Bros., or worlds 1 to 4 of The Lost Levels.")
     actions: ActionSet = setting(
         "full", "The set of button combinations that the policy chooses from. 8-4 needs full or complex."
     )
@@ -35,12 +36,11 @@ class GameSettings:
     max_episode_steps: int = setting(3000, "Truncate a training episode after this many steps.", 1)
 
     def __post_init__(self) -> None:
-        if self.stages:
-            parse_stages(self.stages)
+        _ = self.played_stages  # refuses a stage that the game lacks
 
     @property
     def played_stages(self) -> tuple[Stage, ...]:
-        return parse_stages(self.stages) if self.stages else (Stage(self.world, self.stage),)
+        return parse_stages(self.stages or f"{self.world}-{self.stage}", self.rom)
 
 
 @dataclass(frozen=True)

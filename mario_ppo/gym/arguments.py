@@ -9,6 +9,7 @@ import numpy as np
 from mario_ppo.base.settings import Values
 from mario_ppo.config.choices import choose
 from mario_ppo.emulator import resolve_backend
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.game.actions import parse_actions
 from mario_ppo.game.environment import MarioTask
@@ -43,7 +44,7 @@ def wants_screen(observation: str, settings: Values) -> bool:
     return observation == "screen"
 
 
-def reset_options(options: Mapping[str, Any], count: int) -> tuple[Flags, tuple[Stage, ...]]:
+def reset_options(options: Mapping[str, Any], count: int, rom: Rom) -> tuple[Flags, tuple[Stage, ...]]:
     """Which environments to reset, and the stages to choose from if the caller named any."""
     known = "stages", "reset_mask"
     for name in options:
@@ -53,4 +54,4 @@ def reset_options(options: Mapping[str, Any], count: int) -> tuple[Flags, tuple[
     if mask.dtype != bool or mask.shape != (count,):
         raise InputError(f"reset_mask does not fit: give an array of {count} booleans, one for each environment")
     stages = plain_values(options).get("stages")
-    return mask, () if stages is None else parse_stages(str(stages))
+    return mask, () if stages is None else parse_stages(str(stages), rom)

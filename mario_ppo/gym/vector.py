@@ -63,7 +63,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """The options are `stages`, to choose from for these episodes, and `reset_mask`, to reset only some."""
-        mask, stages = reset_options(options or {}, self.num_envs)
+        mask, stages = reset_options(options or {}, self.num_envs, self._task.game.rom)
         if not mask.all():
             self._require_episode("reset_mask")
         super().reset(seed=seed)
