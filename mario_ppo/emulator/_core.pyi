@@ -11,6 +11,7 @@ def advance(cartridge: object, memory: Bytes, consoles: Indices, buttons: Bytes,
 def draw(
     cartridge: object, memory: Bytes, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int, out: Bytes, /
 ) -> None: ...
+def remember(cartridge: object, memory: Bytes, consoles: Indices, earlier: Bytes, /) -> None: ...
 def sample(
     cartridge: object,
     memory: Bytes,
@@ -18,10 +19,11 @@ def sample(
     shades: bytes,
     top: int,
     bottom: int,
-    colour: int,
+    colours: int,
     centre: tuple[int, int],
     offsets: NDArray[np.int32],
     width: int,
+    earlier: Bytes,
     out: Bytes,
     /,
 ) -> None: ...

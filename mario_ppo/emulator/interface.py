@@ -42,8 +42,8 @@ class Sampling:
     offsets: NDArray[np.int32]
     """Height x width x 4 samples x (right, down), from the centre."""
 
-    colour: int | None
-    """The centre is the rounded mean place of this colour's pixels."""
+    colours: tuple[int, ...]
+    """The centre is the rounded mean place of these colours' pixels."""
 
     centre: tuple[int, int]
     """On the screen, for when there are none."""
@@ -72,6 +72,15 @@ class Emulator(Protocol):
 
     def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
         """Each pixel is the rounded mean of its samples' shades. Outside these lines a sample is 0."""
+
+    def remember(self, consoles: Indices) -> None:
+        """Keep the pictures, for `sampled_with_motion`."""
+
+    def sampled_with_motion(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
+        """Consoles x 2 x height x width: as `sampled`, and the share of samples that have moved since `remember`.
+
+        If the sampling's colours are not to be seen now, the centre is where they were then.
+        """
 
     def save(self, console: int) -> bytes: ...
 

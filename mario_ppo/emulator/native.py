@@ -51,14 +51,32 @@ class NativeEmulator:
         return pictures
 
     def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
-        height, width = sampling.offsets.shape[:2]
-        pictures = np.empty((len(consoles), height, width), np.uint8)
-        where = -1 if sampling.colour is None else sampling.colour, sampling.centre, sampling.offsets, width
-        _core.sample(self._cartridge, self._memory, _indices(consoles), shades, top, bottom, *where, pictures)
-        return pictures
+        return self._sample(consoles, shades, (top, bottom), sampling, self._memory[:0])[:, 0]
+
+    def remember(self, consoles: Indices) -> None:
+        _core.remember(self._cartridge, self._memory, _indices(consoles), self._earlier)
+
+    def sampled_with_motion(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
+        return self._sample(consoles, shades, (top, bottom), sampling, self._earlier)
 
     def save(self, console: int) -> bytes:
         return _core.save(self._cartridge, self._memory, _indices(console))
 
     def restore(self, console: int, snapshot: bytes) -> None:
         _core.restore(self._cartridge, self._memory, _indices(console), snapshot)
+
+    @functools.cached_property
+    def _earlier(self) -> Bytes:
+        """Each console as it was at its last `remember`. A picture is drawn only when it is looked at."""
+        earlier = np.zeros(self._memory.shape, np.uint8)
+        _core.remember(self._cartridge, self._memory, _indices(range(len(earlier))), earlier)
+        return earlier
+
+    def _sample(
+        self, consoles: Indices, shades: bytes, lines: tuple[int, int], sampling: Sampling, earlier: Bytes
+    ) -> Bytes:
+        height, width = sampling.offsets.shape[:2]
+        pictures = np.empty((len(consoles), 2 if len(earlier) else 1, height, width), np.uint8)
+        where = sum(1 << colour for colour in sampling.colours), sampling.centre, sampling.offsets, width
+        _core.sample(self._cartridge, self._memory, _indices(consoles), shades, *lines, *where, earlier, pictures)
+        return pictures

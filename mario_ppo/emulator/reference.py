@@ -10,6 +10,7 @@ from mario_ppo.emulator.interface import (
     COLOUR_NUMBERS,
     PALETTE,
     RAM_SIZE,
+    SCREEN_HEIGHT,
     SCREEN_WIDTH,
     Bytes,
     Indices,
@@ -18,12 +19,27 @@ from mario_ppo.emulator.interface import (
     rom_path,
 )
 from mario_ppo.emulator.legacy import import_nes_py
+from mario_ppo.emulator.motion import moved
 
 
 def _packed(rgb: Bytes) -> Indices:
     """The top six bits of each channel tell the palette's colours apart."""
     red, green, blue = (rgb[..., channel].astype(np.uint32) >> 2 for channel in range(3))
     return np.asarray(red << 12 | green << 6 | blue)
+
+
+def _centre(pictures: list[Bytes], sampling: Sampling, top: int) -> Indices:
+    """In the first of the pictures that shows the sampling's colours. Their lines begin at `top`."""
+    for colours in pictures:
+        if len(found := np.argwhere(np.isin(colours, sampling.colours))[:, ::-1]):
+            return np.asarray((found.sum(0) + len(found) // 2) // len(found))
+    return np.subtract(sampling.centre, (0, top))
+
+
+def _sample(lines: Bytes, sampling: Sampling, centre: Indices) -> Indices:
+    x, y = np.moveaxis(sampling.offsets + centre, -1, 0)
+    inside = (x >= 0) & (x < SCREEN_WIDTH) & (y >= 0) & (y < len(lines))
+    return np.asarray(((lines[y * inside, x * inside] * inside).sum(-1) + 2) // 4)
 
 
 def _close_all(consoles: dict[int, Any]) -> None:
@@ -39,6 +55,7 @@ class NesPyEmulator:
         self.ram = np.zeros((count, RAM_SIZE), np.uint8)
         self._consoles: dict[int, Any] = {}
         self._backups: dict[int, bytes] = {}
+        self._earlier: dict[int, Bytes] = {}
         self._backup_numbers = itertools.count()
         weakref.finalize(self, _close_all, self._consoles)
         for console in range(count):
@@ -78,14 +95,19 @@ class NesPyEmulator:
     def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
         pictures = np.empty((len(consoles), *sampling.offsets.shape[:2]), np.uint8)
         for picture, colours in zip(pictures, self.shaded(consoles, COLOUR_NUMBERS, top, bottom, 1), strict=True):
-            found = np.argwhere(colours == sampling.colour)[:, ::-1] if sampling.colour is not None else np.empty(0)
-            centre = (
-                (found.sum(0) + len(found) // 2) // len(found) if len(found) else np.subtract(sampling.centre, (0, top))
-            )
-            x, y = np.moveaxis(sampling.offsets + centre, -1, 0)
-            inside = (x >= 0) & (x < SCREEN_WIDTH) & (y >= 0) & (y < bottom - top)
-            samples = np.frombuffer(shades, np.uint8).take(colours[y * inside, x * inside]) * inside
-            picture[:] = (samples.sum(-1) + 2) // 4
+            picture[:] = _sample(np.frombuffer(shades, np.uint8)[colours], sampling, _centre([colours], sampling, top))
+        return pictures
+
+    def remember(self, consoles: Indices) -> None:
+        colours = self.shaded(consoles, COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)
+        self._earlier.update(zip(consoles.tolist(), colours, strict=True))
+
+    def sampled_with_motion(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
+        pictures = np.empty((len(consoles), 2, *sampling.offsets.shape[:2]), np.uint8)
+        for index, colours in enumerate(self.shaded(consoles, COLOUR_NUMBERS, top, bottom, 1)):
+            both = [colours, self._earlier[consoles[index]][top:bottom]]
+            (now, earlier), centre = np.frombuffer(shades, np.uint8).take(both), _centre(both, sampling, top)
+            pictures[index] = [_sample(lines, sampling, centre) for lines in (now, moved(earlier, now))]
         return pictures
 
     def save(self, console: int) -> bytes:

@@ -8,6 +8,7 @@ from mario_ppo.game.retina import retina
 from mario_ppo.game.settings import ObservationSettings
 
 _SKY, _WATER, _BLACK = 0x22, 0x12, 0x0F
+_GLITTER = [0x27, 0x17, 0x07]  # the colours that coins and question blocks take in turn
 
 
 def _contrast() -> Array:
@@ -24,8 +25,17 @@ def _ink() -> Array:
     return np.where((PALETTE == 0).all(axis=1), 255, _contrast() * 11 // 20)
 
 
+def _dim() -> Array:
+    """Leaves the bright shades to motion. Colours that meet in the game differ, or their motion would not show."""
+    red, green, blue = PALETTE.astype(int).T
+    shades = np.where(_contrast(), 48 + red * 5 // 16 + green // 32 + blue // 64, (PALETTE == 0).all(axis=1))
+    shades[_GLITTER] = shades[_GLITTER[-1]]  # or coins would seem to move
+    return shades
+
+
 # For each channel of the observation, the value of each NES colour.
 SHADES: dict[str, list[Array]] = {
+    "motion": [_dim()],  # and the motion itself
     "ink": [_ink()],
     "contrast": [_contrast()],
     "gray": [(PALETTE @ np.array([9798, 19235, 3735]) + (1 << 14)) >> 15],  # as OpenCV rounds it
@@ -33,8 +43,12 @@ SHADES: dict[str, list[Array]] = {
 }
 
 
+def picture_channels(settings: ObservationSettings) -> int:
+    return len(SHADES[settings.colour]) + (settings.colour == "motion")
+
+
 def observation_spec(settings: ObservationSettings, action_count: int) -> Spec:
-    channels = settings.stack * len(SHADES[settings.colour])
+    channels = settings.stack * picture_channels(settings)
     shapes: dict[str, tuple[int, ...]] = {"frames": (channels, settings.height, settings.width)}
     if settings.past_actions:
         shapes["past_actions"] = (settings.past_actions, action_count)  # one-hot, oldest first
@@ -53,10 +67,18 @@ class Camera:
         cell = SCREEN_WIDTH // settings.width
         fits = (settings.height * cell, settings.width * cell) == (self._lines[1] - self._lines[0], SCREEN_WIDTH)
         self._cell = cell if fits and settings.resize == "area" and 16 % cell == 0 else None
-        self._retina = None if settings.view == "plain" else retina(settings)
+        self._shows_motion = settings.colour == "motion"
+        self._retina = retina(settings) if settings.view != "plain" or self._shows_motion else None
+
+    def remember(self, consoles: Indices) -> None:
+        """Motion is what has changed between this call and `look`."""
+        if self._shows_motion:
+            self._emulator.remember(consoles)
 
     def look(self, consoles: Indices) -> Bytes:
         """Consoles x channels x height x width."""
+        if self._retina and self._shows_motion:
+            return self._emulator.sampled_with_motion(consoles, self._shades[0], *self._lines, self._retina)
         pictures = np.empty((len(consoles), len(self._shades), self._settings.height, self._settings.width), np.uint8)
         for channel, shades in enumerate(self._shades):
             if self._retina:

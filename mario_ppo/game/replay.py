@@ -93,6 +93,8 @@ def _parse(text: str) -> Replay:
         raise InputError(f"{missing[0]} is missing: a replay is a JSON object with {', '.join(_KEYS)}")
     version = _whole_number("format", fields["format"], 1, FORMAT)
     if version == 1:
+        if fields.get("rom") == "lost-levels":
+            raise InputError("format 1 has no rom, and is always of the first game: set format to 2")
         fields = {key: fields[key] for key in _KEYS}  # there, any other key is the writer's own note
     give_state = f"give {len(memory.RANDOM_STATE)} bytes, or leave it out"
     if len(random_state := _byte_list(fields, "random_state", give_state)) not in (0, len(memory.RANDOM_STATE)):

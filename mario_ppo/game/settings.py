@@ -49,12 +49,16 @@ class ObservationSettings:
     width: int = setting(64, "The width of the picture that the policy sees.", 8, SCREEN_WIDTH)
     crop_top: int = setting(32, "Lines cut from the top of the screen, where the status bar is.", 0, 112)
     crop_bottom: int = setting(16, "Lines cut from the bottom of the screen.", 0, 112)
-    colour: Literal["ink", "contrast", "gray", "rgb"] = setting(
-        "ink", "ink is gray with a dark sky and bright black enemies. contrast is gray with both dark."
+    colour: Literal["motion", "ink", "contrast", "gray", "rgb"] = setting(
+        "ink",
+        "ink is gray with a dark sky and bright black enemies. contrast is gray with both dark. "
+        "motion has a second channel, which shows only what moves.",
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
-    view: Literal["lens", "plain", "retina", "retina-mario"] = setting(
-        "lens", "lens magnifies around Mario, and plain shows the whole screen. The retinas are log-polar views."
+    view: Literal["wide-lens", "lens", "plain", "retina", "retina-mario"] = setting(
+        "lens",
+        "lens magnifies around Mario, wide-lens does so less, and plain shows the whole screen. "
+        "The retinas are log-polar views.",
     )
     max_pool: bool = setting(
         False, "Show the brighter of a step's last two frames, so that flickering sprites are seen."

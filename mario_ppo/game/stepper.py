@@ -12,6 +12,8 @@ from mario_ppo.game.memory import Facts, Numbers
 from mario_ppo.game.observations import Camera, push_onto_stack, restart_stack
 from mario_ppo.game.settings import ObservationSettings
 
+_MOTION_FRAMES = 3  # odd, so that a blinking Mario is in one of the two pictures
+
 FrameListener = Callable[[Indices, Bytes], None]
 """Called after each frame, with the consoles that played it and their buttons."""
 
@@ -42,6 +44,7 @@ class Stepper:
         only = np.array([console])
         facts = self._consoles.facts(only)
         self.facts.watched[console] = facts.watched[0]
+        self._camera.remember(only)
         restart_stack(self._observations, console, self._camera.look(only)[0])
         return facts
 
@@ -55,6 +58,8 @@ class Stepper:
         playing: slice | Indices = slice(None)  # a slice is much quicker than indices, and endings are rare
         second_last = None
         for frame, pressed in enumerate(buttons, start=1):
+            if frame == max(len(buttons) - _MOTION_FRAMES, 0) + 1:
+                self._camera.remember(consoles)
             endings, facts = self._consoles.advance(consoles[playing], pressed[playing])
             watched[frame:, playing] = facts.watched
             if self.on_frame and len(endings):

@@ -24,6 +24,8 @@ def with_overlay(screen: Bytes, decision: Decision, action_buttons: Sequence[int
 
     _write(panel, "what the agent sees", _MARGIN, 22)
     view = np.ascontiguousarray(decision.view.transpose(1, 2, 0))
+    if view.shape[2] == 2:  # the scenery in gray, and what moves in red
+        view = np.dstack([view.max(axis=2), view[..., 0], view[..., 0]])
     scale = min(_VIEW_BOX[0] / view.shape[1], _VIEW_BOX[1] / view.shape[0])
     view = np.atleast_3d(cv2.resize(view, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST))
     panel[32 : 32 + view.shape[0], _MARGIN : _MARGIN + view.shape[1]] = view

@@ -28,14 +28,18 @@ static void sample(const Console *console, const Cartridge *cartridge, Canvas *c
         for (int i = 0; i < SAMPLES_PER_PIXEL; i++)
             offsets[pixel][i] = (Point){steps[pixel % SIDE * 2 + i % 2].x, steps[pixel / SIDE * 2 + i / 2].y};
 
-    int colour = below(2) ? MARIO_COLOUR : (int)below(256) - 64;
-    Sampling sampling = {offsets, SIDE, SIDE, colour, {INT32_MAX, INT32_MIN}, true};
-    uint8_t fast[PIXELS], general[PIXELS];
-    view_sample(console, cartridge, canvas, view, &sampling, fast);
-    sampling.is_grid = false;
-    view_sample(console, cartridge, canvas, view, &sampling, general);
-    if (!sampling_is_grid(&sampling) || memcmp(fast, general, PIXELS)) abort();
-    for (int pixel = 0; pixel < PIXELS; pixel++) digest = digest * 31 + fast[pixel];
+    static Console earlier; /* whichever was sampled last */
+    if (!earlier.ports.ppu.dot) earlier = *console;
+    uint64_t colours = (uint64_t)below(4) << (below(2) ? MARIO_COLOUR : below(COLOUR_COUNT));
+    Sampling sampling = {offsets, SIDE, SIDE, colours, {INT32_MAX, INT32_MIN}, true};
+    uint8_t ways[2][3 * PIXELS];
+    for (int way = 0; way < 2; way++, sampling.is_grid = false) {
+        view_sample(console, cartridge, canvas, view, &sampling, ways[way]);
+        view_sample_motion(console, &earlier, cartridge, canvas, view, &sampling, ways[way] + PIXELS);
+    }
+    if (!sampling_is_grid(&sampling) || memcmp(ways[0], ways[1], sizeof ways[0])) abort();
+    for (int pixel = 0; pixel < 3 * PIXELS; pixel++) digest = digest * 31 + ways[0][pixel];
+    earlier = *console;
 }
 
 static void look(const Console *console, const Cartridge *cartridge, Canvas *canvas) {
@@ -68,7 +72,7 @@ int main(int count, char **arguments) {
     FILE *rom = count == 3 ? fopen(arguments[1], "rb") : NULL;
     Cartridge *cartridge = malloc(sizeof *cartridge);
     Console *playing = malloc(sizeof *playing), *damaged = malloc(sizeof *damaged);
-    Canvas *canvas = calloc(1, sizeof *canvas);
+    Canvas *canvas = calloc(2, sizeof *canvas);
     if (!rom || !cartridge_load(cartridge, image, fread(image, 1, sizeof image, rom))) return 2;
     for (int colour = 0; colour < COLOUR_COUNT; colour++) shades[colour] = (uint8_t)(colour * 4);
 

@@ -15,11 +15,11 @@ class _WideBytes(np.ndarray):
         return value if value.ndim else int(value)
 
 
-def their_game(world, stage):
+def their_game(world, stage, lost_levels=False):
     from gym_super_mario_bros import SuperMarioBrosEnv
 
     class Widened(SuperMarioBrosEnv):
         def _ram_buffer(self):
             return super()._ram_buffer().view(_WideBytes)
 
-    return (Widened if IS_VERSION_7 else SuperMarioBrosEnv)(target=(world, stage))
+    return (Widened if IS_VERSION_7 else SuperMarioBrosEnv)(lost_levels=lost_levels, target=(world, stage))

@@ -7,7 +7,7 @@
  *
  * Each module includes only those before it:
  *   addresses, opcodes, sequences, handlers, program, cartridge,
- *   ppu, picture, ports, cpu, console, view, module.
+ *   ppu, picture, ports, cpu, console, motion, view, module.
  */
 #ifndef CONSOLE_H
 #define CONSOLE_H

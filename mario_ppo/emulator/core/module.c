@@ -88,13 +88,13 @@ static PyObject *advance(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, NULL);
 }
 
-/* Each call has a canvas of its own, so that other threads can run meanwhile. NULL if an error is set. */
-static Canvas *open_canvas(View view, Py_ssize_t shade_count) {
+/* Each call has canvases of its own, so that other threads can run meanwhile. NULL if an error is set. */
+static Canvas *open_canvases(size_t count, View view, Py_ssize_t shade_count) {
     if (!require(shade_count == COLOUR_COUNT, "64 shades are needed") ||
         !require(0 <= view.top && view.top < view.bottom && view.bottom <= SCREEN_HEIGHT,
                  "the lines are not on the screen"))
         return NULL;
-    Canvas *canvas = PyMem_Calloc(1, sizeof *canvas);
+    Canvas *canvas = PyMem_Calloc(count, sizeof *canvas);
     if (!canvas) PyErr_NoMemory();
     return canvas;
 }
@@ -109,7 +109,7 @@ static PyObject *draw(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iiiw*", BATCH_ARGUMENTS(batch), &view.shades, &shade_count,
                           &view.top, &view.bottom, &cell, &out))
         return NULL;
-    Canvas *canvas = open_batch(&batch) ? open_canvas(view, shade_count) : NULL;
+    Canvas *canvas = open_batch(&batch) ? open_canvases(1, view, shade_count) : NULL;
     if (canvas && require(cell > 0 && 16 % cell == 0, "the cell size must divide 16")) {
         Py_ssize_t size = (view.bottom - view.top) / cell * (SCREEN_WIDTH / cell);
         if (require(out.len == size * batch.count, "the output has the wrong size")) {
@@ -124,30 +124,58 @@ static PyObject *draw(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, NULL);
 }
 
+/* The console of `earlier` that stands in the same place. `earlier` is as large as the batch's memory. */
+static Console *earlier_at(const Py_buffer *earlier, const Batch *batch, Py_ssize_t position) {
+    return (Console *)earlier->buf + index_at(batch, position);
+}
+
+static PyObject *remember(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    Py_buffer earlier;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "w*", BATCH_ARGUMENTS(batch), &earlier)) return NULL;
+    if (open_batch(&batch) && require(earlier.len == batch.memory.len, "the two memories differ in size"))
+        for (Py_ssize_t i = 0; i < batch.count; i++)
+            memmove(earlier_at(&earlier, &batch, i), console_at(&batch, i), console_snapshot_size(console_at(&batch, i)));
+    PyBuffer_Release(&earlier);
+    return close_batch(&batch, NULL);
+}
+
+/* Without motion, `earlier` is empty. */
 static PyObject *sample(PyObject *module, PyObject *arguments) {
     Batch batch;
     View view;
-    Py_buffer offsets, out;
+    Py_buffer offsets, earlier, out;
     Py_ssize_t shade_count, width;
-    int colour, x, y;
+    unsigned long long colours;
+    int x, y;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iii(ii)y*nw*", BATCH_ARGUMENTS(batch), &view.shades, &shade_count,
-                          &view.top, &view.bottom, &colour, &x, &y, &offsets, &width, &out))
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iiK(ii)y*ny*w*", BATCH_ARGUMENTS(batch), &view.shades,
+                          &shade_count, &view.top, &view.bottom, &colours, &x, &y, &offsets, &width, &earlier, &out))
         return NULL;
     Py_ssize_t size = offsets.len / (Py_ssize_t)(SAMPLES_PER_PIXEL * sizeof(Point));
-    Canvas *canvas = open_batch(&batch) ? open_canvas(view, shade_count) : NULL;
+    Py_ssize_t channels = earlier.len ? 2 : 1;
+    Canvas *canvas = open_batch(&batch) ? open_canvases((size_t)channels, view, shade_count) : NULL;
     if (canvas && require((uintptr_t)offsets.buf % sizeof(int32_t) == 0, "the offsets are not aligned") &&
         require(width > 0 && size % width == 0, "the offsets are not whole rows") &&
-        require(out.len == size * batch.count, "the output has the wrong size")) {
+        require(!earlier.len || earlier.len == batch.memory.len, "the two memories differ in size") &&
+        require(out.len == channels * size * batch.count, "the output has the wrong size")) {
         Py_BEGIN_ALLOW_THREADS
-        Sampling sampling = {offsets.buf, (size_t)(size / width), (size_t)width, colour, {x, y}, false};
+        Sampling sampling = {offsets.buf, (size_t)(size / width), (size_t)width, colours, {x, y}, false};
         sampling.is_grid = sampling_is_grid(&sampling);
-        for (Py_ssize_t i = 0; i < batch.count; i++)
-            view_sample(console_at(&batch, i), batch.cartridge, canvas, view, &sampling, (uint8_t *)out.buf + i * size);
+        for (Py_ssize_t i = 0; i < batch.count; i++) {
+            const Console *console = console_at(&batch, i);
+            uint8_t *own = (uint8_t *)out.buf + i * channels * size;
+            if (earlier.len)
+                view_sample_motion(console, earlier_at(&earlier, &batch, i), batch.cartridge, canvas, view, &sampling, own);
+            else
+                view_sample(console, batch.cartridge, canvas, view, &sampling, own);
+        }
         Py_END_ALLOW_THREADS
     }
     PyMem_Free(canvas);
     PyBuffer_Release(&offsets);
+    PyBuffer_Release(&earlier);
     PyBuffer_Release(&out);
     return close_batch(&batch, NULL);
 }
@@ -180,7 +208,8 @@ static PyMethodDef FUNCTIONS[] = {
     {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
     {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
     {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
-    {"sample", sample, METH_VARARGS, "Sample the consoles' last frames around a colour."},
+    {"remember", remember, METH_VARARGS, "Copy consoles, so that later frames can be compared with theirs."},
+    {"sample", sample, METH_VARARGS, "Sample the consoles' last frames around some colours."},
     {"save", save, METH_VARARGS, "Take a snapshot."},
     {"restore", restore, METH_VARARGS, "Load a snapshot."},
     {NULL, NULL, 0, NULL},

@@ -43,12 +43,13 @@ void view_shrink(const Console *console, const Cartridge *cartridge, Canvas *can
 
 /* ---- Finding the centre ---- */
 
-/* The colour is drawn as 1 and all others as 0, so only the few lines that may show it are drawn at all. */
-static Point find_centre(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view,
-                         const Sampling *sampling) {
-    if (sampling->colour < 0 || sampling->colour >= COLOUR_COUNT) return sampling->centre;
-    uint8_t shades[COLOUR_COUNT] = {0};
-    shades[sampling->colour] = 1;
+/* False, and `centre` is left as it is, if none of the colours is to be seen.
+ * They are drawn as 1 and all others as 0, so only the few lines that may show them are drawn at all. */
+static bool find_centre(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view,
+                        uint64_t colours, Point *centre) {
+    if (!colours) return false;
+    uint8_t shades[COLOUR_COUNT];
+    for (int colour = 0; colour < COLOUR_COUNT; colour++) shades[colour] = colours >> colour & 1;
     set_up(canvas, (View){shades, view.top, view.bottom}, false);
     canvas->wants_lit_lines = true;
     console_draw(console, cartridge, canvas);
@@ -63,7 +64,8 @@ static Point find_centre(const Console *console, const Cartridge *cartridge, Can
         }
         count += line_count, across += line_across, down += line_count * y;
     }
-    return count ? (Point){(across + count / 2) / count, (down + count / 2) / count} : sampling->centre;
+    if (count) *centre = (Point){(across + count / 2) / count, (down + count / 2) / count};
+    return count;
 }
 
 /* ---- Sampling ---- */
@@ -145,14 +147,37 @@ static void sample_grid(const Canvas *canvas, const Sampling *sampling, Point ce
     }
 }
 
-void view_sample(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view,
-                 const Sampling *sampling, uint8_t *out) {
-    Point centre = find_centre(console, cartridge, canvas, view, sampling);
+static void want_sampled_lines(Canvas *canvas, View view, const Sampling *sampling, Point centre) {
     set_up(canvas, view, !sampling->is_grid);
     if (sampling->is_grid) want_grid_lines(canvas, sampling, centre);
-    console_draw(console, cartridge, canvas);
+}
+
+static void sample(const Canvas *canvas, const Sampling *sampling, Point centre, uint8_t *out) {
     if (sampling->is_grid)
         sample_grid(canvas, sampling, centre, out);
     else
         sample_anywhere(canvas, sampling, centre, out);
+}
+
+void view_sample(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view,
+                 const Sampling *sampling, uint8_t *out) {
+    Point centre = sampling->centre;
+    find_centre(console, cartridge, canvas, view, sampling->colours, &centre);
+    want_sampled_lines(canvas, view, sampling, centre);
+    console_draw(console, cartridge, canvas);
+    sample(canvas, sampling, centre, out);
+}
+
+void view_sample_motion(const Console *console, const Console *earlier, const Cartridge *cartridge, Canvas canvases[2],
+                        View view, const Sampling *sampling, uint8_t *out) {
+    Point centre = sampling->centre;
+    if (!find_centre(console, cartridge, canvases, view, sampling->colours, &centre))
+        find_centre(earlier, cartridge, canvases, view, sampling->colours, &centre);
+    for (int i = 0; i < 2; i++) {
+        want_sampled_lines(&canvases[i], view, sampling, centre);
+        for (int y = view.top; y < view.bottom; y += SCROLL_LINE_PITCH) canvases[i].wanted[y] = true;
+        console_draw(i ? earlier : console, cartridge, &canvases[i]);
+    }
+    mark_motion(&canvases[1], &canvases[0]);
+    for (size_t i = 0; i < 2; i++) sample(&canvases[i], sampling, centre, out + i * sampling->height * sampling->width);
 }
