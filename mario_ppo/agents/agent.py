@@ -16,6 +16,7 @@ from mario_ppo.base.settings import flag
 from mario_ppo.config import checked_values
 from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import Backend
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.assistance import handed_over, play_on
 from mario_ppo.evaluation.recording import record_episode
@@ -34,11 +35,18 @@ class Agent:
     """A trained policy. Get one from `load`."""
 
     def __init__(
-        self, path: Path, env: str | None = None, *, stage: str | None = None, **parts: str | Sequence[str] | None
+        self,
+        path: Path,
+        env: str | None = None,
+        *,
+        stage: str | None = None,
+        rom: Rom | None = None,
+        **parts: str | Sequence[str] | None,
     ) -> None:
         wanted = None if stage is None else parse_stage(stage)
         self._named = checked_values({name: value for name, value in {"env": env, **parts}.items() if value})
-        self._model = read_model(checkpoint_for(Path(path), wanted), self._named, wanted)
+        rom = checked_values({"rom": rom})["rom"] if rom else None
+        self._model = read_model(checkpoint_for(Path(path), wanted), self._named, wanted, rom)
         self._actor = Actor(self._model.policy)
         if env and env != self.settings["env"]:
             raise InputError(f"{path} was trained on {self._model.config.title}, not {env}: leave out --env")
@@ -177,7 +185,7 @@ class Agent:
     def _assistant(self, path: str | Path | None, until_x: int | None) -> Assistant | None:
         if bool(path) != bool(until_x):
             raise InputError("assist and assist_until_x go together: give both")
-        return Assistant(Path(path), until_x, self._named) if path and until_x else None
+        return Assistant(Path(path), until_x, self._named, self._model.rom) if path and until_x else None
 
 
 def _capped(steps: int, cap: int | None) -> int:
@@ -188,6 +196,7 @@ def load(
     checkpoint: str | Path,
     *,
     stage: str | None = None,
+    rom: Rom | None = None,
     env: str | None = None,
     encoder: str | None = None,
     extra_loss: str | Sequence[str] = (),
@@ -195,10 +204,13 @@ def load(
 ) -> Agent:
     """Load a checkpoint, the best policy of a run folder, `hf://USER/REPO`, or a file of the original trainer.
 
-    From a folder of models, such as `builtin:stages`, `stage` picks that stage's.
+    From a folder of models, such as `builtin:stages`, `stage` picks that stage's. With `rom`, it plays that game in
+    place of the one that it was trained on.
 
     Importing a module runs its code, so a checkpoint's word is not enough for that. If it was trained with an `env` or
     an `encoder` from a module, it loads only if that is named here again. An `extra_reward` is paid only if it is named
     again. An `extra_loss` may be named too, though playing never uses it.
     """
-    return Agent(Path(checkpoint), env, stage=stage, encoder=encoder, extra_loss=extra_loss, extra_reward=extra_reward)
+    return Agent(
+        Path(checkpoint), env, stage=stage, rom=rom, encoder=encoder, extra_loss=extra_loss, extra_reward=extra_reward
+    )

@@ -8,6 +8,7 @@ from mario_ppo.agents.model import read_model
 from mario_ppo.base import randomness
 from mario_ppo.config.trust import Named
 from mario_ppo.emulator import Backend
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.assistance import HeadStart, head_starts
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
@@ -24,10 +25,12 @@ class Assistant:
     named: Named | None = None
     """The code that the user allows to be imported."""
 
+    rom: Rom | None = None
+
     def head_starts(
         self, stage: str, mode: Mode, count: int, seed: int, backend: Backend, limits: EvaluationSettings | None = None
     ) -> list[HeadStart]:
-        model = read_model(checkpoint_for(self.path, parse_stage(stage)), self.named)
+        model = read_model(checkpoint_for(self.path, parse_stage(stage)), self.named, rom=self.rom)
         return head_starts(model.policy, model.task(stage, mode, backend, limits), mode, self.until_x, count, seed)
 
     def training_starts(self, stage: str, seed: int, backend: Backend) -> list[bytes]:

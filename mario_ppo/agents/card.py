@@ -59,7 +59,8 @@ def _front_matter(repo: str, algorithm: str, scores: Sequence[Score], is_mario: 
 def model_card(repo: str, model: Description, scores: Sequence[Score], needs: Named, has_film: bool) -> str:
     """`needs` has the settings that name the code without which the policy cannot play."""
     address, is_mario, episodes = f"hf://{repo}", not model.env, max(score.episodes for score in scores)
-    game = f"Super Mario Bros. {', '.join(model.stages)}" if is_mario else model.env
+    title = "Super Mario Bros." + ": The Lost Levels" * (model.settings["rom"] == "lost-levels")
+    game = f"{title} {', '.join(model.stages)}" if is_mario else model.env
     command = ["mario-ppo", "eval", "--checkpoint", address, *code_flags(needs), "--episodes", str(episodes)]
     arguments = [repr(address), *(f"{name}={word!r}" for name, word in code_in(needs))]
     algorithm = model.settings["algorithm"]

@@ -12,7 +12,7 @@ from mario_ppo.base.files import Json
 from mario_ppo.base.settings import Values, as_number
 from mario_ppo.config import Config
 from mario_ppo.config.trust import code_flags
-from mario_ppo.evaluation.settings import MODES
+from mario_ppo.evaluation.settings import ALL_MODES
 from mario_ppo.game.actions import ACTION_SETS, button_names
 
 _FIGURES = "episodes", "clear_rate", "mean_x", "mean_return"
@@ -49,6 +49,7 @@ class Description:
         """Short lines for people to read. What the file does not say is left out."""
         facts = {
             "game" if self.env else "stages": self.env or ", ".join(self.stages) or "not known",
+            "rom": "" if self.settings["rom"] == "smb" else self.settings["rom"],
             "view": _listed(self.observation),
             "actions": ", ".join(self.actions),
             "frame skip": str(self.settings["frame_skip"]),
@@ -73,7 +74,7 @@ def _table(stored: object) -> dict[str, Any]:
 
 def _scores(row: Json, is_mario: bool) -> list[Json]:
     figures = _FIGURES if is_mario else ("episodes", "mean_return")
-    scores = {mode: {name: as_number(row.get(f"{mode}_{name}"), float) for name in figures} for mode in MODES}
+    scores = {mode: {name: as_number(row.get(f"{mode}_{name}"), float) for name in figures} for mode in ALL_MODES}
     return [
         {"mode": mode, **score, "episodes": int(score["episodes"])}
         for mode, score in scores.items()

@@ -27,13 +27,18 @@ _PREPROCESSING = (
     "After each step of frame_skip frames, replace each RGB colour of the 240x256 screen by its entry in shades, "
     "cut crop_top and crop_bottom lines, and resize to height x width (area: the rounded mean of each square; "
     "bilinear: as OpenCV does). If there is a `retina`, sample in place of resizing: its centre is the mean place of "
-    "the uncut pixels of its colour, or else its `centre`, as x, y on the screen; each pixel is the mean of the four "
+    "the uncut pixels of its colours, or else its `centre`, as x, y on the screen; each pixel is the mean of the four "
     "shades at its offsets from there, with 0 outside the uncut lines. Means round half up. "
     "With max_pool, take the larger of the results for the step's last two frames. "
     "frames is uint8: the last `stack` pictures, oldest first; an episode starts with its first picture repeated. "
     "past_actions, if present, is uint8: a one-hot row for each of the last actions, oldest first, zero at first. "
     "The outputs are log-probabilities in the order of `actions`, and the critic's value. "
     "memory, if present, is zero at first and then the last step's next_memory."
+)
+_MOTION = (
+    " Each picture is followed by its motion, sampled in the same way: 255 where a shade differs from the screen of "
+    "three frames before, once that is shifted by the scrolling. mario_ppo.emulator.motion.moved computes it. "
+    "If the retina's colours are not on the screen, its centre is where they were on that earlier screen."
 )
 _OTHER_PREPROCESSING = (
     "A uint8 picture is cropped, made gray unless colour is rgb, resized and stacked, channels first and oldest first. "
@@ -65,18 +70,21 @@ def _metadata(config: Config) -> dict[str, str]:
     shades = SHADES[config.observation.colour]
     described = {
         "stages": [str(stage) for stage in config.game.played_stages],
+        "rom": config.game.rom,
         "frame_skip": config.game.frame_skip,
         "observation": dataclasses.asdict(config.observation),
         "shades": {rgb.tobytes().hex(): [int(channel[i]) for channel in shades] for i, rgb in enumerate(PALETTE)},
         "action_set": config.game.actions,
         "actions": [{"name": button_names(byte), "buttons": byte} for byte in ACTION_SETS[config.game.actions]],
     }
-    if config.observation.view != "plain":
+    shows_motion = config.observation.colour == "motion"
+    if config.observation.view != "plain" or shows_motion:
         sampling = retina(config.observation)
-        colour = None if sampling.colour is None else PALETTE[sampling.colour].tobytes().hex()
-        described["retina"] = {"colour": colour, "centre": sampling.centre, "offsets": sampling.offsets.tolist()}
+        colours = [PALETTE[colour].tobytes().hex() for colour in sampling.colours]
+        places = {"centre": sampling.centre, "offsets": sampling.offsets.tolist()}
+        described["retina"] = {"colour": next(iter(colours), None), "colours": colours, **places}
     as_json = {name: json.dumps(value) for name, value in described.items()}
-    return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING} | as_json
+    return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING + _MOTION * shows_motion} | as_json
 
 
 def export_onnx(policy: Policy, config: Config, path: Path) -> None:

@@ -19,6 +19,8 @@ def stored_players(path: Path, backend: Backend, named: Named | None = None) -> 
     read = functools.cache(functools.partial(read_model, named=named))
 
     def player(file: Path, stage: Stage) -> tuple[Policy, MarioTask]:
+        if read(file).rom != "smb":
+            raise InputError(f"{file} plays {read(file).rom}, which has no full game here: give --stages all")
         return read(file).policy, read(file).task(str(stage), "greedy", backend)
 
     if not (files := stage_files(path)):

@@ -13,6 +13,7 @@ from mario_ppo.base.settings import Values
 from mario_ppo.config import Config
 from mario_ppo.config.trust import Named, check_trusted, without_unnamed_extras
 from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
@@ -51,6 +52,9 @@ class Model:
     knows_stage: bool
     """False for a checkpoint of the original trainer that has been renamed."""
 
+    rom: Rom
+    """The game that it is to play, which need not be the one that it was trained on."""
+
     @property
     def stages(self) -> list[str]:
         if not self.knows_stage:
@@ -63,14 +67,18 @@ class Model:
         if self.config.other_game.env:
             raise InputError(f"{self.path} plays {self.config.title}, and this is only for Mario: use a Mario policy")
         task = dataclasses.replace(self.config.mario, backend=resolve_backend(backend))
-        return scoring_task(task, parse_stage(stage), mode, limits)
+        place = parse_stage(stage)
+        game = dataclasses.replace(task.game, world=place.world, stage=place.number, stages="", rom=self.rom)
+        return scoring_task(dataclasses.replace(task, game=game), place, mode, limits)
 
 
-def read_model(path: Path, named: Named | None = None, stage: Stage | None = None) -> Model:
+def read_model(path: Path, named: Named | None = None, stage: Stage | None = None, rom: Rom | None = None) -> Model:
     """Of the code that the checkpoint names, only what the user has `named` too is ever imported."""
     checkpoint, named = find_checkpoint(path, stage), named or {}
     stored = Config.as_written(checkpoint, path)
     config = stored.updated(without_unnamed_extras(stored.values(), named))
     check_trusted(config.values(), named, path)
+    if rom and config.other_game.env:
+        raise InputError(f"{path} plays {config.title}, and rom is only for Mario: leave it out")
     policy = policy_with(checkpoint.weights, config, path)
-    return Model(path, stored.values(), config, policy, "stage" in checkpoint.settings)
+    return Model(path, stored.values(), config, policy, "stage" in checkpoint.settings, rom or config.game.rom)

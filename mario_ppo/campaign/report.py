@@ -25,6 +25,7 @@ COLUMNS = (
     ),
     *("nes_py_greedy_clear_rate", "frozen_picture_clear_rate", "weights_sha256", "error"),
 )
+_SHUFFLED = "shuffled_clear_rate", "shuffled_mean_x", "shuffled_mean_return"
 
 
 def _yes_no(value: object) -> str:
@@ -44,6 +45,7 @@ _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "nes_py_greedy_clear_rate": ("on nes-py", _yes_no),
     "sampled_clear_rate": ("`sampled`", "{:.0%}".format),
     "sticky_clear_rate": ("`sticky`", "{:.0%}".format),
+    "shuffled_clear_rate": ("`shuffled`", "{:.0%}".format),
     "frozen_picture_clear_rate": ("Frozen picture", "{:.0%}".format),
     "sampled_mean_x": ("Mean x", "{:,.0f}".format),
     "sampled_mean_return": ("Mean return", "{:,.1f}".format),
@@ -59,11 +61,13 @@ _OVER_SEEDS = "sampled_clear_rate", "sticky_clear_rate", "sampled_mean_return", 
 def as_csv(rows: Sequence[Json]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(COLUMNS)
+    # Release 1 had no shuffled scores, and its tables are recognised by being written again just as they were.
+    columns = COLUMNS + _SHUFFLED * any(_SHUFFLED[0] in row for row in rows)
+    writer.writerow(columns)
     for row in rows:
         is_mario = row["stage"] in map(str, ALL_STAGES)
         cells = row | (stage_cells(row["stage"]) if is_mario else {})
-        writer.writerow(cell(cells.get(column)) for column in COLUMNS)
+        writer.writerow(cell(cells.get(column)) for column in columns)
     return text.getvalue()
 
 

@@ -14,21 +14,29 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mario_ppo.agents.hub import for_sharing
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.machine import set_process_title, usable_cores
+from mario_ppo.base.settings import Values
+from mario_ppo.base.terminal import tell
 from mario_ppo.campaign.job import MODEL_FILE, RESULT_FILE
 from mario_ppo.campaign.plan import Job
 from mario_ppo.cli import run_command
+from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
-from mario_ppo.evaluation.settings import MODES
+from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
 from mario_ppo.runs.checkpoint import in_half_precision
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
 from mario_ppo.trainer.launch import launch
 from mario_ppo.trainer.preparation import Request
+
+if TYPE_CHECKING:
+    from mario_ppo.agents.agent import Agent
+    from mario_ppo.evaluation.scoring import Score
 
 _CONTROL_EPISODES = 10
 _LOCK_SECONDS = 60  # a run whose node was lost may still be saving
@@ -42,25 +50,52 @@ def _stop_when_unheard(pipe: int) -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-def _train(job: Job, folder: Path) -> Json:
+def _train(values: Values, folder: Path) -> Json:
     for _ in range(_LOCK_SECONDS):
         try:
-            return launch(Request(Choices(job.values), folder, resume=True))
+            return launch(Request(Choices(values), folder, resume=True))
         except FolderInUse:
             time.sleep(1)
-    return launch(Request(Choices(job.values), folder, resume=True))
+    return launch(Request(Choices(values), folder, resume=True))
 
 
-def _score(job: Job, model: Path) -> Json:
+def _stored_model(job: Job, folder: Path) -> "Agent":
     from mario_ppo.agents.agent import load
-    from mario_ppo.evaluation.scoring import is_solved
     from mario_ppo.learning.device import set_up_torch
 
+    best = for_sharing(RunFolder(folder).read_best())
+    write_atomically(folder / MODEL_FILE, dataclasses.replace(best, weights=in_half_precision(best.weights)).to_bytes())
     set_up_torch(threads=1)
-    named = {name: job.values[name] for name in CODE_SETTINGS if name in job.values}
-    agent, cores = load(model, **named), usable_cores(job.values["max_cores"])
-    modes = MODES[:2] if job.values.get("env") else MODES
-    scores = [agent.score(mode, episodes=job.episodes, workers=cores if cores > 1 else 0) for mode in modes]
+    return load(folder / MODEL_FILE, **{name: job.values[name] for name in CODE_SETTINGS if name in job.values})
+
+
+def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed: int = 0) -> list["Score"]:
+    cores = usable_cores(job.values["max_cores"])
+    return [agent.score(mode, episodes=episodes, seed=seed, workers=cores if cores > 1 else 0) for mode in modes]
+
+
+def _train_until_confirmed(job: Job, folder: Path) -> tuple[Json, "Agent"]:
+    """A run that met its marks by luck goes on, and must then meet them over more episodes.
+
+    The check has seeds of its own, so those of the final scores have had no say in any choice.
+    """
+    from mario_ppo.evaluation.scoring import is_solved
+
+    values = job.values
+    while True:
+        summary, agent = _train(values, folder), _stored_model(job, folder)
+        if summary["ended"] != "solved" or values.get("env"):
+            return summary, agent
+        if is_solved(_scores(job, agent, list(SOLVED_RATES), SOLVED_EPISODES, seed=summary["update"] + 1)):
+            return summary, agent
+        tell("The run met its marks, but is not solved on fresh seeds, so it goes on")
+        values = values | {"eval_episodes": Config().updated(values).evaluation.eval_episodes + SOLVED_EPISODES}
+
+
+def _final_scores(job: Job, agent: "Agent") -> Json:
+    from mario_ppo.evaluation.scoring import is_solved
+
+    scores = _scores(job, agent, MODES[:2] if job.values.get("env") else ALL_MODES, job.episodes)
     figures: Json = {
         f"{s.mode}_{name}": getattr(s, name) for s in scores for name in ("clear_rate", "mean_x", "mean_return")
     }
@@ -78,12 +113,9 @@ def main(words: Sequence[str]) -> None:
     set_process_title(f"learner: {job.name}")
     threading.Thread(target=_stop_when_unheard, args=(os.dup(1),), daemon=True).start()
     os.dup2(2, 1)  # whatever else is printed goes to the log
-    summary = _train(job, folder)
-    best = for_sharing(RunFolder(folder).read_best())
-    model = dataclasses.replace(best, weights=in_half_precision(best.weights))
-    write_atomically(folder / MODEL_FILE, model.to_bytes())
+    summary, agent = _train_until_confirmed(job, folder)
     result = {name: summary[name] for name in ("ended", "steps", "seconds", "guide_used", "weights_sha256")}
-    write_atomically(folder / RESULT_FILE, json.dumps(result | _score(job, folder / MODEL_FILE)).encode())
+    write_atomically(folder / RESULT_FILE, json.dumps(result | _final_scores(job, agent)).encode())
 
 
 if __name__ == "__main__":

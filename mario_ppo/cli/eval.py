@@ -17,7 +17,7 @@ from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import resolve_backend
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
-from mario_ppo.game.stages import Stage, parse_stages
+from mario_ppo.game.stages import parse_stages
 
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
@@ -81,12 +81,15 @@ def _agents(options: Options, path: Path) -> dict[str, "Agent"]:
     """The agent for each stage: those asked for, or else all that the folder or the checkpoint has."""
     from mario_ppo.agents.agent import load
 
-    asked = parse_stages(options.stages) if options.stages else ()
-    if options.world and options.stage:
-        asked = (Stage(options.world, options.stage),)
+    names = f"{options.world}-{options.stage}" if options.world else options.stages
     if files := stage_files(path):
-        return {str(stage): load(checkpoint_for(path, stage), **options.named) for stage in asked or files}
-    agent = load(path, **options.named)
+        known = [stage for stage in parse_stages("all", options.rom or "smb") if stage in files]
+        stages = parse_stages(names, options.rom or "smb") if names else known
+        return {str(s): load(checkpoint_for(path, s), rom=options.rom, **options.named) for s in stages or files}
+    agent = load(path, rom=options.rom, **options.named)
+    asked = parse_stages(names, options.rom or agent.settings["rom"]) if names else ()
+    if not names and options.rom and agent.settings["stages"].strip().lower() == "all":
+        asked = parse_stages("all", options.rom)
     return dict.fromkeys(list(map(str, asked)) or agent.stages, agent)
 
 

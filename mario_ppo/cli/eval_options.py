@@ -9,6 +9,7 @@ from mario_ppo.agents import original
 from mario_ppo.base.settings import flag, setting
 from mario_ppo.cli.checkpoint_options import CHECKPOINT_HELP, CodeOptions
 from mario_ppo.emulator import Backend
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
 from mario_ppo.game.actions import ActionSet
@@ -23,6 +24,7 @@ class Options(CodeOptions):
     world: int | None = setting(None, "With --stage, play another stage than the one trained on.", 1, 8)
     stage: int | None = setting(None, "The stage of that world.", 1, 4)
     stages: str | None = setting(None, "Play these stages, such as 1-1,2-3, or all.")
+    rom: Rom | None = setting(None, "Play this game. The default is the one that the policy was trained on.")
     mode: Mode | Literal["all"] = setting("all", "How the episodes are played. all is greedy, sampled and sticky.")
     episodes: int = setting(SOLVED_EPISODES, "Episodes in each mode but greedy, which has one.", 1, 1_000_000)
     seed: int = setting(0, "Chooses the episodes. None of them was used in training.", 0)
@@ -63,6 +65,8 @@ def checked(options: Options) -> Options:
         options.refuse("frozen_picture overlay", "does not go with --assist")
     if options.full_game:
         options.refuse("world stages overlay frozen_picture assist output_path", "does not go with --full-game")
+        if options.rom not in (None, "smb"):
+            raise InputError(f"{options.rom} has no full game here: give --stages all in place of --full-game")
         if options.mode == "sticky":
             raise InputError("--full-game has no sticky mode: use greedy, sampled or shuffled")
         if options.mode == "greedy" and (options.games or 1) > 1:
@@ -71,7 +75,7 @@ def checked(options: Options) -> Options:
         options.refuse("games lives", "is only for --full-game")
     if options.stages is not None:
         options.refuse("world", "does not go with --stages")
-        parse_stages(options.stages)
+        parse_stages(options.stages, options.rom or "smb")
     if options.render:
         check_window()
     return options

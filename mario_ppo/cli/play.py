@@ -14,7 +14,7 @@ from mario_ppo.base.terminal import command_line, say, say_written, tell
 from mario_ppo.cli.checkpoint_options import CodeOptions
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, resolve_backend
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.interface import Bytes, Rom
 from mario_ppo.errors import InputError
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.environment import MarioTask
@@ -32,6 +32,7 @@ class Options(CodeOptions):
     stage: int | None = setting(None, "The stage of that world. The default is the checkpoint's, or 1.", 1, 4)
     checkpoint: Path | None = setting(None, "An agent, such as builtin:stages. Tab hands control to it and back.")
     save_replay: Path | None = setting(None, "The replay file to write. The default is a new play-STAGE.json.")
+    rom: Rom | None = setting(None, "The game to play. The default is the checkpoint's, or smb.")
     backend: Backend = setting("auto", "The emulator.")
 
 
@@ -56,13 +57,13 @@ def main(words: Sequence[str]) -> None:
         try:
             play.play_until_cleared()
         finally:  # also after Esc or Ctrl-C
-            _save(play.best, stage, path)
+            _save(play.best, stage, task.game.rom, path)
 
 
 def _task_and_agent(options: Options) -> tuple[MarioTask, Callable[[], Chooser] | None]:
     stage, backend = Stage(options.world or 1, options.stage or 1), resolve_backend(options.backend)
     if not options.checkpoint:
-        game = GameSettings(world=stage.world, stage=stage.number)
+        game = GameSettings(world=stage.world, stage=stage.number, rom=options.rom or "smb")
         return MarioTask(game, ObservationSettings(), RewardSettings(), backend), None
 
     # Imported only now, since playing alone needs no torch.
@@ -76,7 +77,7 @@ def _task_and_agent(options: Options) -> tuple[MarioTask, Callable[[], Chooser] 
         return lambda observations: int(player.act(observations, np.array([0]))[0][0])
 
     set_up_torch(threads=1)
-    model = read_model(checkpoint_for(options.checkpoint, stage), options.named)
+    model = read_model(checkpoint_for(options.checkpoint, stage), options.named, rom=options.rom)
     if not (options.world or options.stage):
         stage = model.config.game.played_stages[0]
     return model.task(str(stage), "greedy", backend), new_agent
@@ -87,14 +88,15 @@ def _unused_name(stage: Stage) -> Path:
     return next(Path(name) for name in itertools.chain([f"play-{stage}.json"], numbered) if not exists(Path(name)))
 
 
-def _save(attempt: Attempt, stage: Stage, path: Path) -> None:
+def _save(attempt: Attempt, stage: Stage, rom: Rom, path: Path) -> None:
     if not attempt.buttons:
         say("Nothing was played, so no replay was written.")
         return
-    Replay(stage, 1, bytes(attempt.buttons)).write(path)
+    Replay(stage, 1, bytes(attempt.buttons), rom=rom).write(path)
     if attempt.outcome == Outcome.CLEARED:
         say_written(path, f": it clears {stage}.")
-        guided = command_line("train", "--world", stage.world, "--stage", stage.number, "--guide-from", path)
+        game = () if rom == "smb" else ("--rom", rom)
+        guided = command_line("train", *game, "--world", stage.world, "--stage", stage.number, "--guide-from", path)
         tell(f"To train along it: {guided}")
     else:
         say_written(path, f": your furthest attempt, to x={attempt.furthest_x}. Only a clear can guide a run.")

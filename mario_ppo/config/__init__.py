@@ -16,6 +16,7 @@ from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
+from mario_ppo.game.stages import Stage, parse_stages
 from mario_ppo.learning.settings import A3CSettings, NetworkSettings, OffPolicySettings, PPOSettings
 from mario_ppo.other_games.settings import OtherGameSettings
 from mario_ppo.rollout.settings import RolloutSettings
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
     from mario_ppo.other_games.environment import OtherTask
 
 _MARIO_ONLY = (
-    *("world", "stage", "stages", "actions", "idle_frames", "sticky", "varied_starts", "stall_steps", "backend"),
+    *("world", "stage", "stages", "rom", "actions", "idle_frames", "sticky", "varied_starts", "stall_steps", "backend"),
     *("view", "max_pool", "past_actions", "render", "video", "saved_path"),
-    *("sampled_mark", "sticky_mark", "eval_max_repeats"),
+    *("sampled_mark", "sticky_mark", "shuffled_mark", "eval_stages", "eval_sharpness", "eval_max_repeats"),
     *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
 )
 
@@ -51,6 +52,8 @@ class Config:
     def __post_init__(self) -> None:
         if (self.run.render or self.run.video or self.run.saved_path) and not self.evaluation.eval_share:
             raise InputError("render, video and saved_path need the evaluator: set eval_share above 0")
+        if self.evaluation.eval_stages and not self.evaluation.eval_share:
+            raise InputError("eval_stages needs the evaluator: set eval_share above 0")
         if self.network.algorithm == "ppo":
             self._check_ppo()
         else:
@@ -59,6 +62,10 @@ class Config:
             raise InputError("--assist is for one stage: give --world and --stage in place of --stages")
         if self.other_game.is_retro and self.run.workers not in ("auto", self.rollout.consoles):
             raise InputError("stable-retro allows one emulator in a process: leave out --workers, and set --consoles")
+        if trained := [stage for stage in self.held_out_stages if stage in self.game.played_stages]:
+            raise InputError(f"the run trains on {trained[0]}, so it cannot be held out: take it from eval_stages")
+        if self.other_game.env and self.observation.colour == "motion":
+            raise InputError("the motion channel is only for Mario: give --colour gray or rgb")
         if self.other_game.env:
             defaults = {name: SETTINGS[name][1].default for name in SETTINGS}
             refuse_mario_only(name for name, value in self.values().items() if value != defaults[name])
@@ -104,6 +111,10 @@ class Config:
     def title(self) -> str:
         stages = self.game.played_stages
         return self.other_game.env or (",".join(map(str, stages)) if len(stages) <= 4 else f"{len(stages)} stages")
+
+    @property
+    def held_out_stages(self) -> tuple[Stage, ...]:
+        return parse_stages(self.evaluation.eval_stages, self.game.rom) if self.evaluation.eval_stages else ()
 
     @property
     def mario(self) -> MarioTask:

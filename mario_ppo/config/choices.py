@@ -74,7 +74,9 @@ class Choices:
         algorithms = stored["algorithm"], self.own.get("algorithm", stored["algorithm"])
         if len({algorithm in OFF_POLICY for algorithm in algorithms}) > 1:
             raise InputError(f"{algorithms[1]} cannot use a network of {algorithms[0]}: leave out --init-from")
-        inherited = {name: stored[name] for name in (*stage, "actions", "frame_skip", *shaping) if name in stored}
+        inherited = {
+            name: stored[name] for name in (*stage, "rom", "actions", "frame_skip", *shaping) if name in stored
+        }
         return replace(self, preset=self.preset | inherited)
 
 

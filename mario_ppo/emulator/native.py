@@ -77,6 +77,7 @@ class NativeEmulator:
     ) -> Bytes:
         height, width = sampling.offsets.shape[:2]
         pictures = np.empty((len(consoles), 2 if len(earlier) else 1, height, width), np.uint8)
-        where = sum(1 << colour for colour in sampling.colours), sampling.centre, sampling.offsets, width
-        _core.sample(self._cartridge, self._memory, _indices(consoles), shades, *lines, *where, earlier, pictures)
+        colours: int = sum(1 << colour for colour in sampling.colours)
+        view = shades, *lines, colours, sampling.centre, sampling.offsets, int(width)
+        _core.sample(self._cartridge, self._memory, _indices(consoles), *view, earlier, pictures)
         return pictures

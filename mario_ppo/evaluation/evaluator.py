@@ -11,6 +11,7 @@ from mario_ppo.base.batch import Arrays
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.evaluation.plans import Evaluation, EvaluationPlan
 from mario_ppo.evaluation.settings import EvaluationSettings
+from mario_ppo.evaluation.sharpening import sharpened
 from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.settings import NetworkSettings
@@ -57,7 +58,7 @@ class Evaluator:
         build = functools.partial(_Scorer, plan, network, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
-        self._halves = settings.eval_half
+        self._halves, self.sharpness = settings.eval_half, plan.sharpness
         self._pause = settings.eval_pause
         self._paid_off_at = self._rested_at = time.monotonic()
 
@@ -71,6 +72,7 @@ class Evaluator:
         return self._process.busy
 
     def submit(self, version: int, weights: Arrays, every_mode: bool) -> None:
+        weights = sharpened(weights, self.sharpness)
         self.weights = in_half_precision(weights) if self._halves else weights
         self._shared.publish(version, self.weights)
         self._process.submit("evaluate", every_mode)

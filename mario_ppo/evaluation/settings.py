@@ -9,6 +9,8 @@ Mode = Literal["greedy", "sampled", "sticky", "shuffled"]
 MODES: tuple[Mode, ...] = ("greedy", "sampled", "sticky")
 """Those that are played unless one is asked for by name."""
 
+ALL_MODES: tuple[Mode, ...] = (*MODES, "shuffled")
+
 # These define the modes and "solved". They are not settings, so that every score means the same.
 IDLE_FRAMES = 30
 STICKINESS = 0.25
@@ -34,6 +36,19 @@ class EvaluationSettings:
     )
     sticky_mark: float = setting(
         0.6, "The sticky clear rate that a run needs to count as solved.", 0.5, 1, changeable=True
+    )
+    shuffled_mark: float = setting(
+        0.0, "The shuffled clear rate that a run needs before it stops. 0 turns this off.", 0, 1, changeable=True
+    )
+    eval_stages: str = setting(
+        "", "Also score these stages, which the run does not train on. They never affect the run.", changeable=True
+    )
+    eval_sharpness: float = setting(
+        1.0,
+        "Multiply the logits by this before the policy is scored and kept as best, so that it explores less.",
+        1,
+        100,
+        changeable=True,
     )
     eval_average: float = setting(
         0.1,

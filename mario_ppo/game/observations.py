@@ -30,7 +30,7 @@ def _dim() -> Array:
     red, green, blue = PALETTE.astype(int).T
     shades = np.where(_contrast(), 48 + red * 5 // 16 + green // 32 + blue // 64, (PALETTE == 0).all(axis=1))
     shades[_GLITTER] = shades[_GLITTER[-1]]  # or coins would seem to move
-    return shades
+    return np.asarray(shades)
 
 
 # For each channel of the observation, the value of each NES colour.

@@ -18,7 +18,8 @@ class NetworkSettings:
     )
     encoder: str = setting(
         "shallow",
-        "What reads the picture: shallow, small, classic, nature, impala, resnet18, or your own as MODULE:NAME.",
+        "What reads the picture: shallow, medium, small, classic, nature, impala, resnet18, "
+        "or your own as MODULE:NAME.",
     )
     pretrained: bool = setting(False, "Start resnet18 from ImageNet weights, which are downloaded.")
     hidden: int = setting(192, "The width of the layer that the actor and the critic read.", 1, 8192)

@@ -26,6 +26,7 @@ class RunFolder:
         self.metrics = path / "metrics.csv"
         self.evaluations = path / "eval.csv"
         self.stage_scores = path / "eval_stages.csv"
+        self.held_out = path / "held_out.csv"
         self.episodes = path / "episodes.csv"
         self.history = path / history.FOLDER
         self.summary = path / "summary.json"
@@ -60,7 +61,8 @@ class RunFolder:
     def extra_best(self, saved_path: str, settings: Values) -> list[Path]:
         if not saved_path:
             return []
-        stages = parse_stages(settings.get("stages") or f"{settings['world']}-{settings['stage']}")
+        rom = settings.get("rom", "smb")
+        stages = parse_stages(settings.get("stages") or f"{settings['world']}-{settings['stage']}", rom)
         return [expanded(saved_path) / f"{saved_name(*stage)}_{self._unique_name}.safetensors" for stage in stages]
 
     @property
@@ -83,7 +85,7 @@ class RunFolder:
         return [path for path in (self.latest, self.previous, *reversed(self.numbered())) if exists(path)]
 
     def check_unused(self) -> None:
-        tables = self.metrics, self.evaluations, self.stage_scores, self.episodes, self.history
+        tables = self.metrics, self.evaluations, self.stage_scores, self.held_out, self.episodes, self.history
         plots = self.path / "reward.pdf", self.path / "return.pdf"
         ours = self.config, *tables, self.summary, self.tensorboard, self.best, self.buffer, *plots
         taken = [*self.resumable(), *filter(exists, ours)]

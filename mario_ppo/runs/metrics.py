@@ -29,7 +29,13 @@ EVALUATIONS = (
 )
 STAGE_SCORES = ("update", "steps", "world", "stage", "mode", "episodes", "clear_rate", "mean_x", "mean_return")
 EPISODES = ("update", "world", "stage", "start", "outcome", "x", "steps", "reward")
-COLUMNS = {"metrics": METRICS, "eval": EVALUATIONS, "eval_stages": STAGE_SCORES, "episodes": EPISODES}
+COLUMNS = {
+    "metrics": METRICS,
+    "eval": EVALUATIONS,
+    "eval_stages": STAGE_SCORES,
+    "held_out": STAGE_SCORES,
+    "episodes": EPISODES,
+}
 """By the name of the table's file."""
 
 OnUpdate = Callable[[dict[str, float]], object]

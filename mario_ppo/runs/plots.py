@@ -93,4 +93,21 @@ def run_plots(folder: Path, title: str) -> dict[str, bytes]:
         figure = Figure((7, 4), layout="constrained")
         draw_curves(figure.add_subplot(), {title: [curves]}, column)
         files[name] = to_bytes(figure, "pdf")
+    if (table := RunFolder(folder).held_out).exists():
+        files["held_out.pdf"] = to_bytes(_held_out_figure(table), "pdf")
     return files
+
+
+def _held_out_figure(table: Path) -> Figure:
+    stages: dict[str, list[list[float]]] = {}
+    for row in read_rows(table):
+        figures = [float(row[name]) for name in ("steps", "clear_rate", "mean_x")]
+        stages.setdefault(f"{row['world']}-{row['stage']}", []).append(figures)
+    figure = Figure((7, 6), layout="constrained")
+    for place, label in enumerate(("held-out episodes cleared (share)", "their final x (pixels)"), start=1):
+        axes = figure.add_subplot(2, 1, place, xlabel=STEPS_LABEL, ylabel=label)
+        for stage, rows in stages.items():
+            axes.plot(*np.array(rows)[:, [0, place]].T, marker=".", label=stage)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        finish_axes(axes)
+    return figure

@@ -57,6 +57,10 @@ class Verdict:
     """By their columns in eval.csv."""
 
     stage_figures: list[Row] = field(default_factory=list)
+    held_out_figures: list[Row] = field(default_factory=list)
+    sharpness: float = 1.0
+    """What the logits of the scored weights were multiplied by."""
+
     greedy_age: float = 0.0
     """The seconds since its greedy episode ended."""
 
@@ -96,6 +100,11 @@ class Recorder:
     def weights(self) -> Arrays:
         return (self._snapshot or self._start).weights
 
+    @property
+    def start_is_unscored(self) -> bool:
+        """Whether it starts from another run's weights, which have yet to be scored."""
+        return bool(self._start.about.get("fine_tuned")) and not self.progress.update and self._best_rank is None
+
     def record_search(self, search_steps: int) -> None:
         """Count the run's search steps so far. A search that was stopped starts again, and so does its count."""
         self.progress.steps += search_steps - self.progress.search_steps
@@ -134,6 +143,7 @@ class Recorder:
         is_best = self._best_rank is None or verdict.rank > self._best_rank
         if is_best:
             about = self._start.about | {"score": row, "rank": verdict.rank, "guide_used": progress.guide_used}
+            about |= {"sharpness": verdict.sharpness} if verdict.sharpness != 1 else {}
             for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, settings)):
                 write_durably(path, Checkpoint(settings, weights, when, about).to_bytes())
             self._best_rank = verdict.rank
@@ -143,8 +153,10 @@ class Recorder:
         progress.solved |= verdict.solved
         if row.get("greedy_clear_rate") == 1 and progress.first_greedy_clear_seconds is None:
             progress.first_greedy_clear_seconds = row["seconds"] - verdict.greedy_age
-        if table := self._tables.get("stage_scores"):
-            table.append({**when, **each, **metrics.stage_cells(str(each["stage"]))} for each in verdict.stage_figures)
+        for name, figures in ("stage_scores", verdict.stage_figures), ("held_out", verdict.held_out_figures):
+            if table := self._tables.get(name):
+                table.append({**when, **each, **metrics.stage_cells(str(each["stage"]))} for each in figures)
+        self._tables["evaluations"].widen(row)  # for shuffled episodes and held-out stages
         self._tables["evaluations"].append([row])
         self._flush("eval", row)
         return is_best
@@ -171,6 +183,8 @@ class Recorder:
         wanted["evaluations"] = folder.evaluations, evaluated
         if many_stages:
             wanted["stage_scores"] = folder.stage_scores, evaluated
+        if self._start.settings.get("eval_stages") or folder.held_out.exists():
+            wanted["held_out"] = folder.held_out, evaluated
         unwritten = (self._start.training or {}).get("unwritten_rows", {})
         tables = {
             name: Table(path, metrics.COLUMNS[path.stem], update, unwritten.get(name, []))
@@ -201,5 +215,8 @@ class Recorder:
     def _stored_best_rank(self) -> list[float] | None:
         with contextlib.suppress(DamagedCheckpoint):
             if self.folder.best.exists():
-                return read_checkpoint(self.folder.best).about.get("rank")
+                rank: list[float] | None = read_checkpoint(self.folder.best).about.get("rank")
+                if rank and rank[0] and not self.progress.met_marks and self.progress.update:
+                    return [0.0, *rank[1:]]  # the marks have been raised, so one that meets the new ones is better
+                return rank
         return None

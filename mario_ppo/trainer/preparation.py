@@ -11,7 +11,7 @@ from mario_ppo.base import user_code
 from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
-from mario_ppo.config import Config
+from mario_ppo.config import Config, as_meant
 from mario_ppo.config.algorithms import refuse_unused
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage
 from mario_ppo.config.files import check_storable, is_as_written
@@ -25,13 +25,14 @@ from mario_ppo.game.stages import Stage
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import locked
+from mario_ppo.trainer import fine_tuning
 from mario_ppo.trainer.placement import check_machine, policy_on_device
 from mario_ppo.trainer.state import TrainingState
 
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.policy import Policy
 
-_MARKS = "sampled_mark", "sticky_mark", "eval_episodes", "target_return"
+_MARKS = "sampled_mark", "sticky_mark", "shuffled_mark", "eval_episodes", "target_return"
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,11 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
         folder.check_unused()
 
     start, values = stored or Checkpoint({}, policy.weights(), {}), config.values()
-    if any(_is_raised(start.settings.get(mark), values[mark]) for mark in _MARKS):
+    if any(_is_raised(as_meant(start.settings, start.format).get(mark, values[mark]), values[mark]) for mark in _MARKS):
         start.progress.update(met_marks=False, solved=False)
     about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
+    if start.about.get("fine_tuned") or (request.init_from and not stored):
+        about["fine_tuned"] = True
     edited = exists(folder.config) and not is_as_written(folder.config, start.settings, values)
     start = Checkpoint(values, start.weights, start.progress, about, start.training or training.to_json())
     return Prepared(policy, folder, start, edited)
@@ -129,7 +132,7 @@ def _check_actions(config: Config) -> None:
 
 def _only_stage(choices: Choices) -> Stage | None:
     """The run's stage, unless it has several."""
-    place = {name: choices.own[name] for name in ("world", "stage", "stages") if name in choices.own}
+    place = {name: choices.own[name] for name in ("world", "stage", "stages", "rom") if name in choices.own}
     first, *others = GameSettings(**place).played_stages
     return None if others else first
 
@@ -140,16 +143,18 @@ def _is_raised(before: object, now: object) -> bool:
 
 def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Arrays | None]:
     """The run's settings, and its weights unless it starts from nothing."""
-    choices, source = request.choices, stored
+    choices, weights = request.choices, None
     check_one_choice_of_stage(choices.own)
-    if request.init_from:
-        source = stored or find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
-        choices = choices.inheriting(source)
+    if request.init_from and stored:
+        choices = fine_tuning.for_resuming(choices, stored)
+    elif request.init_from:
+        source = find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
+        choices, weights = fine_tuning.for_new_run(choices, source), fine_tuning.starting_weights(source)
     if not (stored and request.run_dir):
         config = choices.config()
         if request.init_from:  # its encoder is inherited
             check_trusted(config.values(), choices.own, request.init_from)
-        return config, source.weights if source else None
+        return config, weights
     values = choices.preset | choices.own
     if stored.settings.get("env"):
         values.pop("guide", None)  # a preset may set it, and another game has no use for it
@@ -164,6 +169,8 @@ def _given_help(config: Config) -> TrainingState:
     guidance, stages = config.guidance, config.game.played_stages
     if guidance.guide_from:
         replay = read_replay(path := expanded(guidance.guide_from))
+        if replay.rom != config.game.rom:
+            raise InputError(f"{path} is of {replay.rom}, not {config.game.rom}: give --rom {replay.rom}")
         if replay.stage not in stages:
             raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
         if replay.random_state or replay.lives:
@@ -175,6 +182,6 @@ def _given_help(config: Config) -> TrainingState:
     if guidance.assist:
         from mario_ppo.agents.assistant import Assistant
 
-        assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x, config.values())
+        assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x, config.values(), config.game.rom)
         return TrainingState(head_starts=assistant.training_starts(str(stages[0]), config.run.seed, config.run.backend))
     return TrainingState()

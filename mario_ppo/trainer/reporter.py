@@ -26,7 +26,7 @@ def _plan(config: Config, mario: MarioTask | None) -> EvaluationPlan:
     if not mario:
         return ReturnPlan(config.other_task, config.evaluation)
     unguided = dataclasses.replace(config.mario, head_starts=mario.head_starts)
-    return MarioPlan(unguided, config.evaluation, with_replay=config.run.render or config.run.video)
+    return MarioPlan(unguided, config.evaluation, config.run.render or config.run.video, config.held_out_stages)
 
 
 def _with_clips_for_wandb(config: Config) -> Config:
@@ -69,6 +69,8 @@ class Reporter:
         self._progress.seconds = self._recorder.seconds  # so that starting up is not charged to the first update's rate
         self._display = Display(title, self._config.run)
         self._stack.callback(self._display.close)
+        if self._evaluator and self._recorder.start_is_unscored:  # so that `best` is never worse than the start
+            self._submit(self._evaluator, every_mode=False)
 
     def record(self, metrics: UpdateMetrics, snapshot: Snapshot) -> None:
         with self._interrupts.held():
@@ -134,6 +136,8 @@ class Reporter:
             rank=evaluation.rank,
             figures=evaluation.figures(),
             stage_figures=[vars(score) for score in evaluation.stage_scores],
+            held_out_figures=[vars(score) for score in evaluation.held_out],
+            sharpness=self._evaluator.sharpness,
             # The bounds hold even if the wall clock was set, or the machine slept, meanwhile.
             greedy_age=min(max(time.time() - evaluation.greedy_ended_at, 0), waited),
         )

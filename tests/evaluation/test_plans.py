@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from mario_ppo.config import Config
@@ -8,8 +9,10 @@ from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.networks.actor_critic import make_policy
+from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.episodes import ended
 from tests.helpers import train_here
+from tests.running import rows
 
 CONFIG = Config()
 
@@ -24,9 +27,10 @@ def failing(monkeypatch, failures):
     monkeypatch.setattr(plans, "play_episodes", play)
 
 
-def evaluate(every_mode=False):
+def evaluate(every_mode=False, **values):
     weights = SharedWeights(make_policy(CONFIG.task.spec, CONFIG.network, 0).weights())
-    judge = evaluator._Scorer(plans.MarioPlan(CONFIG.task, CONFIG.evaluation), CONFIG.network, 0, weights, False)
+    plan = plans.MarioPlan(CONFIG.task, CONFIG.updated(values).evaluation)
+    judge = evaluator._Scorer(plan, CONFIG.network, 0, weights, False)
     return judge.evaluate(every_mode)
 
 
@@ -104,3 +108,38 @@ def test_several_stages_are_solved_only_when_each_is(monkeypatch):
     evaluation = plan.evaluate(None, 0, every_mode=False)
     assert not evaluation.met_marks
     assert [(s.stage, s.clear_rate) for s in evaluation.stage_scores if s.mode == "sticky"] == [("1-1", 1), ("1-2", 0)]
+
+
+def test_a_shuffled_mark_must_be_met_too_and_ranks_those_that_reach_it(monkeypatch):
+    results = []
+    for failures in {"sticky": range(59, 100)}, {"shuffled": range(179, 200)}, {"shuffled": range(180, 200)}:
+        failing(monkeypatch, failures)
+        results.append(evaluate(shuffled_mark=0.9))
+    assert [(each.met_marks, each.scores[-1].mode) for each in results] == [
+        (False, "sticky"),
+        (False, "shuffled"),
+        (True, "shuffled"),
+    ]
+    assert results[0].rank < results[1].rank < results[2].rank
+
+
+def test_after_the_marks_rise_best_is_a_policy_that_meets_the_new_ones(monkeypatch, tmp_path):
+    failing(monkeypatch, {"sampled": range(195, 200)})
+    train_here(tmp_path, 50, eval_share=1)
+    failing(monkeypatch, {"sticky": range(90, 100)})  # a lower sticky rate, which alone would rank lower
+    assert train_here(tmp_path, 50, eval_share=1, shuffled_mark=0.9)["ended"] == "solved"
+    assert read_checkpoint(tmp_path / "checkpoints/best.safetensors").about["score"]["shuffled_clear_rate"] == 1
+    assert [row["shuffled_episodes"] for row in rows(tmp_path / "eval.csv")][:2] == ["", "200"]
+
+
+def test_best_is_sharpened_and_training_is_not(monkeypatch, tmp_path):
+    failing(monkeypatch, {})
+    plain, sharp = (train_here(tmp_path / str(n), 50, eval_share=1, eval_sharpness=n) for n in (1, 4))
+    assert plain["weights_sha256"] == sharp["weights_sha256"]
+    plain, sharp = (read_checkpoint(tmp_path / name / "checkpoints/best.safetensors").weights for name in "14")
+    assert np.array_equal(4 * plain["actor.weight"], sharp["actor.weight"])
+    assert np.array_equal(plain["critic.weight"], sharp["critic.weight"])
+
+    train_here(tmp_path / "on", 0, init_from=tmp_path / "4")
+    weights = read_checkpoint(tmp_path / "on/checkpoints/latest.safetensors").weights
+    assert np.array_equal(weights["actor.weight"], plain["actor.weight"])

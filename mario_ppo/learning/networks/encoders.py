@@ -41,8 +41,14 @@ def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Modul
 
 
 def shallow(shape: Shape, hidden: int) -> nn.Module:
-    """For a view that follows the player: there a thing's place is what matters, and further convolutions blur it."""
+    """One convolution: the fastest, but it must learn each enemy anew in each place."""
     layers = Patches(shape[0], 12), ChannelsLast()
+    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+
+
+def medium(shape: Shape, hidden: int) -> nn.Module:
+    """The second convolution lets what is learned about an enemy in one place hold in others."""
+    layers = Patches(shape[0], 16), nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.ReLU(inplace=True), ChannelsLast()
     return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
@@ -95,6 +101,7 @@ def resnet18(shape: Shape, hidden: int) -> nn.Module:
 
 ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
     "shallow": shallow,
+    "medium": medium,
     "small": small,
     "classic": classic,
     "nature": nature,

@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mario_ppo
+from mario_ppo.runs.checkpoint import read_checkpoint
+from tests.helpers import train_here
+from tests.running import rows
+
+MODEL = Path(__file__).parents[2] / "models" / "1-1.safetensors"
+
+
+def settings(run):
+    return read_checkpoint(run / "checkpoints/latest.safetensors").settings
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    train_here(folder := tmp_path_factory.mktemp("source"), 1, gamma=0.9, clear_reward=7, stages="1-1,1-2")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("values", "lr", "imitation"),
+    [
+        ({"stage": 2}, 4e-4, 0),
+        ({"stage": 3}, 2e-3, 0.03),
+        ({"stage": 2, "rom": "lost-levels"}, 2e-3, 0.03),
+        ({"lr": 0.01}, 0.01, 0),
+    ],
+)
+def test_it_keeps_what_the_critic_learned_and_is_gentle_on_stages_that_it_knows(
+    source, tmp_path, values, lr, imitation
+):
+    for updates in 1, 2:  # the same command again resumes
+        train_here(tmp_path, updates, init_from=source, **values)
+    found = settings(tmp_path)
+    assert (found["gamma"], found["clear_reward"], found["imitation_weight"]) == (0.9, 7, imitation)
+    assert float(rows(tmp_path / "metrics.csv")[0]["lr"]) == pytest.approx(lr)
+
+
+def test_a_model_that_ended_cautious_passes_on_its_larger_death_penalty(tmp_path):
+    for stage, penalty in ("1-1", 2), ("8-3", 6):
+        mario_ppo.train(
+            tmp_path / stage, init_from="builtin:stages", stages=stage, total_steps=0, eval_share=0, workers=0
+        )
+        assert settings(tmp_path / stage)["death_penalty"] == penalty
+
+
+def test_best_stays_the_starting_weights_when_training_ruins_them(tmp_path):
+    ruinous = {"lr": 1.0, "consoles": 4, "total_steps": 256, "eval_max_steps": 150, "eval_pause": 0, "eval_share": 1}
+    mario_ppo.train(tmp_path, init_from=MODEL, workers=0, **ruinous)
+    assert [row["update"] for row in rows(tmp_path / "eval.csv")][::2] == ["0", "2"]
+    best, start = (read_checkpoint(p) for p in (tmp_path / "checkpoints/best.safetensors", MODEL))
+    assert all(np.array_equal(array, best.weights[name]) for name, array in start.weights.items())
