@@ -33,6 +33,9 @@ class Schedule:
         """`age` is the steps since episodes began to clear the stage."""
         return self.guide.imitation_weight * (1 - age / self.guide.imitation_steps)
 
+    def teacher_weight(self, steps: int) -> float:
+        return self.guide.teacher_weight * self._annealed(self.guide.teacher_floor, steps)
+
     def phase(self, steps: int) -> Phase:
         """How guided consoles practise."""
         if 0 < self.guide.caution_after <= steps:

@@ -15,7 +15,7 @@ MODEL_FILE = "model.safetensors"
 _PREFIX = re.compile(r"hf:/+", re.IGNORECASE)  # a Path keeps only one of the two slashes
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _LOG_IN = "run hf auth login, or set HF_TOKEN"
-_PATHS = "log_path", "saved_path", "guide_from", "assist"
+_PATHS = "log_path", "saved_path", "guide_from", "assist", "teachers"
 
 
 def for_sharing(checkpoint: Checkpoint) -> Checkpoint:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.agents import original
-from mario_ppo.base.files import expanded
+from mario_ppo.base.files import exists, expanded
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.settings import Values, setting
 from mario_ppo.base.terminal import say, tell
@@ -92,11 +92,12 @@ def main(words: Sequence[str]) -> None:
     own: Values = (
         ({"device": "cuda"} if options.gpus or options.gpus_per_run else {}) | chosen.own | {"max_cores": share}
     )
-    own |= {name: str(expanded(own[name]).resolve()) for name in ("guide_from", "assist") if own.get(name)}
+    paths = {name: expanded(own[name]) for name in ("guide_from", "assist", "teachers") if own.get(name)}
+    own |= {name: str(path.resolve()) for name, path in paths.items() if exists(path)}  # builtin:stages is no file
     changes = variants(options.sweep, options.compare)
     jobs = plan(dataclasses.replace(chosen, own=own), changes, options.seeds, options.episodes)
 
-    for job in {(job.variant, job.stage if own.get("guide_from") else ""): job for job in jobs}.values():
+    for job in {(job.variant, job.stage if paths else ""): job for job in jobs}.values():
         check_on_this_machine(Config().updated(job.values))
 
     def connect() -> Executor:

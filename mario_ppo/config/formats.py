@@ -48,6 +48,9 @@ _FORMAT_1 = {
     "imitation_steps": 500_000,
     "polish_after": 0,
     "caution_after": 0,
+    "teachers": "",
+    "teacher_weight": 1.0,
+    "teacher_floor": 0.1,
     "assist": "",
     "assist_until_x": 0,
     # [observation]

@@ -29,6 +29,11 @@ class GuideSettings:
     caution_after: int = setting(
         1_750_000, "From this step on, the guide triples the death penalty. 0 turns this off.", 0
     )
+    teachers: str = setting(
+        "", "A folder of models, one for each stage, whose choices the policy learns to copy.", changeable=True
+    )
+    teacher_weight: float = setting(1.0, "The starting weight of the loss that copies the teachers.", 0, 100)
+    teacher_floor: float = setting(0.1, "The share of teacher_weight that is left after anneal_steps.", 0, 1)
     assist: str = setting("", "A checkpoint whose frozen policy plays the start of each episode.")
     assist_until_x: int = setting(0, "The x at which the assisting policy hands over.", 0, 100_000)
 

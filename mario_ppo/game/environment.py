@@ -54,13 +54,16 @@ class MarioTask:
     own_actions: tuple[int, ...] = ()
     """If there are any, these controller bytes take the place of the game's set of actions."""
 
+    names_stage: bool = False
+    """Add the stage's index to the observation, for choosing a teacher. The policy is built without it."""
+
     @property
     def action_buttons(self) -> tuple[int, ...]:
         return self.own_actions or ACTION_SETS[self.game.actions]
 
     @property
     def spec(self) -> Spec:
-        return observation_spec(self.observation, len(self.action_buttons))
+        return observation_spec(self.observation, len(self.action_buttons), self.names_stage)
 
     def make(self, slots: range, seed: int, observations: Arrays) -> "MarioEnv":
         return MarioEnv(self, slots, seed, observations)

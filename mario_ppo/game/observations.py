@@ -47,11 +47,13 @@ def picture_channels(settings: ObservationSettings) -> int:
     return len(SHADES[settings.colour]) + (settings.colour == "motion")
 
 
-def observation_spec(settings: ObservationSettings, action_count: int) -> Spec:
+def observation_spec(settings: ObservationSettings, action_count: int, names_stage: bool = False) -> Spec:
     channels = settings.stack * picture_channels(settings)
     shapes: dict[str, tuple[int, ...]] = {"frames": (channels, settings.height, settings.width)}
     if settings.past_actions:
         shapes["past_actions"] = (settings.past_actions, action_count)  # one-hot, oldest first
+    if names_stage:
+        shapes["stage"] = (1,)
     return Spec({name: (shape, "uint8") for name, shape in shapes.items()}, action_count)
 
 

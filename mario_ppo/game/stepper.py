@@ -46,6 +46,8 @@ class Stepper:
         self.facts.watched[console] = facts.watched[0]
         self._camera.remember(only)
         restart_stack(self._observations, console, self._camera.look(only)[0])
+        if "stage" in self._observations:
+            self._observations["stage"][console] = facts.stage_index
         return facts
 
     def step(self, consoles: Indices, buttons: Bytes, actions: Array) -> Stepped:

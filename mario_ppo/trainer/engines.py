@@ -13,7 +13,9 @@ from mario_ppo.base import randomness
 from mario_ppo.base.batch import Task
 from mario_ppo.config import Config
 from mario_ppo.explore.curriculum import Curriculum
+from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.learning.algorithm import Algorithm
+from mario_ppo.learning.algorithms.distillation import Distillation
 from mario_ppo.learning.assembly import make_ppo, make_td3
 from mario_ppo.learning.networks.actor_critic import ActorCritic
 from mario_ppo.learning.networks.deterministic import DeterministicPolicy
@@ -26,6 +28,7 @@ from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.schedule import Schedule
 from mario_ppo.trainer.state import RankState, TrainingState
+from mario_ppo.trainer.teachers import read_teachers
 from mario_ppo.training import Monitor, Training
 from mario_ppo.workers.pool import Pool
 
@@ -72,7 +75,7 @@ class Synchronous:
     def start(self, stored: TrainingState, updates: int, curriculum: Curriculum, schedule: Schedule) -> Loop:
         rollout, team = self._parts.config.rollout, self._parts.team
         own = stored.of_rank(team.rank)
-        self._algorithm = self._make_algorithm(own.learner)
+        self._algorithm = self._make_algorithm(own.learner, schedule)
         if own.learner:
             self._algorithm.load_state(own.learner)
         self._pipeline = make_pipeline(self._pool, self._algorithm.actor(), rollout, self._seed)
@@ -90,10 +93,12 @@ class Synchronous:
     def cancel(self) -> None:
         self._pipeline.cancel()
 
-    def _make_algorithm(self, stored: LearnerState | None) -> Algorithm[Any]:
+    def _make_algorithm(self, stored: LearnerState | None, schedule: Schedule) -> Algorithm[Any]:
         config, policy, recorder = self._parts.config, self._parts.policy, self._parts.recorder
         if isinstance(policy, ActorCritic):
-            return make_ppo(policy, config.ppo, config.rollout.consoles, self._seed, self._parts.team)
+            ppo = make_ppo(policy, config.ppo, config.rollout.consoles, self._seed, self._parts.team)
+            teachers = {ALL_STAGES.index(s): each.to(policy.device) for s, each in read_teachers(config).items()}
+            return Distillation(ppo, teachers, "stage", schedule.teacher_weight) if teachers else ppo
         assert isinstance(policy, DeterministicPolicy) and recorder
         td3 = make_td3(policy, config.ppo, config.off_policy, config.rollout.consoles, self._seed)
         recorder.buffer_files = BufferFiles(recorder.folder.buffer, td3.replay.buffer)

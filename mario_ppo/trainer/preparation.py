@@ -25,7 +25,7 @@ from mario_ppo.game.stages import Stage
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import locked
-from mario_ppo.trainer import fine_tuning
+from mario_ppo.trainer import fine_tuning, teachers
 from mario_ppo.trainer.placement import check_machine, policy_on_device
 from mario_ppo.trainer.state import TrainingState
 
@@ -81,6 +81,7 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
             f"this run has {before} ranks, not {ranks}: resume it with as many, or start a new run with --init-from"
         )
 
+    taught_by = teachers.fingerprint(config, stored)
     config, policy = policy_on_device(config, weights, request.run_dir if stored else request.init_from)
     for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
         check_writable(expanded(shared_folder) / "check")
@@ -95,6 +96,7 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
     if any(_is_raised(as_meant(start.settings, start.format).get(mark, values[mark]), values[mark]) for mark in _MARKS):
         start.progress.update(met_marks=False, solved=False)
     about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
+    about |= {"teachers_sha256": taught_by} if taught_by else {}
     if start.about.get("fine_tuned") or (request.init_from and not stored):
         about["fine_tuned"] = True
     edited = exists(folder.config) and not is_as_written(folder.config, start.settings, values)
@@ -111,6 +113,7 @@ def check_on_this_machine(config: Config) -> None:
     _check_actions(config)
     if config.guidance.guide_from:
         _given_help(config)
+    teachers.read_teachers(config)
     make_policy(config.task.spec, config.network, seed=0)
 
 
@@ -145,7 +148,10 @@ def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Array
     """The run's settings, and its weights unless it starts from nothing."""
     choices, weights = request.choices, None
     check_one_choice_of_stage(choices.own)
-    if request.init_from and stored:
+    is_taught = bool(choices.own.get("teachers"))
+    if is_taught and not stored:
+        choices = teachers.for_student(choices)
+    if stored and (request.init_from or is_taught):
         choices = fine_tuning.for_resuming(choices, stored)
     elif request.init_from:
         source = find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))

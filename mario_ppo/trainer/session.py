@@ -46,7 +46,8 @@ class Session:
         self._recorder, self._policy = recorder, policy
         mario = None
         if not config.other_game.env:
-            mario = dataclasses.replace(GuidedTask(**vars(config.mario)), head_starts=tuple(stored.head_starts))
+            guided, is_taught = GuidedTask(**vars(config.mario)), bool(config.guidance.teachers)
+            mario = dataclasses.replace(guided, head_starts=tuple(stored.head_starts), names_stage=is_taught)
         with interrupts.held():  # so that no process is started without being closed
             self._engine = make_engine(Parts(config, mario or config.task, policy, team, recorder, stack))
             self._reporter = Reporter(config, mario, recorder, interrupts, stack, on_update) if recorder else None

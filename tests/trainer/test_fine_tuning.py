@@ -50,7 +50,7 @@ def test_a_model_that_ended_cautious_passes_on_its_larger_death_penalty(tmp_path
 
 def test_best_stays_the_starting_weights_when_training_ruins_them(tmp_path):
     ruinous = {"lr": 1.0, "consoles": 4, "total_steps": 256, "eval_max_steps": 150, "eval_pause": 0, "eval_share": 1}
-    mario_ppo.train(tmp_path, init_from=MODEL, workers=0, **ruinous)
+    mario_ppo.train(tmp_path, init_from=MODEL, workers=0, threads=1, **ruinous)
     assert [row["update"] for row in rows(tmp_path / "eval.csv")][::2] == ["0", "2"]
     best, start = (read_checkpoint(p) for p in (tmp_path / "checkpoints/best.safetensors", MODEL))
     assert all(np.array_equal(array, best.weights[name]) for name, array in start.weights.items())

@@ -1,0 +1,95 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import mario_ppo
+from mario_ppo.config import Config
+from mario_ppo.errors import InputError
+from mario_ppo.game.stages import Stage
+from mario_ppo.learning.algorithms.distillation import Distillation
+from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.trainer.teachers import read_teachers
+from tests.helpers import train_here
+from tests.running import rows
+
+MODELS = Path(__file__).parents[2] / "models"
+THEIR_SIZE = {"height": 48, "width": 64}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "teachers").mkdir()
+    for stage in "1-1", "2-2":
+        shutil.copy(MODELS / f"{stage}.safetensors", folder)
+    return folder
+
+
+def test_each_step_is_advised_by_the_teacher_of_its_stage_wherever_the_episode_began(folder, tmp_path, monkeypatch):
+    calls, advice = [], Distillation.advice
+
+    def noting(self, observations):
+        calls.append((observations, advice(self, observations)))
+        return calls[-1][1]
+
+    monkeypatch.setattr(Distillation, "advice", noting)
+    train_here(tmp_path / "run", 10, teachers=folder, guide="on", **THEIR_SIZE)
+    assert {"stage", "route", "retry"} <= {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
+
+    seen = {name: torch.cat([each[name] for each, _ in calls]).flatten(0, 1) for name in calls[0][0]}
+    given = torch.cat([each for _, each in calls]).flatten(0, 1)
+    assert set(seen["stage"].flatten().tolist()) == {0, 5}
+    teachers = read_teachers(Config().updated({"teachers": folder, "stages": "1-1,2-2"}))
+    for stage, index in (Stage(1, 1), 0), (Stage(2, 2), 5):
+        agrees = torch.isclose(teachers[stage](seen).distribution.log_probs, given, atol=1e-3).all(dim=1)
+        assert agrees.tolist() == (seen["stage"][:, 0] == index).tolist()
+
+
+def test_a_student_learns_to_copy_and_plays_without_being_told_the_stage(tmp_path):
+    small = {"consoles": 8, "rollout_steps": 32, "total_steps": 6144, "hidden": 32, "workers": 0, "eval_share": 0}
+    for name, weight in ("taught", 1), ("untaught", 0):
+        mario_ppo.train(tmp_path / name, teachers=MODELS / "1-1.safetensors", teacher_weight=weight, threads=1, **small)
+    taught, untaught = (
+        np.mean([float(row["teacher_loss"]) for row in rows(tmp_path / name / "metrics.csv")[-4:]])
+        for name in ("taught", "untaught")
+    )
+    assert taught < 0.75 * untaught
+    observation, _ = (agent := mario_ppo.load(tmp_path / "taught")).make_env().reset(seed=0)
+    assert set(observation) == {"frames", "past_actions"}
+    assert agent.act(observation) in range(agent.make_env().action_space.n)
+
+
+def test_it_resumes_exactly_with_the_same_teachers_wherever_they_lie_and_with_no_others(folder, tmp_path):
+    whole = train_here(tmp_path / "whole", 4, teachers=folder, **THEIR_SIZE)
+    train_here(run := tmp_path / "broken", 2, teachers=folder, **THEIR_SIZE)
+    assert read_checkpoint(run / "checkpoints" / "latest.safetensors").settings["stages"] == "1-1,2-2"
+    moved = folder.rename(tmp_path / "moved")
+    assert train_here(run, 4, teachers=moved, **THEIR_SIZE)["weights_sha256"] == whole["weights_sha256"]
+
+    shutil.copy(MODELS / "7-2.safetensors", moved / "2-2.safetensors")
+    for teachers in moved, "":
+        with pytest.raises(InputError, match=r"teachers cannot change.*same models"):
+            train_here(run, 5, teachers=teachers, **THEIR_SIZE)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"width": 32}, "has width 64, and the student 32: leave out --width"),
+        ({"stage": 3}, "has no 1-3.safetensors"),
+        ({"algorithm": "a3c"}, "a3c does not use teachers"),
+        ({"env": "CartPole-v1"}, "teachers is only for Mario"),
+    ],
+)
+def test_teachers_that_do_not_fit_are_refused_before_anything_is_written(folder, tmp_path, values, cause):
+    with pytest.raises(InputError, match=cause):
+        mario_ppo.train(tmp_path / "run", teachers=folder, **values)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_teacher_with_memory_is_refused(tmp_path):
+    train_here(tmp_path / "teacher", 1, lstm=True)
+    with pytest.raises(InputError, match="have no LSTM"):
+        train_here(tmp_path / "run", 1, teachers=tmp_path / "teacher")
