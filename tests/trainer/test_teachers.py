@@ -13,7 +13,7 @@ from mario_ppo.learning.algorithms.distillation import Distillation
 from mario_ppo.runs.checkpoint import read_checkpoint
 from mario_ppo.trainer.teachers import read_teachers
 from tests.helpers import train_here
-from tests.running import rows
+from tests.running import SMALL, rows
 
 MODELS = Path(__file__).parents[2] / "models"
 THEIR_SIZE = {"height": 48, "width": 64}
@@ -35,7 +35,8 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage_wherever_the_episode_b
         return calls[-1][1]
 
     monkeypatch.setattr(Distillation, "advice", noting)
-    train_here(tmp_path / "run", 10, teachers=folder, guide="on", **THEIR_SIZE)
+    values = SMALL | THEIR_SIZE | {"workers": 0, "guide": "on"}
+    mario_ppo.train(tmp_path / "run", teachers=folder, on_update=lambda metrics: metrics["update"] == 16, **values)
     assert {"stage", "route", "retry"} <= {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
 
     seen = {name: torch.cat([each[name] for each, _ in calls]).flatten(0, 1) for name in calls[0][0]}
@@ -48,7 +49,7 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage_wherever_the_episode_b
 
 
 def test_a_student_learns_to_copy_and_plays_without_being_told_the_stage(tmp_path):
-    small = {"consoles": 8, "rollout_steps": 32, "total_steps": 6144, "hidden": 32, "workers": 0, "eval_share": 0}
+    small = {"consoles": 8, "rollout_steps": 32, "total_steps": 4096, "hidden": 32, "workers": 0, "eval_share": 0}
     for name, weight in ("taught", 1), ("untaught", 0):
         mario_ppo.train(tmp_path / name, teachers=MODELS / "1-1.safetensors", teacher_weight=weight, threads=1, **small)
     taught, untaught = (
