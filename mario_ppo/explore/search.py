@@ -8,7 +8,7 @@ import numpy as np
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Array
 from mario_ppo.emulator import Backend, resolve_backend
-from mario_ppo.emulator.interface import Indices
+from mario_ppo.emulator.interface import SCREEN_WIDTH, Indices
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
 from mario_ppo.game.actions import ACTION_SETS, DOWN, RIGHT, UP
@@ -22,6 +22,7 @@ _CONSOLES = 32
 _STEPS_PER_TRY = 24
 _REPEAT_CHANCE = 0.75
 _RIGHT_ODDS = 4.0  # against any other action
+_STUCK_STEPS = 200_000  # without getting further, before hidden blocks are looked for
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ def require_snapshots(backend: Backend, what: str) -> None:
         raise InputError(f"{what} needs the native backend's snapshots: use it, which may take a C compiler to build")
 
 
-def _cells(facts: Facts) -> Iterator[tuple[int, ...] | None]:
+def _cells(facts: Facts, coins_from_x: float) -> Iterator[tuple[int, ...] | None]:
     """The key that tells each console's place from others. None in the air, and on a maze's wrong path."""
     in_castle = facts.equals(memory.AREA_TYPE, memory.CASTLE)
-    coins = facts[memory.COINS] * in_castle  # there, a coin may be a hidden block that has become a step
+    # A coin may be a hidden block that has become a step. To count every coin would multiply the places.
+    coins = facts[memory.COINS] * (in_castle | (facts.x >= coins_from_x))
     cells = np.stack([facts.area, facts[memory.PIPE_PAGE], facts.x // 16, facts.y // 32, coins], axis=1)
     is_place = (facts.on_ground | facts.equals(memory.AREA_TYPE, memory.WATER)) & ~facts.took_wrong_turn
     return (tuple(cell) if kept else None for cell, kept in zip(cells.tolist(), is_place.tolist(), strict=True))
@@ -61,7 +63,7 @@ def _weighted_choice(weights: Array, uniform: Array) -> Indices:
 
 class _Search:
     def __init__(self, stage: Stage, game: GameSettings, seed: int) -> None:
-        self.steps = 0
+        self.steps = self._furthest = self._furthest_since = 0
         self._stage, self._frame_skip, self._seed = stage, game.frame_skip, seed
         self._consoles = Consoles("native", _CONSOLES, game.rom)
         self._consoles.start(0, stage)
@@ -85,7 +87,12 @@ class _Search:
                 outcomes, _ = self._consoles.advance(playing, plans[playing, step])
                 clears += [ways[c] + plans[c, : step + 1].tobytes() for c in playing[outcomes == Outcome.CLEARED.value]]
                 playing = playing[outcomes == 0]
-            for console, cell in zip(playing.tolist(), _cells(self._consoles.facts(playing)), strict=True):
+            facts = self._consoles.facts(playing)
+            if (furthest := int((facts.x * facts.on_ground).max(initial=0))) > self._furthest:
+                self._furthest, self._furthest_since = furthest, self.steps
+            is_stuck = self.steps - self._furthest_since > _STUCK_STEPS
+            cells = _cells(facts, self._furthest - SCREEN_WIDTH if is_stuck else np.inf)
+            for console, cell in zip(playing.tolist(), cells, strict=True):
                 if cell:
                     self._remember(cell, console, ways[console] + plans[console, : step + 1].tobytes())
         return min(clears, key=len, default=None)

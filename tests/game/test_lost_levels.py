@@ -43,6 +43,12 @@ def test_backends_agree_on_every_frame():
     assert compare(*random_frames(Stage(3, 2), 120), ROM) == 120
 
 
+@pytest.mark.slow
+def test_the_search_gets_over_a_gap_that_needs_hidden_blocks():
+    route = find_route(Stage(2, 2), GameSettings(rom=ROM), 0, 400_000).route
+    assert play_replay(route, "native").outcome == "cleared"
+
+
 def test_a_route_is_stored_with_its_rom_and_clears_only_that_game(tmp_path):
     route = find_route(Stage(1, 4), GameSettings(rom=ROM), 0, 100_000).route
     route.write(path := tmp_path / "route.json")
