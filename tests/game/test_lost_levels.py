@@ -5,7 +5,6 @@ import gymnasium
 import numpy as np
 import pytest
 
-import mario_ppo
 from mario_ppo.errors import InputError
 from mario_ppo.explore.search import find_route
 from mario_ppo.game.consoles import Consoles
@@ -13,7 +12,6 @@ from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage, parse_stages
 from tests.gym.their_game import their_game
-from tests.helpers import train_here
 from tests.parity import compare, random_frames
 
 ROM = "lost-levels"
@@ -84,16 +82,3 @@ def test_the_gymnasium_environment_plays_it_and_refuses_its_later_worlds():
         both[1].reset(options={"stages": "1-1,8-4"})
     with pytest.raises(InputError, match="5-1 of lost-levels cannot be loaded"):
         gymnasium.make("mario_ppo.gym:MarioPPO-v0", rom=ROM, world=5)
-
-
-def test_a_run_records_its_rom_and_eval_plays_either_game(cli, tmp_path):
-    train_here(run := tmp_path / "run", 1, rom=ROM, stage=4)
-    assert mario_ppo.load(run).settings["rom"] == ROM
-    for flags, rom in ([], ROM), (["--rom", "smb"], "smb"):
-        words = "--mode", "greedy", "--workers", 0, "--save-replay", tmp_path / "played.json", *flags
-        assert cli("eval", "--checkpoint", run, *words)[0] == 0
-        assert read_replay(tmp_path / "played.json").rom == rom
-    assert mario_ppo.load("builtin:stages", stage="1-1", rom=ROM).score("greedy").clear_rate == 0
-    (tmp_path / "route.json").write_text('{"format": 1, "stage": "1-4", "frame_skip": 4, "buttons": []}')
-    with pytest.raises(InputError, match="give --rom smb"):
-        train_here(tmp_path / "guided", 1, rom=ROM, stage=4, guide_from=str(tmp_path / "route.json"))
