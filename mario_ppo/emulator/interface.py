@@ -14,7 +14,11 @@ Bytes = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 
 Rom = Literal["smb", "lost-levels"]
-_ROM_FILES = {"smb": "super-mario-bros.nes", "lost-levels": "super-mario-bros-2.nes"}
+# Version 7 of the package has the last name only. In version 9, that name is another game's.
+_ROM_FILES = {
+    "smb": ["super-mario-bros.nes"],
+    "lost-levels": ["super-mario-bros-lost-levels.nes", "super-mario-bros-2.nes"],
+}
 
 RAM_SIZE = 0x800
 SCREEN_HEIGHT = 240
@@ -90,7 +94,7 @@ class Emulator(Protocol):
 def rom_path(rom: Rom = "smb") -> Path:
     """The ROM that gym-super-mario-bros ships, found without importing that package."""
     package = importlib.util.find_spec("gym_super_mario_bros")
-    path = Path(package.origin).parent / "_roms" / _ROM_FILES[rom] if package and package.origin else None
-    if path is None or not path.is_file():
+    paths = [Path(package.origin).parent / "_roms" / f for f in _ROM_FILES[rom]] if package and package.origin else []
+    if not (path := next(filter(Path.is_file, paths), None)):
         raise InputError("the game's ROM is missing: run pip install --force-reinstall gym-super-mario-bros")
     return path

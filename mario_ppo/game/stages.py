@@ -7,7 +7,7 @@ from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 
 _WORLDS_WITH_PIPE_INTRO = {"smb": (1, 2, 4, 7), "lost-levels": (1, 3)}
-_WORLDS = {"smb": 8, "lost-levels": 4}  # gym-super-mario-bros cannot start the later worlds of The Lost Levels
+_WORLDS = {"smb": 8, "lost-levels": 4}  # gym-super-mario-bros 7 cannot start the later worlds of The Lost Levels
 
 
 class Stage(NamedTuple):

@@ -27,7 +27,10 @@ def folder(tmp_path):
     return folder
 
 
-def test_each_step_is_advised_by_the_teacher_of_its_stage_wherever_the_episode_began(folder, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("guide", "starts"), [("off", {"stage"}), pytest.param("on", {"stage", "route", "retry"}, marks=pytest.mark.slow)]
+)
+def test_each_step_is_advised_by_the_teacher_of_its_stage(folder, tmp_path, monkeypatch, guide, starts):
     calls, advice = [], Distillation.advice
 
     def noting(self, observations):
@@ -35,9 +38,9 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage_wherever_the_episode_b
         return calls[-1][1]
 
     monkeypatch.setattr(Distillation, "advice", noting)
-    values = SMALL | THEIR_SIZE | {"workers": 0, "guide": "on"}
+    values = SMALL | THEIR_SIZE | {"workers": 0, "guide": guide}
     mario_ppo.train(tmp_path / "run", teachers=folder, on_update=lambda metrics: metrics["update"] == 16, **values)
-    assert {"stage", "route", "retry"} <= {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
+    assert starts == {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
 
     seen = {name: torch.cat([each[name] for each, _ in calls]).flatten(0, 1) for name in calls[0][0]}
     given = torch.cat([each for _, each in calls]).flatten(0, 1)
