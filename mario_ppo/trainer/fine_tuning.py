@@ -46,8 +46,11 @@ def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
 def _gentler(config: Config) -> Values:
     """On stages that it knows, a policy goes on as at the end of annealing, and imitates no route."""
     ppo = config.ppo
-    values = ppo.lr * ppo.lr_floor, 1.0, 0, ppo.entropy_weight * ppo.entropy_floor, 1.0, 0.0
-    gentler: Values = dict(zip(_GENTLER, values, strict=True))
-    if config.other_game.env:
-        del gentler["imitation_weight"]
-    return gentler
+    gentler: Values = {
+        "lr": ppo.lr * ppo.lr_floor,
+        "lr_floor": 1.0,
+        "lr_restart": 0,
+        "entropy_weight": ppo.entropy_weight * ppo.entropy_floor,
+        "entropy_floor": 1.0,
+    }
+    return gentler if config.other_game.env else gentler | {"imitation_weight": 0.0}

@@ -93,7 +93,8 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
         folder.check_unused()
 
     start, values = stored or Checkpoint({}, policy.weights(), {}), config.values()
-    if any(_is_raised(as_meant(start.settings, start.format).get(mark, values[mark]), values[mark]) for mark in _MARKS):
+    earlier = as_meant(start.settings, start.format)
+    if any(_is_raised(earlier.get(mark, values[mark]), values[mark]) for mark in _MARKS):
         start.progress.update(met_marks=False, solved=False)
     about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
     about |= {"teachers_sha256": taught_by} if taught_by else {}
