@@ -15,6 +15,7 @@ from mario_ppo.errors import RunError
 from mario_ppo.explore.curriculum import Curriculum
 from mario_ppo.learning.algorithm import Algorithm, Experience, Plan
 from mario_ppo.learning.networks.policy import Policy
+from mario_ppo.learning.on_policy.trials import escapes
 from mario_ppo.learning.team import Team
 from mario_ppo.learning.terms.imitation import imitation
 from mario_ppo.rollout.collector import Collected
@@ -69,11 +70,13 @@ class Training(Generic[Experience]):
         return reason
 
     def _plan(self) -> Plan:
-        """This update's learning rate and entropy weight and, while the guide is on, its imitation loss."""
+        """This update's learning rate and entropy weight and, while the guide is on, its losses."""
         terms = []
         if shown := self.curriculum.demonstration(self.steps):
             weight, stream = self.schedule.imitation_weight(shown.age), (self.seed, "imitation", self.steps)
             terms.append(imitation(shown.observations, shown.actions, shown.rows, weight, *stream))
+        if self.curriculum.holds_trials:
+            terms.append(escapes(self.schedule.guide.escape_weight))
         return Plan(self.steps, self.schedule.lr_share(self.steps), self.schedule.entropy_share(self.steps), terms)
 
     def _from_all_ranks(self, collected: Collected[Experience]) -> tuple[list[Episode], RolloutMetrics]:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _MARIO_ONLY = (
     *("world", "stage", "stages", "rom", "actions", "idle_frames", "sticky", "varied_starts", "stall_steps", "backend"),
-    *("view", "max_pool", "past_actions", "render", "video", "saved_path"),
+    *("view", "max_pool", "past_actions", "wait_cost", "render", "video", "saved_path"),
     *("sampled_mark", "sticky_mark", "shuffled_mark", "eval_stages", "eval_sharpness", "eval_max_repeats"),
     *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
 )
@@ -129,6 +129,12 @@ class Config:
     @property
     def task(self) -> Task:
         return self.other_task if self.other_game.env else self.mario
+
+    @property
+    def full_pay(self) -> float:
+        """The reward for a step of full progress. 0 if there is no limit to it, or the game is not Mario."""
+        pixels = 0 if self.other_game.env else self.reward.paid_speed * self.game.frame_skip
+        return self.reward.progress_reward * pixels
 
     @property
     def helped_by_ram(self) -> bool:

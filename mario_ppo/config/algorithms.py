@@ -22,11 +22,15 @@ _A3C: Values = {
     "normalize_advantages": False,
     "anneal_steps": 1_000_000,
     "lr_floor": 0.2,
-    "lr_restart": 0,
     "entropy_floor": 0.4,
 }
 _A3C_ON_MARIO = _A3C | {
     "guide": "off",
+    "varied_starts": 0.0,
+    "colour": "ink",
+    "view": "lens",
+    "eval_sharpness": 1.0,
+    "shuffled_mark": 0.0,
     "encoder": "shallow",
     "hidden": 192,
     "consoles": 16,
@@ -50,7 +54,6 @@ _DDPG: Values = {
     "max_grad_norm": 1e6,  # in effect no clipping, as in the papers
     "adam_epsilon": 1e-8,
     "lr_floor": 1.0,
-    "lr_restart": 0,
 }
 _TD3 = _DDPG | {"twin_critics": True, "target_noise": 0.2, "actor_delay": 2}
 

@@ -77,6 +77,9 @@ class NesPyEmulator:
             nes._frame_advance(pressed)
             self.ram[console] = nes.ram
 
+    def creep(self, console: int, share: float) -> None:
+        raise NotImplementedError("nes-py runs only whole frames")
+
     def screen(self, console: int) -> Bytes:
         return np.array(self._consoles[console].screen, order="C")
 

@@ -38,13 +38,13 @@ class EvaluationSettings:
         0.6, "The sticky clear rate that a run needs to count as solved.", 0.5, 1, changeable=True
     )
     shuffled_mark: float = setting(
-        0.0, "The shuffled clear rate that a run needs before it stops. 0 turns this off.", 0, 1, changeable=True
+        0.9, "The shuffled clear rate that a run needs before it stops. 0 turns this off.", 0, 1, changeable=True
     )
     eval_stages: str = setting(
         "", "Also score these stages, which the run does not train on. They never affect the run.", changeable=True
     )
     eval_sharpness: float = setting(
-        1.0,
+        3.0,
         "Multiply the logits by this before the policy is scored and kept as best, so that it explores less.",
         1,
         100,

@@ -139,6 +139,10 @@ class Curriculum:
         rows = [firsts[i] + self._stages[stage].rows(len(actions[i])) for i, stage in enumerate(stages)]
         return Demonstration(seen, np.concatenate(actions), np.concatenate(rows), min(ages.values()))
 
+    @property
+    def holds_trials(self) -> bool:
+        return self._settings.has_trials and bool(self._state.routes)
+
     def state(self) -> CurriculumState:
         return copy.deepcopy(self._state)
 

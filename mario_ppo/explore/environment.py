@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.base.batch import Array, Arrays
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array, Arrays, Spec, Step
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator.interface import Indices
 from mario_ppo.explore import lessons
 from mario_ppo.explore.lessons import Dice
-from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson, Phase
+from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson, Phase, Trial
 from mario_ppo.explore.trail import Trail, last_floors, walk
 from mario_ppo.explore.waypoints import LEAP_PIXELS, Position, Waypoints, leaps
 from mario_ppo.game.consoles import Outcome
-from mario_ppo.game.entrances import Entrance
+from mario_ppo.game.entrances import USUAL, Entrance
 from mario_ppo.game.environment import MarioEnv, MarioTask
 from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
@@ -23,9 +24,21 @@ from mario_ppo.game.rewards import Played, pay
 from mario_ppo.game.stages import ALL_STAGES, Stage
 
 _MOMENT_STEPS = 4  # between the moments that a retry can go back to
+_NO_TRIAL = Trial()
 
 
+@dataclass(frozen=True)
 class GuidedTask(MarioTask):
+    trial_chance: float = 0.0
+    """If it is above 0, observations have a part `trial`: 0, or 1 plus the action that the learner must play next."""
+
+    @property
+    def spec(self) -> Spec:
+        spec = super().spec
+        if not self.trial_chance:
+            return spec
+        return dataclasses.replace(spec, observations={**spec.observations, "trial": ((1,), "uint8")})
+
     def make(self, slots: range, seed: int, observations: Arrays) -> "GuidedEnv":
         return GuidedEnv(self, slots, seed, observations)
 
@@ -43,11 +56,11 @@ class GuidedEnv(MarioEnv):
     A retry keeps its opening and the earlier part of its actions, so it is stored like any other episode.
     """
 
-    def __init__(self, task: MarioTask, slots: range, seed: int, observations: Arrays) -> None:
+    def __init__(self, task: GuidedTask, slots: range, seed: int, observations: Arrays) -> None:
         super().__init__(task, slots, seed, observations)
         self._routes: dict[Stage, tuple[Trail, Waypoints]] = {}
         self._reward = dataclasses.replace(task.reward, progress="new-ground")
-        self._phase = Phase()
+        self._phase, self._trial_chance = Phase(), task.trial_chance
         self._lessons: list[Lesson | None] = [None] * len(slots)
         self._moments: list[list[_Moment]] = [[] for _ in slots]
         self._guided_stages = np.full(len(slots), -1)
@@ -74,15 +87,29 @@ class GuidedEnv(MarioEnv):
         for console, state in enumerate(states or []):
             self._lessons[console] = state.lesson if isinstance(state, GuidedState) else None
         super().load(states)
+        self._announce_trials()
+
+    def step(self, actions: Array, active: Flags | None = None) -> Step:
+        step = super().step(actions, active)
+        self._announce_trials()
+        return step
 
     def states(self) -> list[GuidedState]:
         pairs = zip(super().states(), self._lessons, strict=True)
         return [GuidedState(**vars(state), lesson=lesson) for state, lesson in pairs]
 
     def entrance(self, console: int) -> Entrance:
-        """An episode that starts on the route keeps the Mario who walked it, and takes only the random state."""
+        """An episode that starts on the route keeps the Mario who walked it, and takes only the random state.
+
+        Of the other varied starts, half are at any moment of a long game. Like the guide, that needs our own emulator.
+        """
         entrance, lesson = super().entrance(console), self._lessons[console]
-        return Entrance(entrance.random_state) if lesson and lesson.route_step else entrance
+        if not lesson or entrance == USUAL:
+            return entrance
+        if lesson.route_step:
+            return Entrance(entrance.random_state)
+        stream = self.seed, "entrance", self._slots[console], self._openings[console].number, "creep"
+        return dataclasses.replace(entrance, creep=max(2 * randomness.draw(*stream) - 1, 0))
 
     def restart(self, console: int) -> None:
         lesson, opening, phase = self._lessons[console], self._openings[console], self._phase
@@ -91,7 +118,7 @@ class GuidedEnv(MarioEnv):
         if lesson and not self._facts.cleared[console]:
             distance = int(self._distances[console])
             if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
-                return self._go_back(console, *lessons.retry(lesson, phase, dice))
+                return self._retry(console, lesson, dice)
             if lessons.wants_route_nearby(int(self._stalled_steps[console]), dice):
                 route_steps = len(self._routes[opening.stage][0].actions)
                 self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), phase, dice)
@@ -99,7 +126,7 @@ class GuidedEnv(MarioEnv):
             if lessons.wants_retry(phase, dice):
                 last_progress = int(self._steps[console] - self._stalled_steps[console])
                 failed = dataclasses.replace(lesson, failed_step=last_progress, failed_distance=distance)
-                return self._go_back(console, *lessons.retry(failed, phase, dice))
+                return self._retry(console, failed, dice)
             if following.stage == opening.stage:
                 failed_at = self._route_step(console)
         route = self._routes.get(following.stage)
@@ -133,7 +160,8 @@ class GuidedEnv(MarioEnv):
         self._distances[console] = waypoints.distances[self._waypoints[console]]
         self._keep_moment(console)
 
-    def _go_back(self, console: int, lesson: Lesson, step: int) -> None:
+    def _retry(self, console: int, failed: Lesson, dice: Dice) -> None:
+        lesson, step = lessons.retry(failed, self._phase, dice)
         # A drill may be cut before its failure's step, if this try was quicker.
         del self._moments[console][step // _MOMENT_STEPS + 1 :]
         moment = self._moments[console][-1]
@@ -141,7 +169,17 @@ class GuidedEnv(MarioEnv):
         for array, row in zip(self._arrays, moment.rows, strict=True):
             array[console] = row
         del self._histories[console][self._steps[console] :]
-        self._lessons[console], self._cut_distances[console] = lesson, lesson.cut_distance
+        trial = lessons.trial(lesson.failed_step, step, self._trial_chance, len(self._action_buttons), dice)
+        self._lessons[console] = dataclasses.replace(lesson, trial=trial)
+        self._cut_distances[console] = lesson.cut_distance
+
+    def _announce_trials(self) -> None:
+        if self._trial_chance:
+            trials = (lesson.trial if lesson else _NO_TRIAL for lesson in self._lessons)
+            self.observations["trial"][:, 0] = [
+                1 + trial.action if trial.first_step <= step < trial.end_step else 0
+                for trial, step in zip(trials, self._steps.tolist(), strict=True)
+            ]
 
     def _keep_moment(self, console: int) -> None:
         rows = [array[console].copy() for array in self._arrays]

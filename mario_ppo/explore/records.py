@@ -37,6 +37,15 @@ class GuideOrders(Orders):
 
 
 @dataclass(frozen=True)
+class Trial:
+    """An action that is held in place of the policy's own, from one step of the episode up to another."""
+
+    action: int = 0
+    first_step: int = 0
+    end_step: int = 0
+
+
+@dataclass(frozen=True)
 class Lesson:
     """Where a guided episode began, and which failure it is retrying, if any."""
 
@@ -48,6 +57,7 @@ class Lesson:
     failed_distance: int = 0
     drilled: bool = False
     stickiness: float = 1
+    trial: Trial = Trial()
 
     @property
     def start(self) -> Start:

@@ -14,7 +14,7 @@ class GuideSettings:
     )
     guide_from: str = setting("", "Use this replay file as the guide's route, from the first step.")
     guide_patience: int = setting(
-        60_000, "auto starts the guide if mean episode reward rose by less than 25% over this many steps.", 1
+        20_000, "auto starts the guide if mean episode reward rose by less than 25% over this many steps.", 1
     )
     search_steps: int = setting(5_000_000, "A search gives up after this many steps.", 1)
     imitation_weight: float = setting(
@@ -23,12 +23,14 @@ class GuideSettings:
     imitation_steps: int = setting(
         500_000, "Once episodes begin to clear, the imitation loss fades out over this many steps.", 1
     )
+    trial_chance: float = setting(
+        0.5, "The chance that a retry holds a random action shortly before the failure. 0 turns this off.", 0, 1
+    )
+    escape_weight: float = setting(0.5, "The weight of the loss that imitates the trials that turned out well.", 0, 100)
     polish_after: int = setting(
-        1_000_000, "From this step on, the guide retries failures more often. 0 turns this off.", 0
+        600_000, "From this step on, the guide retries failures more often. 0 turns this off.", 0
     )
-    caution_after: int = setting(
-        1_750_000, "From this step on, the guide triples the death penalty. 0 turns this off.", 0
-    )
+    caution_after: int = setting(0, "From this step on, the guide triples the death penalty. 0 turns this off.", 0)
     teachers: str = setting(
         "", "A folder of models, one for each stage, whose choices the policy learns to copy.", changeable=True
     )
@@ -42,3 +44,11 @@ class GuideSettings:
             raise InputError("--assist and --assist-until-x go together: give both")
         if self.assist and (self.guide == "on" or self.guide_from):
             raise InputError("the guide and --assist both choose where episodes start: use one of them")
+
+    @property
+    def may_guide(self) -> bool:
+        return (self.guide != "off" or bool(self.guide_from)) and not self.assist
+
+    @property
+    def has_trials(self) -> bool:
+        return self.may_guide and self.trial_chance > 0

@@ -48,6 +48,8 @@ class Consoles:
             self.restore(console, stage, snapshot)
             return
         self._arrive(console, stage, entrance.arrival)
+        if entrance.creep:
+            self.emulator.creep(console, entrance.creep)
         self.set_random_state(console, entrance.random_state)
         self._press(console, *bytes(idle_frames))
         if is_usual:

@@ -21,6 +21,8 @@ class Entrance:
     """A value for each address of `memory.RANDOM_STATE`, or none to leave them as they are."""
 
     arrival: Arrival = "small"
+    creep: float = 0.0
+    """How far the end of a frame has crept through the picture. Only the native emulator can start with any."""
 
 
 USUAL = Entrance()

@@ -24,7 +24,7 @@ class GameSettings:
     idle_frames: int = setting(30, "A training episode starts after up to this many idle frames.", 0, 60)
     sticky: float = setting(0.15, "The chance that a training frame keeps the last frame's buttons.", 0, 1)
     varied_starts: float = setting(
-        0.0,
+        0.8,
         "The chance that a training episode starts as in a real game: with any random state, "
         "and as small, big or Fire Mario or at the midway point.",
         0,
@@ -50,13 +50,13 @@ class ObservationSettings:
     crop_top: int = setting(32, "Lines cut from the top of the screen, where the status bar is.", 0, 112)
     crop_bottom: int = setting(16, "Lines cut from the bottom of the screen.", 0, 112)
     colour: Literal["motion", "ink", "contrast", "gray", "rgb"] = setting(
-        "ink",
+        "motion",
         "ink is gray with a dark sky and bright black enemies. contrast is gray with both dark. "
         "motion has a second channel, which shows only what moves.",
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
     view: Literal["wide-lens", "lens", "plain", "retina", "retina-mario"] = setting(
-        "lens",
+        "wide-lens",
         "lens magnifies around Mario, wide-lens does so less, and plain shows the whole screen. "
         "The retinas are log-polar views.",
     )

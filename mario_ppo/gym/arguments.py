@@ -26,12 +26,15 @@ _DEFAULTS = {
     # The game's clock still ends every episode.
     "max_episode_steps": 2**62,
 }
+# Programs rely on the shape of an observation and on how episodes start, so these do not follow training's defaults.
+_UNLESS_PRESET: Values = {"colour": "ink", "varied_starts": 0.0}
 
 
 def chosen_task(preset: str, settings: Values) -> MarioTask:
     own_actions = () if isinstance(settings.get("actions", ""), str) else parse_actions(settings["actions"])
     named = {name: value for name, value in settings.items() if not (name == "actions" and own_actions)}
-    task = choose(preset, None, _DEFAULTS | plain_values(named)).config().mario
+    choices = choose(preset, None, _DEFAULTS | plain_values(named))
+    task = dataclasses.replace(choices, preset=_UNLESS_PRESET | choices.preset).config().mario
     return dataclasses.replace(task, own_actions=own_actions, backend=resolve_backend(task.backend))
 
 

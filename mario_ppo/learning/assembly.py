@@ -24,7 +24,9 @@ from mario_ppo.learning.terms.auxiliary import auxiliary_terms
 from mario_ppo.learning.terms.extra import extra_terms
 
 
-def make_ppo(policy: ActorCritic, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE) -> PPO:
+def make_ppo(
+    policy: ActorCritic, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE, full_pay: float = 0.0
+) -> PPO:
     bfloat16 = settings.bfloat16 or (settings.native_bfloat16 and is_bfloat16_cpu(policy.device))
     trust_region = TrustRegion(settings, policy.device, team)
     return PPO(
@@ -33,7 +35,7 @@ def make_ppo(policy: ActorCritic, settings: PPOSettings, consoles: int, seed: in
         forward=Forward(policy, bfloat16, settings.compile),
         optimizer=Optimizer(_groups(policy, settings), settings.optimizer, settings.adam_epsilon, team),
         trust_region=trust_region,
-        targets=Targets(settings, policy.settings, consoles, team).to(policy.device),
+        targets=Targets(settings, policy.settings, consoles, team, full_pay).to(policy.device),
         terms=auxiliary_terms(policy.settings) + extra_terms(settings.extra_loss),
         metrics=Metrics(trust_region, team),
         seed=seed,

@@ -17,7 +17,7 @@ class NetworkSettings:
         "ppo", "How the network is trained. Each has its own defaults. ddpg and td3 need continuous actions."
     )
     encoder: str = setting(
-        "shallow",
+        "medium",
         "What reads the picture: shallow, medium, small, classic, nature, impala, resnet18, "
         "or your own as MODULE:NAME.",
     )
@@ -54,6 +54,9 @@ class PPOSettings:
     )
     lr: float = setting(2e-3, "The learning rate.", 0, 1)
     gamma: float = setting(0.98, "The discount factor: a reward one step later is worth this share as much.", 0, 1)
+    wait_cost: float = setting(
+        0.25, "A step with no progress is discounted this share as much as one at paid_speed. 1 turns this off.", 0, 1
+    )
     gae_lambda: float = setting(
         0.85, "GAE's lambda. At 1 advantages rely on the rewards that followed, and at 0 on the critic.", 0, 1
     )
@@ -88,9 +91,9 @@ class PPOSettings:
     anneal_steps: int = setting(
         1_000_000, "The learning rate and the entropy weight fall to their floors over this many steps.", 1
     )
-    lr_floor: float = setting(0.2, "The share of the learning rate left after annealing.", 0, 1)
+    lr_floor: float = setting(0.15, "The share of the learning rate left after annealing.", 0, 1)
     lr_restart: int = setting(
-        1_750_000, "From this step on, the learning rate restarts each time it reaches its floor. 0 turns this off.", 0
+        0, "From this step on, the learning rate restarts each time it reaches its floor. 0 turns this off.", 0
     )
     entropy_floor: float = setting(0.4, "The share of the entropy weight left after annealing.", 0, 1)
     bfloat16: bool = setting(False, "Run the update's forward pass in bfloat16.", changeable=True)

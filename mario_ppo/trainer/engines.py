@@ -96,7 +96,7 @@ class Synchronous:
     def _make_algorithm(self, stored: LearnerState | None, schedule: Schedule) -> Algorithm[Any]:
         config, policy, recorder = self._parts.config, self._parts.policy, self._parts.recorder
         if isinstance(policy, ActorCritic):
-            ppo = make_ppo(policy, config.ppo, config.rollout.consoles, self._seed, self._parts.team)
+            ppo = make_ppo(policy, config.ppo, config.rollout.consoles, self._seed, self._parts.team, config.full_pay)
             teachers = {ALL_STAGES.index(s): each.to(policy.device) for s, each in read_teachers(config).items()}
             return Distillation(ppo, teachers, "stage", schedule.teacher_weight) if teachers else ppo
         assert isinstance(policy, DeterministicPolicy) and recorder

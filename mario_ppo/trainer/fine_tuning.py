@@ -11,7 +11,8 @@ from mario_ppo.game.settings import RewardSettings
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.schedule import Schedule
 
-_CRITIC_LEARNED = "gamma", *(each.name for each in dataclasses.fields(RewardSettings) if each.name != "extra_reward")
+_REWARDS = [each.name for each in dataclasses.fields(RewardSettings) if each.name != "extra_reward"]
+_CRITIC_LEARNED = "gamma", "wait_cost", *_REWARDS
 _GENTLER = "lr", "lr_floor", "lr_restart", "entropy_weight", "entropy_floor", "imitation_weight"
 
 

@@ -46,8 +46,9 @@ class Session:
         self._recorder, self._policy = recorder, policy
         mario = None
         if not config.other_game.env:
-            guided, is_taught = GuidedTask(**vars(config.mario)), bool(config.guidance.teachers)
-            mario = dataclasses.replace(guided, head_starts=tuple(stored.head_starts), names_stage=is_taught)
+            guide = config.guidance
+            guided = GuidedTask(**vars(config.mario), trial_chance=guide.trial_chance * guide.has_trials)
+            mario = dataclasses.replace(guided, head_starts=tuple(stored.head_starts), names_stage=bool(guide.teachers))
         with interrupts.held():  # so that no process is started without being closed
             self._engine = make_engine(Parts(config, mario or config.task, policy, team, recorder, stack))
             self._reporter = Reporter(config, mario, recorder, interrupts, stack, on_update) if recorder else None

@@ -24,7 +24,10 @@ def for_student(choices: Choices) -> Choices:
     """Unless the user says otherwise, a student plays all of its teachers' stages as they do, and imitates no route."""
     path = expanded(choices.own["teachers"])
     files = stage_files(path)
-    first = next(iter(files.values()), path)
+    is_chosen = bool({"world", "stage", "stages"} & set(choices.own))
+    first = (
+        checkpoint_for(path, choices.config().game.played_stages[0]) if is_chosen else next(iter(files.values()), path)
+    )
     teacher = Config.as_written(find_checkpoint(first), first)
     taken = {name: teacher.values()[name] for name in ("rom", *_SHARED)} | {"imitation_weight": 0.0}
     if not {"world", "stage"} & set(choices.own):

@@ -25,7 +25,14 @@ from tests.episodes import ended
 from tests.helpers import train_here
 from tests.running import STEPS_PER_UPDATE, outcome, rows
 
-STEADY = {"idle_frames": 0, "sticky": 0, "progress_reward": 0.01, "paid_speed": 0, "death_penalty": 1}
+STEADY = {
+    "idle_frames": 0,
+    "sticky": 0,
+    "varied_starts": 0,
+    "progress_reward": 0.01,
+    "paid_speed": 0,
+    "death_penalty": 1,
+}
 
 
 @functools.cache

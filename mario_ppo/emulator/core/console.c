@@ -10,7 +10,7 @@ void console_power_on(Console *console, const Cartridge *cartridge) {
     console->ports.strobe = true;
 }
 
-void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons) {
+static inline void run(Console *console, const Cartridge *cartridge, uint8_t buttons, int32_t cycles) {
     Ports *ports = &console->ports;
     Ppu *ppu = &ports->ppu;
     ports->buttons = buttons;
@@ -19,18 +19,27 @@ void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t but
 
     for (;;) {
         int32_t vblank_cycle = (ppu->clock + ppu_dots_before_vblank(ppu)) / DOTS_PER_CYCLE;
-        if (vblank_cycle >= CYCLES_PER_FRAME) break;
+        if (vblank_cycle >= cycles) break;
         cpu_run(&console->cpu, ports, cartridge, vblank_cycle);
         ppu_run(ppu, cartridge, dots_through(vblank_cycle));
         if (ppu->nmi_raised) cpu_take_nmi(&console->cpu, cartridge);
         ppu->nmi_raised = false;
     }
-    cpu_run(&console->cpu, ports, cartridge, CYCLES_PER_FRAME);
-    ppu_run(ppu, cartridge, DOTS_PER_FRAME);
+    cpu_run(&console->cpu, ports, cartridge, cycles);
+    ppu_run(ppu, cartridge, cycles * DOTS_PER_CYCLE);
 
     ppu->clock = 0;
-    console->cpu.cycle -= CYCLES_PER_FRAME;
-    ports->odd_frame = !ports->odd_frame;
+    console->cpu.cycle -= cycles;
+    ports->odd_frame ^= cycles & 1;
+}
+
+void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons) {
+    run(console, cartridge, buttons, CYCLES_PER_FRAME);
+}
+
+void console_creep(Console *console, const Cartridge *cartridge, int32_t cycles) {
+    run(console, cartridge, 0, cycles);
+    run(console, cartridge, 0, CYCLES_PER_FRAME);
 }
 
 /* ---- Drawing. A frame is a little longer than a pass of the PPU, so it covers every pixel. ---- */

@@ -23,6 +23,8 @@ typedef struct {
 
 void console_power_on(Console *console, const Cartridge *cartridge);
 void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons);
+/* Run 1 to CYCLES_PER_FRAME cycles and then a frame, with no buttons. Frames then end that much later in the picture. */
+void console_creep(Console *console, const Cartridge *cartridge, int32_t cycles);
 /* Draw the lines that the canvas wants, as they stood at the end of the last frame. */
 void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas);
 

@@ -88,6 +88,17 @@ static PyObject *advance(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, NULL);
 }
 
+static PyObject *creep(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    double share;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "d", BATCH_ARGUMENTS(batch), &share)) return NULL;
+    if (open_batch(&batch) && require(share >= 0 && share < 1, "the share of a frame must be from 0 up to 1"))
+        for (Py_ssize_t i = 0; i < batch.count; i++)
+            console_creep(console_at(&batch, i), batch.cartridge, 1 + (int32_t)(share * CYCLES_PER_FRAME));
+    return close_batch(&batch, NULL);
+}
+
 /* Each call has canvases of its own, so that other threads can run meanwhile. NULL if an error is set. */
 static Canvas *open_canvases(size_t count, View view, Py_ssize_t shade_count) {
     if (!require(shade_count == COLOUR_COUNT, "64 shades are needed") ||
@@ -206,6 +217,7 @@ static PyObject *restore(PyObject *module, PyObject *arguments) {
 static PyMethodDef FUNCTIONS[] = {
     {"load", load, METH_VARARGS, "Decode an iNES image."},
     {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
+    {"creep", creep, METH_VARARGS, "Move the end of a frame by this share of the picture."},
     {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
     {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
     {"remember", remember, METH_VARARGS, "Copy consoles, so that later frames can be compared with theirs."},

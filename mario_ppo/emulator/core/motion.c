@@ -11,16 +11,22 @@ static int differences(const uint8_t *earlier, const uint8_t *now, int scroll) {
     return count;
 }
 
+/* The least scroll with the fewest differences. Lines are counted from the bottom up, and only for the scroll that
+ * is in the lead, so the ground rules most of them out at once. */
 static int screen_scroll(const Canvas *earlier, const Canvas *now) {
-    int best = 0, fewest = SCREEN_WIDTH * SCREEN_HEIGHT;
-    for (int scroll = 0; scroll <= MOST_SCROLL; scroll++) {
-        int count = 0;
-        for (int y = now->bottom - 1 - (now->bottom - 1 - now->top) % SCROLL_LINE_PITCH;
-             y >= now->top && count < fewest; y -= SCROLL_LINE_PITCH) /* the ground rules most of them out at once */
-            count += differences(earlier->pixels[y], now->pixels[y], scroll);
-        if (count < fewest) best = scroll, fewest = count;
+    int counts[MOST_SCROLL + 1] = {0}, lines[MOST_SCROLL + 1];
+    for (int scroll = 0; scroll <= MOST_SCROLL; scroll++)
+        lines[scroll] = now->bottom - 1 - (now->bottom - 1 - now->top) % SCROLL_LINE_PITCH;
+    for (;;) {
+        int best = 0, rival = SCREEN_WIDTH * SCREEN_HEIGHT;
+        for (int scroll = 1; scroll <= MOST_SCROLL; scroll++)
+            if (counts[scroll] < counts[best]) best = scroll;
+        if (lines[best] < now->top) return best;
+        for (int scroll = 0; scroll <= MOST_SCROLL; scroll++)
+            if (scroll != best && counts[scroll] < rival) rival = counts[scroll];
+        for (int *y = &lines[best]; *y >= now->top && counts[best] <= rival; *y -= SCROLL_LINE_PITCH)
+            counts[best] += differences(earlier->pixels[*y], now->pixels[*y], best);
     }
-    return best;
 }
 
 /* A picture holds parts of two passes of the beam, which may have scrolled by a little more or less. */
@@ -38,6 +44,10 @@ void mark_motion(Canvas *earlier, const Canvas *now) {
     int usual = screen_scroll(earlier, now);
     for (int y = now->top; y < now->bottom; y++) {
         if (!now->wanted[y]) continue;
+        if (!memcmp(now->pixels[y], earlier->pixels[y] + usual, COMPARED)) { /* as on most lines */
+            memset(earlier->pixels[y], 0, SCREEN_WIDTH);
+            continue;
+        }
         const uint8_t *before = earlier->pixels[y] + line_scroll(earlier->pixels[y], now->pixels[y], usual);
         uint8_t moved[SCREEN_WIDTH] = {0};
         for (int x = 0; x < COMPARED; x++) moved[x] = now->pixels[y][x] != before[x] ? 255 : 0;

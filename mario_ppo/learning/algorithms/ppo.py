@@ -26,7 +26,7 @@ from mario_ppo.learning.team import Team
 from mario_ppo.learning.terms.term import Term
 
 
-def estimate_advantages(rollout: Rollout, gamma: float, gae_lambda: float) -> Tensor:
+def estimate_advantages(rollout: Rollout, gamma: Tensor | float, gae_lambda: Tensor | float) -> Tensor:
     """How much better each step turned out than the critic expected (GAE: equations 11 and 12)."""
     td_errors = rollout.rewards + gamma * rollout.next_values - rollout.values
     carried = gamma * gae_lambda * ~rollout.ended  # nothing carries over the end of an episode
@@ -91,8 +91,9 @@ class PPO:
 
     def batch(self, rollout: Rollout) -> Batch:
         """Gives each step its two targets: an advantage for the actor, and a return for the critic."""
+        gamma, gae_lambda = self.targets.discounts(rollout), self.targets.lambdas(rollout)
         rollout = self.targets.with_scaled_rewards(rollout)
-        advantages = estimate_advantages(rollout, self.settings.gamma, self.settings.gae_lambda)
+        advantages = estimate_advantages(rollout, gamma, gae_lambda)
         returns = advantages + rollout.values
         return self.targets.batch(rollout, advantages, returns)
 

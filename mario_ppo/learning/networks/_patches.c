@@ -6,6 +6,7 @@
  */
 #include <Python.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { SIDE = 4, LANES = 16, WIDEST = 256 };
 
@@ -34,10 +35,25 @@ typedef struct {
     Py_ssize_t batch, channels, height, width, outputs;
 } Shape;
 
-/* The `number`th of the lines that make up a row of patches, as floats. The lines of channel 0 come first. */
-static inline void read_line(Shape shape, const uint8_t *row, Py_ssize_t number, float *restrict line) {
+/* Patches `first` up to `end` of a row. */
+typedef struct {
+    Py_ssize_t first, end;
+} Columns;
+
+static inline int is_blank(const uint8_t *bytes, Py_ssize_t column) {
+    return memcmp(bytes + column * SIDE, (uint8_t[SIDE]){0}, SIDE) == 0;
+}
+
+/* The `number`th of the lines that make up a row of patches, as floats. The lines of channel 0 come first.
+ * Most of a picture is 0, which adds nothing to a sum. So the blank ends of the line are left out. */
+static inline Columns read_line(Shape shape, const uint8_t *row, Py_ssize_t number, float *restrict line) {
     const uint8_t *bytes = row + (number / SIDE * shape.height + number % SIDE) * shape.width;
-    for (Py_ssize_t x = 0; x < shape.width; x++) line[x] = bytes[x];
+    Columns lit = {0, shape.width / SIDE};
+    while (lit.first < lit.end && is_blank(bytes, lit.first)) lit.first++;
+    while (lit.first < lit.end && is_blank(bytes, lit.end - 1)) lit.end--;
+    if (lit.first < lit.end)
+        for (Py_ssize_t x = 0; x < shape.width; x++) line[x] = bytes[x];
+    return lit;
 }
 
 WITH_AVX2
@@ -50,8 +66,8 @@ static void convolve(Shape shape, const uint8_t *images, const Lanes *restrict k
             for (Py_ssize_t column = 0; column < columns; column++) sums[column] = kernel[lines * SIDE];
             for (Py_ssize_t i = 0; i < lines; i++) {
                 const Lanes *weights = kernel + i * SIDE;
-                read_line(shape, images + y * shape.width, i, line);
-                for (Py_ssize_t column = 0; column < columns; column++)
+                Columns lit = read_line(shape, images + y * shape.width, i, line);
+                for (Py_ssize_t column = lit.first; column < lit.end; column++)
                     for (int x = 0; x < SIDE; x++) ADD_SCALED(sums[column], line[column * SIDE + x], weights[x]);
             }
             for (Py_ssize_t column = 0; column < columns; column++, features += shape.outputs)
@@ -72,8 +88,9 @@ static void add_gradient(Shape shape, const uint8_t *images, Lanes *restrict ker
             }
             for (Py_ssize_t i = 0; i < lines; i++) {
                 Lanes sums[SIDE] = {0};
-                read_line(shape, images + y * shape.width, i, line);
-                for (Py_ssize_t column = 0; column < columns; column++)
+                Columns lit = read_line(shape, images + y * shape.width, i, line);
+                if (lit.first == lit.end) continue;
+                for (Py_ssize_t column = lit.first; column < lit.end; column++)
                     for (int x = 0; x < SIDE; x++) ADD_SCALED(sums[x], line[column * SIDE + x], gradients[column]);
                 for (int x = 0; x < SIDE; x++) ADD_SCALED(kernel[i * SIDE + x], 1, sums[x]);
             }

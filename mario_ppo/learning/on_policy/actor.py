@@ -10,6 +10,7 @@ from mario_ppo.learning.algorithm import Transitions, Truncation
 from mario_ppo.learning.networks.actor_critic import ActorCritic
 from mario_ppo.learning.networks.policy import Observations
 from mario_ppo.learning.on_policy.experience import Rollout
+from mario_ppo.learning.on_policy.trials import with_trials
 
 
 class _Note(NamedTuple):
@@ -32,7 +33,7 @@ class OnPolicyActor:
         output = self.policy.forward(observations, None if self.memory is None else self.memory[consoles])
         if self.memory is not None and output.memory is not None:
             self.memory[consoles] = output.memory
-        actions = output.distribution.sample(noise)
+        actions = with_trials(output.distribution.sample(noise), observations)
         self._notes.append(_Note(output.distribution.log_prob(actions), output.values, output.memory))
         return actions
 

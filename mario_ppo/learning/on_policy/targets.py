@@ -1,4 +1,4 @@
-"""The options that rescale what the update learns from, or add a target to it. By default all are off."""
+"""The options that change what the update learns from, or add a target to it."""
 
 import dataclasses
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.learning.networks.normalizers import RewardScaler, moments
+from mario_ppo.learning.on_policy import trials
 from mario_ppo.learning.on_policy.experience import Batch, Rollout
 from mario_ppo.learning.settings import NetworkSettings, PPOSettings
 from mario_ppo.learning.team import Team
@@ -14,13 +15,32 @@ _REMEMBERED_EPISODES = 100
 
 
 class Targets(nn.Module):
-    """Its torch buffers are the running statistics that it carries from one rollout to the next."""
+    """Its torch buffers are the running statistics that it carries from one rollout to the next.
 
-    def __init__(self, settings: PPOSettings, network: NetworkSettings, consoles: int, team: Team) -> None:
+    `full_pay` is the reward for a step of full progress, or 0 if the game has no such thing.
+    """
+
+    def __init__(
+        self, settings: PPOSettings, network: NetworkSettings, consoles: int, team: Team, full_pay: float = 0.0
+    ) -> None:
         super().__init__()
-        self._settings, self._team = settings, team
+        self._settings, self._team, self._full_pay = settings, team, full_pay
         self.reward_scaler = RewardScaler(consoles, settings.gamma) if settings.normalize_rewards else None
         self.clock = EpisodeClock(consoles) if network.terminal_prediction else None
+
+    def discounts(self, rollout: Rollout) -> Tensor | float:
+        """Each step's gamma. A step that gets nowhere is discounted less, so that to wait costs less than a risk."""
+        gamma, wait_cost = self._settings.gamma, self._settings.wait_cost
+        if wait_cost == 1 or not self._full_pay:
+            return gamma
+        progress = (rollout.rewards / self._full_pay).clamp(0, 1)
+        return 1 - (1 - gamma) * (wait_cost + (1 - wait_cost) * progress)
+
+    def lambdas(self, rollout: Rollout) -> Tensor | float:
+        """Each step's lambda. It is 0 just before a trial."""
+        if trials.TRIAL not in rollout.observations:
+            return self._settings.gae_lambda
+        return self._settings.gae_lambda * ~trials.precedes_trial(rollout.observations)
 
     def with_scaled_rewards(self, rollout: Rollout) -> Rollout:
         if not self.reward_scaler:
@@ -33,7 +53,7 @@ class Targets(nn.Module):
         if self._settings.normalize_advantages:
             mean, variance = moments(advantages, self._team)
             advantages = (advantages - mean) / (variance.sqrt() + 1e-8)
-        return Batch(
+        batch = Batch(
             {name: tensor.flatten(0, 1) for name, tensor in rollout.observations.items()},
             rollout.actions.flatten(0, 1),
             rollout.log_probs.flatten(),
@@ -45,6 +65,7 @@ class Targets(nn.Module):
             self.clock(rollout.ended, self._team).flatten() if self.clock else None,
             rollout.memory,
         )
+        return trials.set_aside(batch) if trials.TRIAL in batch.observations else batch
 
 
 class EpisodeClock(nn.Module):
