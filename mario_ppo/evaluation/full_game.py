@@ -89,7 +89,7 @@ class GameBatch:
 
     def _play_one_life(self, consoles: Indices, player: Player, task: MarioTask) -> None:
         seen, action_buttons = task.spec.allocate(len(self._games)), np.array(ACTION_SETS[task.game.actions], np.uint8)
-        stepper = Stepper(self._consoles, task.observation, seen)
+        stepper = Stepper(self._consoles, task.views, seen)
         stepper.on_frame = self._note_frame
         for console in consoles.tolist():
             stepper.begin(console)

@@ -41,7 +41,7 @@ def last_floors(frames: Facts, before: Numbers) -> Numbers:
 def walk(task: MarioTask, stage: Stage, route: bytes) -> Trail:
     """`route` has the buttons of each frame."""
     consoles, seen = Consoles("native", 1, task.game.rom), task.spec.allocate(1)
-    stepper, action_buttons = Stepper(consoles, task.observation, seen), task.action_buttons
+    stepper, action_buttons = Stepper(consoles, task.views, seen), task.action_buttons
     consoles.start(0, stage)
     floor, steps = stepper.begin(0).y, []
     for first in range(0, len(route), task.game.frame_skip):

@@ -19,7 +19,7 @@ from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.entrances import USUAL, Entrance
 from mario_ppo.game.memory import X_PAGE, Facts, Flags, Numbers
-from mario_ppo.game.observations import observation_spec
+from mario_ppo.game.observations import Views, observation_spec, prefix_of
 from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders, SavedPlay
 from mario_ppo.game.rewards import Frontier, Played, pay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
@@ -54,16 +54,20 @@ class MarioTask:
     own_actions: tuple[int, ...] = ()
     """If there are any, these controller bytes take the place of the game's set of actions."""
 
-    names_stage: bool = False
-    """Add the stage's index to the observation, for choosing a teacher. The policy is built without it."""
+    teachers_views: tuple[ObservationSettings, ...] = ()
+    """If there are any, observations also hold these views, and the stage's index. The policy reads neither."""
 
     @property
     def action_buttons(self) -> tuple[int, ...]:
         return self.own_actions or ACTION_SETS[self.game.actions]
 
     @property
+    def views(self) -> Views:
+        return {prefix_of(view, self.observation): view for view in (self.observation, *self.teachers_views)}
+
+    @property
     def spec(self) -> Spec:
-        return observation_spec(self.observation, len(self.action_buttons), self.names_stage)
+        return observation_spec(self.views, len(self.action_buttons), names_stage=bool(self.teachers_views))
 
     def make(self, slots: range, seed: int, observations: Arrays) -> "MarioEnv":
         return MarioEnv(self, slots, seed, observations)
@@ -74,7 +78,7 @@ class MarioEnv:
         count = len(slots)
         self.observations = observations
         self.consoles = Consoles(task.backend, count, task.game.rom)
-        self.stepper = Stepper(self.consoles, task.observation, observations, task.frozen_picture)
+        self.stepper = Stepper(self.consoles, task.views, observations, task.frozen_picture)
         self.restarts_itself = True
         """If false, a console whose episode has ended stays as it is until `restart` is called."""
 

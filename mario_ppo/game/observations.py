@@ -1,11 +1,16 @@
 """What the policy sees: a stack of small pictures, and its own last actions."""
 
+import dataclasses
+
 import numpy as np
 
-from mario_ppo.base.batch import Array, Arrays, Spec
+from mario_ppo.base.batch import Array, Spec
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
 from mario_ppo.game.retina import retina
 from mario_ppo.game.settings import ObservationSettings
+
+Views = dict[str, ObservationSettings]
+"""The ways in which the game is shown, by the prefix of their parts' names."""
 
 _SKY, _WATER, _BLACK = 0x22, 0x12, 0x0F
 _GLITTER = [0x27, 0x17, 0x07]  # the colours that coins and question blocks take in turn
@@ -47,11 +52,17 @@ def picture_channels(settings: ObservationSettings) -> int:
     return len(SHADES[settings.colour]) + (settings.colour == "motion")
 
 
-def observation_spec(settings: ObservationSettings, action_count: int, names_stage: bool = False) -> Spec:
-    channels = settings.stack * picture_channels(settings)
-    shapes: dict[str, tuple[int, ...]] = {"frames": (channels, settings.height, settings.width)}
-    if settings.past_actions:
-        shapes["past_actions"] = (settings.past_actions, action_count)  # one-hot, oldest first
+def prefix_of(view: ObservationSettings, own: ObservationSettings) -> str:
+    """What the names of a view's parts begin with. A teacher's view may lie beside the policy's own."""
+    return "" if view == own else f"{dataclasses.astuple(view)} "
+
+
+def observation_spec(views: Views, action_count: int, names_stage: bool = False) -> Spec:
+    shapes: dict[str, tuple[int, ...]] = {}
+    for prefix, view in views.items():
+        shapes[prefix + "frames"] = (view.stack * picture_channels(view), view.height, view.width)
+        if view.past_actions:
+            shapes[prefix + "past_actions"] = (view.past_actions, action_count)  # one-hot, oldest first
     if names_stage:
         shapes["stage"] = (1,)
     return Spec({name: (shape, "uint8") for name, shape in shapes.items()}, action_count)
@@ -62,7 +73,7 @@ class Camera:
 
     def __init__(self, emulator: Emulator, settings: ObservationSettings) -> None:
         self._emulator = emulator
-        self._settings = settings
+        self.settings = settings
         self._shades = [channel.astype(np.uint8).tobytes() for channel in SHADES[settings.colour]]
         self._lines = settings.crop_top, SCREEN_HEIGHT - settings.crop_bottom
         # Where each output pixel is the mean of a whole square, the emulator draws it directly.
@@ -81,7 +92,7 @@ class Camera:
         """Consoles x channels x height x width."""
         if self._retina and self._shows_motion:
             return self._emulator.sampled_with_motion(consoles, self._shades[0], *self._lines, self._retina)
-        pictures = np.empty((len(consoles), len(self._shades), self._settings.height, self._settings.width), np.uint8)
+        pictures = np.empty((len(consoles), len(self._shades), self.settings.height, self.settings.width), np.uint8)
         for channel, shades in enumerate(self._shades):
             if self._retina:
                 pictures[:, channel] = self._emulator.sampled(consoles, shades, *self._lines, self._retina)
@@ -96,24 +107,43 @@ class Camera:
     def _resize(self, picture: Bytes) -> Array:
         import cv2  # only here, to spare the workers of the default preset its memory
 
-        method = cv2.INTER_AREA if self._settings.resize == "area" else cv2.INTER_LINEAR
-        return cv2.resize(picture, (self._settings.width, self._settings.height), interpolation=method)
+        method = cv2.INTER_AREA if self.settings.resize == "area" else cv2.INTER_LINEAR
+        return cv2.resize(picture, (self.settings.width, self.settings.height), interpolation=method)
 
 
-def restart_stack(observations: Arrays, console: int, picture: Bytes) -> None:
-    frames = observations["frames"][console]
-    frames.reshape(-1, *picture.shape)[:] = picture
-    if "past_actions" in observations:
-        observations["past_actions"][console] = 0
+class Stack:
+    """Keeps one view's parts of the observations up to date. They have a row for each console."""
 
+    def __init__(self, camera: Camera, frames: Array, past_actions: Array | None, frozen_picture: bool) -> None:
+        self.camera = camera
+        self._frames, self._past_actions, self._frozen_picture = frames, past_actions, frozen_picture
+        self._second_last: Bytes | None = None
 
-def push_onto_stack(observations: Arrays, consoles: Indices, pictures: Bytes, actions: Array) -> None:
-    """`consoles` is in rising order."""
-    frames, channels = observations["frames"], pictures.shape[1]
-    rows = slice(None) if len(consoles) == len(frames) else consoles  # a slice spares a copy of every picture
-    frames[rows, :-channels] = frames[rows, channels:]
-    frames[rows, -channels:] = pictures
-    if (past := observations.get("past_actions")) is not None:
-        past[rows, :-1] = past[rows, 1:]
-        past[rows, -1] = 0
-        past[consoles, -1, actions] = 1
+    def restart(self, console: int) -> None:
+        only = np.array([console])
+        self.camera.remember(only)
+        picture = self.camera.look(only)[0]
+        self._frames[console].reshape(-1, *picture.shape)[:] = picture
+        if self._past_actions is not None:
+            self._past_actions[console] = 0
+
+    def before_last_frame(self, consoles: Indices) -> None:
+        if self.camera.settings.max_pool:
+            self._second_last = self.camera.look(consoles)
+
+    def push(self, consoles: Indices, actions: Array) -> None:
+        """`consoles` is in rising order."""
+        frames, pictures = self._frames, self.camera.look(consoles)
+        channels = pictures.shape[1]
+        if self._second_last is not None:
+            pictures = np.maximum(pictures, self._second_last)
+        if self._frozen_picture:
+            pictures = frames[consoles, :channels]
+        rows = slice(None) if len(consoles) == len(frames) else consoles  # a slice spares a copy of every picture
+        frames[rows, :-channels] = frames[rows, channels:]
+        frames[rows, -channels:] = pictures
+        if (past := self._past_actions) is not None:
+            past[rows, :-1] = past[rows, 1:]
+            past[rows, -1] = 0
+            past[consoles, -1, actions] = 1
+        self._second_last = None

@@ -9,8 +9,7 @@ from mario_ppo.base.batch import Array, Arrays
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.memory import Facts, Numbers
-from mario_ppo.game.observations import Camera, push_onto_stack, restart_stack
-from mario_ppo.game.settings import ObservationSettings
+from mario_ppo.game.observations import Camera, Stack, Views
 
 _MOTION_FRAMES = 3  # odd, so that a blinking Mario is in one of the two pictures
 
@@ -28,24 +27,23 @@ class Stepped(NamedTuple):
 class Stepper:
     """Keeps `observations`, which has a row for each console, up to date with the play."""
 
-    def __init__(
-        self, consoles: Consoles, settings: ObservationSettings, observations: Arrays, frozen_picture: bool = False
-    ) -> None:
+    def __init__(self, consoles: Consoles, views: Views, observations: Arrays, frozen_picture: bool = False) -> None:
         self.facts = consoles.facts(np.arange(len(observations["frames"])))
         """Each console's facts at the end of its last step."""
 
         self.on_frame: FrameListener | None = None
         self._consoles, self._observations = consoles, observations
-        self._camera = Camera(consoles.emulator, settings)
-        self._max_pool, self._frozen_picture = settings.max_pool, frozen_picture
+        self._stacks = []
+        for prefix, view in views.items():
+            frames, past_actions = observations[prefix + "frames"], observations.get(prefix + "past_actions")
+            self._stacks.append(Stack(Camera(consoles.emulator, view), frames, past_actions, frozen_picture))
 
     def begin(self, console: int) -> Facts:
         """Take the console's present state as the start of an episode."""
-        only = np.array([console])
-        facts = self._consoles.facts(only)
+        facts = self._consoles.facts(np.array([console]))
         self.facts.watched[console] = facts.watched[0]
-        self._camera.remember(only)
-        restart_stack(self._observations, console, self._camera.look(only)[0])
+        for stack in self._stacks:
+            stack.restart(console)
         if "stage" in self._observations:
             self._observations["stage"][console] = facts.stage_index
         return facts
@@ -58,10 +56,10 @@ class Stepper:
         watched = self.facts.watched.take(consoles, axis=0)[None].repeat(len(buttons) + 1, axis=0)
         outcomes = np.zeros(len(consoles), np.int64)
         playing: slice | Indices = slice(None)  # a slice is much quicker than indices, and endings are rare
-        second_last = None
         for frame, pressed in enumerate(buttons, start=1):
             if frame == max(len(buttons) - _MOTION_FRAMES, 0) + 1:
-                self._camera.remember(consoles)
+                for stack in self._stacks:
+                    stack.camera.remember(consoles)
             endings, facts = self._consoles.advance(consoles[playing], pressed[playing])
             watched[frame:, playing] = facts.watched
             if self.on_frame and len(endings):
@@ -69,14 +67,10 @@ class Stepper:
             if np.count_nonzero(endings):
                 outcomes[playing] = endings
                 playing = (outcomes == 0).nonzero()[0]
-            if self._max_pool and frame == len(buttons) - 1:
-                second_last = self._camera.look(consoles)
+            if frame == len(buttons) - 1:
+                for stack in self._stacks:
+                    stack.before_last_frame(consoles)
         self.facts.watched[consoles] = watched[-1]
-
-        pictures = self._camera.look(consoles)
-        if second_last is not None:
-            pictures = np.maximum(pictures, second_last)
-        if self._frozen_picture:
-            pictures = self._observations["frames"][consoles, : pictures.shape[1]]
-        push_onto_stack(self._observations, consoles, pictures, actions)
+        for stack in self._stacks:
+            stack.push(consoles, actions)
         return Stepped(Facts(watched), outcomes)

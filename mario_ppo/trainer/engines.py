@@ -2,20 +2,23 @@
 
 import contextlib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import torch
 
+from mario_ppo.agents.model import Model
 from mario_ppo.asynchronous.crew import Crew, spread_over_gpus
 from mario_ppo.asynchronous.loop import AsynchronousTraining
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Task
 from mario_ppo.config import Config
 from mario_ppo.explore.curriculum import Curriculum
-from mario_ppo.game.stages import ALL_STAGES
+from mario_ppo.game.observations import prefix_of
+from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.learning.algorithm import Algorithm
-from mario_ppo.learning.algorithms.distillation import Distillation
+from mario_ppo.learning.algorithms.distillation import Distillation, Teacher
 from mario_ppo.learning.assembly import make_ppo, make_td3
 from mario_ppo.learning.networks.actor_critic import ActorCritic
 from mario_ppo.learning.networks.deterministic import DeterministicPolicy
@@ -28,7 +31,6 @@ from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.schedule import Schedule
 from mario_ppo.trainer.state import RankState, TrainingState
-from mario_ppo.trainer.teachers import read_teachers
 from mario_ppo.training import Monitor, Training
 from mario_ppo.workers.pool import Pool
 
@@ -57,6 +59,7 @@ class Parts:
     config: Config
     task: Task
     policy: Policy
+    teachers: Mapping[Stage, Model]
     team: Team
     recorder: Recorder | None
     stack: contextlib.ExitStack
@@ -97,7 +100,12 @@ class Synchronous:
         config, policy, recorder = self._parts.config, self._parts.policy, self._parts.recorder
         if isinstance(policy, ActorCritic):
             ppo = make_ppo(policy, config.ppo, config.rollout.consoles, self._seed, self._parts.team, config.full_pay)
-            teachers = {ALL_STAGES.index(s): each.to(policy.device) for s, each in read_teachers(config).items()}
+            teachers = {
+                ALL_STAGES.index(stage): Teacher(
+                    model.policy.to(policy.device), prefix_of(model.config.observation, config.observation)
+                )
+                for stage, model in self._parts.teachers.items()
+            }
             return Distillation(ppo, teachers, "stage", schedule.teacher_weight) if teachers else ppo
         assert isinstance(policy, DeterministicPolicy) and recorder
         td3 = make_td3(policy, config.ppo, config.off_policy, config.rollout.consoles, self._seed)

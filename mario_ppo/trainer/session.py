@@ -18,6 +18,7 @@ from mario_ppo.schedule import Schedule
 from mario_ppo.trainer.engines import Parts, make_engine
 from mario_ppo.trainer.reporter import Reporter
 from mario_ppo.trainer.state import Snapshot, TrainingState
+from mario_ppo.trainer.teachers import read_teachers
 
 
 class _StoppedInSearch(Exception):
@@ -44,13 +45,13 @@ class Session:
         run, stored = config.run, TrainingState.from_json(start.training)
         self._team, self._interrupts, self._head_starts = team, interrupts, stored.head_starts
         self._recorder, self._policy = recorder, policy
-        mario = None
+        mario, teachers = None, read_teachers(config)
         if not config.other_game.env:
-            guide = config.guidance
+            guide, views = config.guidance, tuple(teacher.config.observation for teacher in teachers.values())
             guided = GuidedTask(**vars(config.mario), trial_chance=guide.trial_chance * guide.has_trials)
-            mario = dataclasses.replace(guided, head_starts=tuple(stored.head_starts), names_stage=bool(guide.teachers))
+            mario = dataclasses.replace(guided, head_starts=tuple(stored.head_starts), teachers_views=views)
         with interrupts.held():  # so that no process is started without being closed
-            self._engine = make_engine(Parts(config, mario or config.task, policy, team, recorder, stack))
+            self._engine = make_engine(Parts(config, mario or config.task, policy, teachers, team, recorder, stack))
             self._reporter = Reporter(config, mario, recorder, interrupts, stack, on_update) if recorder else None
 
         announce = tell if recorder else lambda _: None

@@ -14,14 +14,17 @@ from mario_ppo.game.stages import Stage
 from mario_ppo.runs.checkpoint import Checkpoint, sha256
 
 if TYPE_CHECKING:
-    from mario_ppo.learning.networks.policy import Policy
+    from mario_ppo.agents.model import Model
 
-# A teacher reads the student's observations, and advises on the student's actions.
-_SHARED = "actions", "frame_skip", *(each.name for each in dataclasses.fields(ObservationSettings))
+_SHARED = "actions", "frame_skip"  # a teacher advises on the student's actions
+_INHERITED = "rom", *_SHARED, *(each.name for each in dataclasses.fields(ObservationSettings))
 
 
 def for_student(choices: Choices) -> Choices:
-    """Unless the user says otherwise, a student plays all of its teachers' stages as they do, and imitates no route."""
+    """Unless the user says otherwise, a student plays all of its teachers' stages, and imitates no route.
+
+    It sees as its first stage's teacher does, since each further view has to be drawn at every step.
+    """
     path = expanded(choices.own["teachers"])
     files = stage_files(path)
     is_chosen = bool({"world", "stage", "stages"} & set(choices.own))
@@ -29,13 +32,13 @@ def for_student(choices: Choices) -> Choices:
         checkpoint_for(path, choices.config().game.played_stages[0]) if is_chosen else next(iter(files.values()), path)
     )
     teacher = Config.as_written(find_checkpoint(first), first)
-    taken = {name: teacher.values()[name] for name in ("rom", *_SHARED)} | {"imitation_weight": 0.0}
+    taken = {name: teacher.values()[name] for name in _INHERITED} | {"imitation_weight": 0.0}
     if not {"world", "stage"} & set(choices.own):
         taken["stages"] = ",".join(map(str, files or teacher.game.played_stages))
     return dataclasses.replace(choices, preset=choices.preset | taken)
 
 
-def read_teachers(config: Config) -> dict[Stage, "Policy"]:
+def read_teachers(config: Config) -> dict[Stage, "Model"]:
     """A teacher for each of the run's stages, or none."""
     if not config.guidance.teachers:
         return {}
@@ -51,7 +54,7 @@ def read_teachers(config: Config) -> dict[Stage, "Policy"]:
                 f"the teacher {model.path} has {name} {model.trained_with[name]!r}, and the student {own[name]!r}: "
                 f"leave out {flag(name)}, and give teachers that agree on it"
             )
-        teachers[stage] = model.policy
+        teachers[stage] = model
     return teachers
 
 
@@ -60,7 +63,7 @@ def fingerprint(config: Config, resumed: Checkpoint | None) -> str | None:
     weights = {
         f"{stage} {name}": array
         for stage, teacher in read_teachers(config).items()
-        for name, array in teacher.weights().items()
+        for name, array in teacher.policy.weights().items()
     }
     found = sha256(weights) if weights else None
     if resumed and resumed.about.get("teachers_sha256") != found:

@@ -41,7 +41,7 @@ class HandPlay:
         self.attempts: list[Attempt] = []
         self._task, self._keyboard, self._show, self._new_agent = task, keyboard, show, new_agent
         self._consoles, self._seen = Consoles(task.backend, 1, task.game.rom), task.spec.allocate(1)
-        self._stepper = Stepper(self._consoles, task.observation, self._seen)
+        self._stepper = Stepper(self._consoles, task.views, self._seen)
         self._stepper.on_frame = lambda _, pressed: self._after_frame(int(pressed[0]))
         self._step_buttons = np.zeros((task.game.frame_skip, 1), np.uint8)
         self._agent_plays = False

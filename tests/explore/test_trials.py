@@ -34,6 +34,9 @@ def test_about_half_of_the_retries_hold_one_action_for_up_to_eight_steps_shortly
     for _ in range(250):
         for console, state in enumerate(env.states()):
             lesson, step, announced = state.lesson, len(state.actions), env.observations["trial"][console, 0]
+            if not lesson:  # the first episodes began before the route was known
+                assert not announced
+                continue
             is_due = lesson.trial.first_step <= step < lesson.trial.end_step
             assert announced == (1 + lesson.trial.action if is_due else 0)
             assert lesson.retries or not is_due

@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 import mario_ppo
 from mario_ppo.config import Config
 from mario_ppo.errors import InputError
+from mario_ppo.game.observations import prefix_of
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.algorithms.distillation import Distillation
 from mario_ppo.runs.checkpoint import read_checkpoint
@@ -16,7 +18,6 @@ from tests.helpers import train_here
 from tests.running import SMALL, rows
 
 MODELS = Path(__file__).parents[2] / "models"
-THEIR_SIZE = {"height": 48, "width": 64}
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage(folder, tmp_path, monk
         return calls[-1][1]
 
     monkeypatch.setattr(Distillation, "advice", noting)
-    values = SMALL | THEIR_SIZE | {"workers": 0, "guide": guide}
+    values = SMALL | {"workers": 0, "guide": guide, "varied_starts": 0}
     mario_ppo.train(tmp_path / "run", teachers=folder, on_update=lambda metrics: metrics["update"] == 16, **values)
     assert starts == {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
 
@@ -46,9 +47,29 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage(folder, tmp_path, monk
     given = torch.cat([each for _, each in calls]).flatten(0, 1)
     assert set(seen["stage"].flatten().tolist()) == {0, 5}
     teachers = read_teachers(Config().updated({"teachers": folder, "stages": "1-1,2-2"}))
+    student = mario_ppo.load(tmp_path / "run").model.config.observation
     for stage, index in (Stage(1, 1), 0), (Stage(2, 2), 5):
-        agrees = torch.isclose(teachers[stage](seen).distribution.log_probs, given, atol=1e-3).all(dim=1)
+        teacher, prefix = teachers[stage].policy, prefix_of(teachers[stage].config.observation, student)
+        advised = teacher({name: seen[prefix + name] for name in teacher.spec.observations})
+        agrees = torch.isclose(advised.distribution.log_probs, given, atol=1e-3).all(dim=1)
         assert agrees.tolist() == (seen["stage"][:, 0] == index).tolist()
+
+
+def test_a_teacher_sees_beside_the_student_what_it_would_see_alone():
+    ways = {}, {"colour": "ink", "view": "lens", "past_actions": 0}, {"max_pool": True, "stack": 3, "colour": "rgb"}
+    alone = [Config().updated(values).task for values in ways]
+    views = tuple(task.observation for task in alone)
+    tasks = [dataclasses.replace(alone[0], teachers_views=views), *alone]
+    together, *others = envs = [task.make(range(3), 0, task.spec.allocate(3)) for task in tasks]
+    for env in envs:
+        env.load()
+    episodes = []
+    for actions in np.random.default_rng(0).integers(1, 4, (100, 3)):
+        episodes += [env.step(actions).episodes for env in envs][0]
+        for view, other in zip(views, others, strict=True):
+            for name, seen in other.observations.items():
+                assert np.array_equal(together.observations[prefix_of(view, views[0]) + name], seen)
+    assert episodes
 
 
 def test_a_student_learns_to_copy_and_plays_without_being_told_the_stage(tmp_path):
@@ -66,22 +87,22 @@ def test_a_student_learns_to_copy_and_plays_without_being_told_the_stage(tmp_pat
 
 
 def test_it_resumes_exactly_with_the_same_teachers_wherever_they_lie_and_with_no_others(folder, tmp_path):
-    whole = train_here(tmp_path / "whole", 4, teachers=folder, **THEIR_SIZE)
-    train_here(run := tmp_path / "broken", 2, teachers=folder, **THEIR_SIZE)
+    whole = train_here(tmp_path / "whole", 4, teachers=folder)
+    train_here(run := tmp_path / "broken", 2, teachers=folder)
     assert read_checkpoint(run / "checkpoints" / "latest.safetensors").settings["stages"] == "1-1,2-2"
     moved = folder.rename(tmp_path / "moved")
-    assert train_here(run, 4, teachers=moved, **THEIR_SIZE)["weights_sha256"] == whole["weights_sha256"]
+    assert train_here(run, 4, teachers=moved)["weights_sha256"] == whole["weights_sha256"]
 
     shutil.copy(MODELS / "7-2.safetensors", moved / "2-2.safetensors")
     for teachers in moved, "":
         with pytest.raises(InputError, match=r"teachers cannot change.*same models"):
-            train_here(run, 5, teachers=teachers, **THEIR_SIZE)
+            train_here(run, 5, teachers=teachers)
 
 
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        ({"width": 32}, "has width 64, and the student 32: leave out --width"),
+        ({"frame_skip": 2}, "has frame_skip 4, and the student 2: leave out --frame-skip"),
         ({"stage": 3}, "has no 1-3.safetensors"),
         ({"algorithm": "a3c"}, "a3c does not use teachers"),
         ({"env": "CartPole-v1"}, "teachers is only for Mario"),

@@ -7,6 +7,7 @@ student towards that advice. As the term's weight falls, the rewards take over.
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,10 +32,16 @@ def teacher_loss(_: Forward, batch: Batch, output: ValuedOutput) -> Tensor:
     return functional.kl_div(student, teacher, reduction="batchmean", log_target=True)
 
 
+class Teacher(NamedTuple):
+    policy: Policy
+    prefix: str
+    """What the names of its parts of an observation begin with. It is empty if it sees as the student does."""
+
+
 @dataclass
 class Distillation:
     student: PPO
-    teachers: Mapping[int, Policy]
+    teachers: Mapping[int, Teacher]
     chosen_by: str
     """The part of an observation that holds its teacher's number. No policy reads it."""
 
@@ -55,8 +62,8 @@ class Distillation:
         numbers = observations[self.chosen_by][..., 0]
         advice = torch.empty((*numbers.shape, self.policy.spec.actions), device=numbers.device)
         for number in numbers.unique().tolist():  # type: ignore[no-untyped-call]
-            steps = numbers == number
-            chosen = self.teachers[number].forward({name: seen[steps] for name, seen in observations.items()})
+            steps, (teacher, prefix) = numbers == number, self.teachers[number]
+            chosen = teacher.forward({name: observations[prefix + name][steps] for name in teacher.spec.observations})
             assert isinstance(chosen.distribution, Categorical)
             advice[steps] = chosen.distribution.log_probs
         return advice
