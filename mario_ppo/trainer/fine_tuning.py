@@ -13,7 +13,7 @@ from mario_ppo.schedule import Schedule
 
 _REWARDS = [each.name for each in dataclasses.fields(RewardSettings) if each.name != "extra_reward"]
 _CRITIC_LEARNED = "gamma", "wait_cost", *_REWARDS
-_GENTLER = "lr", "lr_floor", "lr_restart", "entropy_weight", "entropy_floor", "imitation_weight"
+_GENTLER = "lr", "lr_floor", "lr_restart", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
 
 
 def starting_weights(source: Checkpoint) -> Arrays:
@@ -33,7 +33,7 @@ def for_new_run(choices: Choices, source: Checkpoint) -> Choices:
         phase = Schedule(before.ppo, before.guidance).phase(source.progress.get("steps", 0))
         taken["death_penalty"] *= phase.death_weight
     if before.game.rom == config.game.rom and set(config.game.played_stages) <= set(before.game.played_stages):
-        taken |= _gentler(config)
+        taken |= _gentler(config, before)
     return dataclasses.replace(choices, preset=choices.preset | taken)
 
 
@@ -44,8 +44,8 @@ def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
     return dataclasses.replace(choices, preset=choices.preset | taken)
 
 
-def _gentler(config: Config) -> Values:
-    """On stages that it knows, a policy goes on as at the end of annealing, and imitates no route."""
+def _gentler(config: Config, before: Config) -> Values:
+    """On stages that it knows, a policy goes on as at the end of annealing, imitates no route, and is scored as it was."""
     ppo = config.ppo
     gentler: Values = {
         "lr": ppo.lr * ppo.lr_floor,
@@ -54,4 +54,5 @@ def _gentler(config: Config) -> Values:
         "entropy_weight": ppo.entropy_weight * ppo.entropy_floor,
         "entropy_floor": 1.0,
     }
-    return gentler if config.other_game.env else gentler | {"imitation_weight": 0.0}
+    for_mario = {"imitation_weight": 0.0, "eval_sharpness": before.evaluation.eval_sharpness}
+    return gentler if config.other_game.env else gentler | for_mario

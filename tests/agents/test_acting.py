@@ -91,7 +91,7 @@ def test_a_wrong_observation_is_refused_with_what_is_wanted(hasty):
     good, info = agent.make_env().reset()
     frames = good["frames"]
     for bad in frames, (good, info), None, *(good | {"frames": f} for f in (frames / 255, frames.T, frames[None])):
-        with pytest.raises(mario_ppo.InputError, match=r"reads frames as uint8 \(2, 24, 32\).*make_env"):
+        with pytest.raises(mario_ppo.InputError, match=r"reads frames as uint8 \(4, 24, 32\).*make_env"):
             agent.act(bad)
 
 

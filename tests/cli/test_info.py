@@ -33,7 +33,7 @@ def test_a_folder_has_a_row_for_each_model(cli, hasty, tmp_path):
 @pytest.mark.parametrize("about", [None, {"score": 3, "versions": {"torch": "\x1b[2J"}}])
 def test_it_imports_no_named_module_and_takes_any_notes(cli, hasty, tmp_path, about):
     checkpoint = read_checkpoint(hasty)
-    settings = checkpoint.settings | {"env": "absent:Game-v0", "encoder": "absent:net"}
+    settings = checkpoint.settings | {"env": "absent:Game-v0", "encoder": "absent:net", "colour": "gray"}
     (tmp_path / "odd").write_bytes(dataclasses.replace(checkpoint, settings=settings, about=about).to_bytes())
     code, output, _ = cli("info", tmp_path / "odd")
     assert (code, "--env absent:Game-v0 --encoder absent:net" in output, "\x1b" in output) == (0, True, False)

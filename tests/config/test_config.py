@@ -34,7 +34,7 @@ def test_a_written_config_reads_back_whole(tmp_path, preset):
 
 
 def test_settings_stored_under_other_defaults_keep_their_meaning(tmp_path):
-    earlier = Config().updated({"view": "retina-mario", "sticky": 0.25}).values()
+    earlier = Config().updated({"view": "retina-mario", "sticky": 0.25, "colour": "ink"}).values()
     for newer in "paid_speed", "polish_after", "native_bfloat16", "caution_after", "lr_restart":
         del earlier[newer]
     for values in earlier, earlier | {"env": "CartPole-v1"}:

@@ -25,7 +25,7 @@ def test_the_mean_is_over_the_last_share_of_the_run_and_starts_afresh_on_resumin
 
 def test_the_evaluator_is_given_the_mean(tmp_path, monkeypatch):
     monkeypatch.setattr(Evaluator, "due", False)  # so that the only evaluation is the one at the end
-    train_here(tmp_path, 3, eval_share=1, eval_average=1, eval_max_steps=5, save_interval=1)
+    train_here(tmp_path, 3, eval_share=1, eval_average=1, eval_sharpness=1, eval_max_steps=5, save_interval=1)
     stored = {path.stem: read_checkpoint(path).weights["actor.weight"] for path in (tmp_path / "checkpoints").iterdir()}
     numbered = [weights for name, weights in stored.items() if name[-1].isdigit()]
     assert len(numbered) == 3

@@ -37,7 +37,8 @@ def evaluate(every_mode=False, **values):
 @pytest.mark.parametrize(
     ("failures", "solved", "played"),
     [
-        ({"sampled": range(190, 200), "sticky": range(60, 100)}, True, [1, 200, 100]),
+        ({"sampled": range(190, 200), "sticky": range(60, 100)}, True, [1, 200, 100, 200]),
+        ({"shuffled": range(179, 200)}, False, [1, 200, 100, 200]),
         ({"sampled": range(189, 200)}, False, [1, 200]),
         ({"sticky": range(59, 100)}, False, [1, 200, 100]),
         ({"sampled": [0, 1]}, False, [1, 8]),
@@ -73,6 +74,7 @@ def test_the_last_evaluation_of_a_run_plays_every_mode():
         ("greedy", 1),
         ("sampled", 8),
         ("sticky", 8),
+        ("shuffled", 8),
     ]
     assert not evaluation.met_marks
 
@@ -125,7 +127,7 @@ def test_a_shuffled_mark_must_be_met_too_and_ranks_those_that_reach_it(monkeypat
 
 def test_after_the_marks_rise_best_is_a_policy_that_meets_the_new_ones(monkeypatch, tmp_path):
     failing(monkeypatch, {"sampled": range(195, 200)})
-    train_here(tmp_path, 50, eval_share=1)
+    train_here(tmp_path, 50, eval_share=1, shuffled_mark=0)
     failing(monkeypatch, {"sticky": range(90, 100)})  # a lower sticky rate, which alone would rank lower
     assert train_here(tmp_path, 50, eval_share=1, shuffled_mark=0.9)["ended"] == "solved"
     assert read_checkpoint(tmp_path / "checkpoints/best.safetensors").about["score"]["shuffled_clear_rate"] == 1

@@ -272,4 +272,4 @@ def test_a_run_on_several_stages_resumes_exactly_and_scores_each(tmp_path):
     last = [
         (row["world"], row["mode"]) for row in rows(tmp_path / "broken" / "eval_stages.csv") if row["update"] == "8"
     ]
-    assert last == [(world, mode) for mode in ("greedy", "sampled", "sticky") for world in "12"]
+    assert last == [(world, mode) for mode in ("greedy", "sampled", "sticky", "shuffled") for world in "12"]

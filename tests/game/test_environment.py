@@ -11,7 +11,7 @@ from mario_ppo.game.memory import X_PAGE
 from mario_ppo.game.replay import read_replay
 from tests.parity import ONLY, REPLAYS
 
-CALM = {"actions": "complex", "idle_frames": 0, "sticky": 0}
+CALM = {"actions": "complex", "idle_frames": 0, "sticky": 0, "varied_starts": 0}
 COMPLEX = ACTION_SETS["complex"]
 
 

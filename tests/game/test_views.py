@@ -13,7 +13,7 @@ from mario_ppo.game.stages import ALL_STAGES
 
 
 def playing(**values):
-    task = Config().updated({"idle_frames": 0, "sticky": 0} | values).task
+    task = Config().updated({"idle_frames": 0, "sticky": 0, "varied_starts": 0} | values).task
     env = task.make(range(1), 0, task.spec.allocate(1))
     env.load()
     return env
@@ -43,7 +43,7 @@ def test_the_retina_puts_distance_on_a_log_scale_down_and_direction_across(acros
 
 
 def test_the_lens_is_upright_and_finest_at_mario_and_sees_further_ahead_than_behind():
-    across, down = np.moveaxis(retina(Config().observation).offsets.mean(2), -1, 0)
+    across, down = np.moveaxis(retina(Config().updated({"view": "lens"}).observation).offsets.mean(2), -1, 0)
     assert (across == across[0]).all() and (down[:, 0] == down.T).all()
     assert across[0, -1] > -1.5 * across[0, 0] > 100
     for places in across[0], down[:, 0]:
@@ -58,7 +58,7 @@ def test_ink_sets_black_and_every_other_colour_off_from_the_sky():
 
 
 def test_marios_colour_is_his_alone_in_every_stage():
-    task = Config().updated({"stages": "all"}).task
+    task = Config().updated({"stages": "all", "varied_starts": 0}).task
     env, everyone = task.make(range(32), 0, task.spec.allocate(32)), np.arange(32)
     env.load([ConsoleState(0, stage, 0) for stage in ALL_STAGES])
     extents = []

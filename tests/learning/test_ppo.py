@@ -109,7 +109,8 @@ def test_annealing_falls_in_a_line_to_the_floor_and_stays():
     ("restart", "rates"), [(3, [10, 6, 2, 10, 6, 10]), (1, [10, 6, 10, 6, 10, 6]), (0, [10, 6, 2, 2, 2, 2])]
 )
 def test_the_learning_rate_restarts_once_annealed_and_the_entropy_weight_does_not(restart, rates):
-    learner = Learner(Toy(), lr=0.01, entropy_weight=1, entropy_floor=0.5, anneal_steps=640, lr_restart=restart * 320)
+    floors = {"lr_floor": 0.2, "entropy_floor": 0.5}
+    learner = Learner(Toy(), lr=0.01, entropy_weight=1, anneal_steps=640, lr_restart=restart * 320, **floors)
     assert [1000 * learner.train(1)[1]["lr"] for _ in rates] == pytest.approx(rates)
     assert learner.plan().entropy_share == 0.5
 

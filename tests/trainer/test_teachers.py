@@ -47,7 +47,7 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage(folder, tmp_path, monk
     given = torch.cat([each for _, each in calls]).flatten(0, 1)
     assert set(seen["stage"].flatten().tolist()) == {0, 5}
     teachers = read_teachers(Config().updated({"teachers": folder, "stages": "1-1,2-2"}))
-    student = mario_ppo.load(tmp_path / "run").model.config.observation
+    student = mario_ppo.load(tmp_path / "run")._model.config.observation
     for stage, index in (Stage(1, 1), 0), (Stage(2, 2), 5):
         teacher, prefix = teachers[stage].policy, prefix_of(teachers[stage].config.observation, student)
         advised = teacher({name: seen[prefix + name] for name in teacher.spec.observations})
