@@ -20,7 +20,10 @@ def test_it_says_what_a_model_is(cli):
     assert len(told["actions"]) == agent.make_env().action_space.n
     assert told["network"]["parameters"] == sum(weights.numel() for weights in agent._model.policy.parameters())
     assert told["scores"][1]["clear_rate"] == stored.about["score"]["sampled_clear_rate"]
-    assert all(part in text for part in ("8-4", f"{told['steps']:,}", "right+A+B", "view lens", "sampled", "torch"))
+    assert all(
+        part in text
+        for part in ("8-4", f"{told['steps']:,}", "right+A+B", f"view {stored.settings['view']}", "sampled", "torch")
+    )
 
 
 def test_a_folder_has_a_row_for_each_model(cli, hasty, tmp_path):

@@ -1,3 +1,4 @@
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +42,13 @@ def test_it_keeps_what_the_critic_learned_and_is_gentle_on_stages_that_it_knows(
 
 
 def test_a_model_that_ended_cautious_passes_on_its_larger_death_penalty(tmp_path):
-    for stage, penalty in ("1-1", 2), ("8-3", 6):
-        mario_ppo.train(
-            tmp_path / stage, init_from="builtin:stages", stages=stage, total_steps=0, eval_share=0, workers=0
-        )
-        assert settings(tmp_path / stage)["death_penalty"] == penalty
+    model = read_checkpoint(MODEL)
+    cautious = dataclasses.replace(model, settings=model.settings | {"caution_after": 1000})
+    for number, (guide_used, penalty) in enumerate([(False, 2), (True, 6)]):
+        about, progress = (each | {"guide_used": guide_used} for each in (model.about, model.progress))
+        (tmp_path / "model").write_bytes(dataclasses.replace(cautious, about=about, progress=progress).to_bytes())
+        mario_ppo.train(tmp_path / str(number), init_from=tmp_path / "model", total_steps=0, eval_share=0, workers=0)
+        assert settings(tmp_path / str(number))["death_penalty"] == penalty
 
 
 def test_best_stays_the_starting_weights_when_training_ruins_them(tmp_path):
