@@ -28,7 +28,8 @@ from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
-from mario_ppo.runs.checkpoint import in_half_precision
+from mario_ppo.evaluation.sharpening import sharpened
+from mario_ppo.runs.checkpoint import Checkpoint, in_half_precision
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
 from mario_ppo.trainer.launch import launch
@@ -59,12 +60,12 @@ def _train(values: Values, folder: Path) -> Json:
     return launch(Request(Choices(values), folder, resume=True))
 
 
-def _stored_model(job: Job, folder: Path) -> "Agent":
+def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
     from mario_ppo.agents.agent import load
     from mario_ppo.learning.device import set_up_torch
 
-    best = for_sharing(RunFolder(folder).read_best())
-    write_atomically(folder / MODEL_FILE, dataclasses.replace(best, weights=in_half_precision(best.weights)).to_bytes())
+    model = dataclasses.replace(for_sharing(checkpoint), weights=in_half_precision(checkpoint.weights))
+    write_atomically(folder / MODEL_FILE, model.to_bytes())
     set_up_torch(threads=1)
     return load(folder / MODEL_FILE, **{name: job.values[name] for name in CODE_SETTINGS if name in job.values})
 
@@ -74,19 +75,39 @@ def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed
     return [agent.score(mode, episodes=episodes, seed=seed, workers=cores if cores > 1 else 0) for mode in modes]
 
 
+def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
+    """Far from the marks the evaluator plays few episodes, so its best policy may only have been its luckiest."""
+    best, last = RunFolder(folder).read_best(), RunFolder(folder).read_latest()
+    if best.progress["update"] == last.progress["update"]:
+        return best
+    sharpness = best.about.get("sharpness", 1)
+    about = last.about | {"sharpness": sharpness}
+    last = dataclasses.replace(last, weights=sharpened(last.weights, sharpness), about=about)
+
+    def clears(checkpoint: Checkpoint) -> float:
+        scores = _scores(job, _stored_model(job, folder, checkpoint), ALL_MODES[1:], job.episodes, seed)
+        return sum(score.clear_rate for score in scores)
+
+    return max(best, last, key=clears)
+
+
 def _train_until_confirmed(job: Job, folder: Path) -> tuple[Json, "Agent"]:
     """A run that met its marks by luck goes on, and must then meet them over more episodes.
 
-    The check has seeds of its own, so those of the final scores have had no say in any choice.
+    The checks have seeds of their own, so those of the final scores have had no say in any choice.
     """
     from mario_ppo.evaluation.scoring import is_solved
 
     values = job.values
     while True:
-        summary, agent = _train(values, folder), _stored_model(job, folder)
-        if summary["ended"] != "solved" or values.get("env"):
+        summary = _train(values, folder)
+        is_mario, seed = not values.get("env"), summary["update"] + 1
+        if is_mario and not summary["met_marks"]:
+            return summary, _stored_model(job, folder, _better_of_best_and_last(job, folder, seed))
+        agent = _stored_model(job, folder, RunFolder(folder).read_best())
+        if summary["ended"] != "solved" or not is_mario:
             return summary, agent
-        if is_solved(_scores(job, agent, list(SOLVED_RATES), SOLVED_EPISODES, seed=summary["update"] + 1)):
+        if is_solved(_scores(job, agent, list(SOLVED_RATES), SOLVED_EPISODES, seed)):
             return summary, agent
         tell("The run met its marks, but is not solved on fresh seeds, so it goes on")
         values = values | {"eval_episodes": Config().updated(values).evaluation.eval_episodes + SOLVED_EPISODES}

@@ -45,7 +45,7 @@ def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
 
 
 def _gentler(config: Config, before: Config) -> Values:
-    """On stages that it knows, a policy goes on as at the end of annealing, imitates no route, and is scored as it was."""
+    """On stages that it knows, a policy goes on as at the end of annealing, and imitates no route."""
     ppo = config.ppo
     gentler: Values = {
         "lr": ppo.lr * ppo.lr_floor,
@@ -54,5 +54,6 @@ def _gentler(config: Config, before: Config) -> Values:
         "entropy_weight": ppo.entropy_weight * ppo.entropy_floor,
         "entropy_floor": 1.0,
     }
+    # A new sharpness would change the starting policy, which `best` must never fall below.
     for_mario = {"imitation_weight": 0.0, "eval_sharpness": before.evaluation.eval_sharpness}
     return gentler if config.other_game.env else gentler | for_mario

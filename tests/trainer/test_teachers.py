@@ -65,7 +65,8 @@ def test_a_teacher_sees_beside_the_student_what_it_would_see_alone():
         env.load()
     episodes = []
     for actions in np.random.default_rng(0).integers(1, 4, (100, 3)):
-        episodes += [env.step(actions).episodes for env in envs][0]
+        steps = [env.step(actions) for env in envs]
+        episodes += steps[0].episodes
         for view, other in zip(views, others, strict=True):
             for name, seen in other.observations.items():
                 assert np.array_equal(together.observations[prefix_of(view, views[0]) + name], seen)
