@@ -23,6 +23,10 @@ from mario_ppo.learning.networks.policy import Policy
 Players = Mapping[Stage, Callable[[], tuple[Policy, MarioTask]]]
 """What loads each stage's policy. It is called when a game gets there."""
 
+# An episode starts when the game's clock first ticks, which is this long after Mario can move. A policy that set off
+# at once would be earlier than it has ever been, and would meet the first enemies where it has never seen them.
+_OPENING_FRAMES = 21
+
 
 @dataclass(frozen=True)
 class FullGame:
@@ -91,6 +95,7 @@ class GameBatch:
         seen, action_buttons = task.spec.allocate(len(self._games)), np.array(ACTION_SETS[task.game.actions], np.uint8)
         stepper = Stepper(self._consoles, task.views, seen)
         stepper.on_frame = self._note_frame
+        self._wait_out_opening(np.array([console for console in consoles if self._games[console].attempts], np.int64))
         for console in consoles.tolist():
             stepper.begin(console)
         while len(consoles):  # the game's clock ends every life
@@ -100,6 +105,13 @@ class GameBatch:
             for index in outcomes.nonzero()[0]:
                 self._games[consoles[index]].go_on_after(Outcome(outcomes[index]))
             consoles = consoles[outcomes == 0]
+
+    def _wait_out_opening(self, consoles: Indices) -> None:
+        """A game's first life needs no wait, since it starts as an episode does."""
+        nothing = np.zeros(len(consoles), np.uint8)
+        for _ in range(_OPENING_FRAMES if len(consoles) else 0):
+            self._consoles.advance(consoles, nothing)
+            self._note_frame(consoles, nothing)
 
     def _note_frame(self, consoles: Indices, buttons: Bytes) -> None:
         if consoles[0] == 0:

@@ -37,9 +37,11 @@ def test_the_exported_model_picks_the_same_actions_over_a_whole_episode(cli, tmp
     assert session.run(None, task.spec.allocate(5))[0].shape == (5, 7)
 
 
-@pytest.mark.parametrize("view", [pytest.param("plain", marks=pytest.mark.slow), "wide-lens"])
-def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path, view):
-    train_here(tmp_path / "run", 0, height=48, width=64, view=view)
+@pytest.mark.parametrize(
+    ("view", "colour"), [pytest.param("plain", "ink", marks=pytest.mark.slow), ("wide-lens", "motion")]
+)
+def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path, view, colour):
+    train_here(tmp_path / "run", 0, height=48, width=64, view=view, colour=colour)
     agent = mario_ppo.load(tmp_path / "run")
     agent.export(tmp_path / "p.onnx")
     stored = onnxruntime.InferenceSession(tmp_path / "p.onnx").get_modelmeta().custom_metadata_map
@@ -53,10 +55,10 @@ def test_the_metadata_is_enough_to_rebuild_the_observation(tmp_path, view):
     means = shaded.reshape(48, 4, 64, 4).mean((1, 3))
     if view != "plain":
         retina = json.loads(stored["retina"])
-        is_mario = np.any([(screen == list(bytes.fromhex(colour))).all(-1) for colour in retina["colours"]], axis=0)
+        is_mario = np.any([(screen == list(bytes.fromhex(each))).all(-1) for each in retina["colours"]], axis=0)
         y, x = np.floor(np.argwhere(is_mario).mean(0) + 0.5).astype(int)
         right, down = np.moveaxis(retina["offsets"], -1, 0)
         means = np.pad(shaded, 200)[200 + y + down, 200 + x + right].mean(-1)
-    assert np.array_equal(np.floor(means + 0.5), env.observations["frames"][0, -2])  # the last one is motion
+    assert np.array_equal(np.floor(means + 0.5), env.observations["frames"][0, 0])
     assert json.loads(stored["actions"])[2] == {"name": "right+A+B", "buttons": 131}
     assert mario_ppo.__path__[0].encode() not in (tmp_path / "p.onnx").read_bytes()

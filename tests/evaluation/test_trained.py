@@ -61,6 +61,14 @@ def test_the_full_game_changes_policy_with_the_stage_and_ends_with_the_games_liv
     ]
 
 
+def test_a_later_life_waits_until_the_moment_at_which_an_episode_starts(cli, hasty, tmp_path):
+    for lives in 1, 2:
+        words = "--checkpoint", hasty, "--lives", lives, "--save-replay", tmp_path / f"{lives}.json"
+        assert cli("eval", "--full-game", *words)[0] == 0
+    first, both = (read_replay(tmp_path / f"{lives}.json").buttons for lives in (1, 2))
+    assert first[0] and both.startswith(first + bytes(21) + first[:1])
+
+
 def test_games_are_played_as_a_batch_and_the_first_is_saved(cli, hasty, tmp_path):
     words = "eval", "--full-game", "--checkpoint", hasty, "--games", 3, "--lives", 2
     result = json.loads(cli(*words, "--save-replay", tmp_path / "game.json", "--json")[1])
