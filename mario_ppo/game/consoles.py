@@ -48,6 +48,8 @@ class Consoles:
             self.restore(console, stage, snapshot)
             return
         self._arrive(console, stage, entrance.arrival)
+        if not entrance.hidden_life:
+            self.emulator.ram[console, memory.HAS_HIDDEN_LIFE] = 0
         if entrance.creep:
             self.emulator.creep(console, entrance.creep)
         self.set_random_state(console, entrance.random_state)

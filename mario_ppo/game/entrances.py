@@ -24,6 +24,9 @@ class Entrance:
     creep: float = 0.0
     """How far the end of a frame has crept through the picture. Only the native emulator can start with any."""
 
+    hidden_life: bool = True
+    """Whether a world's first stage has its hidden extra-life block. In a real game, earlier coins must earn it."""
+
 
 USUAL = Entrance()
 
@@ -38,4 +41,4 @@ def shuffled(*stream: int | str) -> Entrance:
 def varied(*stream: int | str) -> Entrance:
     """Shuffled, and with any arrival."""
     arrival = _ARRIVALS[int(randomness.draw(*stream, "arrival") * len(_ARRIVALS))]
-    return Entrance(shuffled(*stream).random_state, arrival)
+    return Entrance(shuffled(*stream).random_state, arrival, hidden_life=randomness.draw(*stream, "hidden life") < 0.5)

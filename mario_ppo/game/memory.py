@@ -27,6 +27,7 @@ POWER = 0x0756  # 0 small, 1 big, 2 Fire Mario
 FORCED_BUTTONS = 0x0758  # what the game presses for him on a vine
 LIVES = 0x075A  # those in reserve
 STAGE = 0x075C
+HAS_HIDDEN_LIFE = 0x075D  # 0 leaves out the hidden block with an extra life
 COINS = 0x075E
 WORLD = 0x075F
 AREA = 0x0760

@@ -34,6 +34,12 @@ def test_shuffling_changes_the_random_state_and_nothing_else():
     assert {entrances.shuffled(seed).random_state[-1] for seed in range(300)} == set(range(21))
 
 
+def test_half_of_the_varied_starts_lack_the_hidden_extra_life():
+    assert np.mean([entrances.varied(seed).hidden_life for seed in range(400)]) == pytest.approx(0.5, abs=0.1)
+    rams = [entered(Stage(5, 1), Entrance(hidden_life=there)).emulator.ram[0].copy() for there in (True, False)]
+    assert np.flatnonzero(rams[0] != rams[1]).tolist() == [0x075D]
+
+
 @pytest.mark.parametrize(
     ("stage", "arrival", "x", "power", "harder"),
     [

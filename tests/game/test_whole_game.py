@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from mario_ppo.game import memory
 from mario_ppo.game.actions import RIGHT, B
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.replay import Replay, play_replay
+from mario_ppo.game.replay import Replay, play_replay, read_replay
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.game.whole_game import Attempt, WholeGame
 from tests.parity import ONLY, replay_frames
@@ -43,3 +45,9 @@ def test_a_vine_that_leads_to_the_water_costs_one_life():
     game.go_on_after(Outcome(consoles.advance(ONLY, np.zeros(1, np.uint8))[0][0]))
     assert (game.attempts[0].outcome, game.ended, game.lives, consoles.facts(ONLY).x[0]) == ("died", None, 2, 40)
     assert not consoles.facts(ONLY).equals(memory.AREA_TYPE, memory.WATER)[0]
+
+
+@pytest.mark.parametrize("backend", ["native", pytest.param("nes-py", marks=pytest.mark.slow)])
+def test_the_stored_game_finishes_on_the_games_own_lives(backend):
+    replay = read_replay(Path(__file__).parents[2] / "docs" / "full-game.json")
+    assert (replay.lives, play_replay(replay, backend).outcome) == (3, "finished")
