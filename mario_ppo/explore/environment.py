@@ -21,7 +21,7 @@ from mario_ppo.game.environment import MarioEnv, MarioTask
 from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
 from mario_ppo.game.rewards import Played, pay
-from mario_ppo.game.stages import ALL_STAGES, Stage
+from mario_ppo.game.stages import Stage
 
 _MOMENT_STEPS = 4  # between the moments that a retry can go back to
 _NO_TRIAL = Trial()
@@ -58,12 +58,13 @@ class GuidedEnv(MarioEnv):
 
     def __init__(self, task: GuidedTask, slots: range, seed: int, observations: Arrays) -> None:
         super().__init__(task, slots, seed, observations)
-        self._routes: dict[Stage, tuple[Trail, Waypoints]] = {}
+        self._routes: dict[Stage, Trail] = {}
+        self._all_waypoints = Waypoints(task.game.frame_skip)
         self._reward = dataclasses.replace(task.reward, progress="new-ground")
         self._phase, self._trial_chance = Phase(), task.trial_chance
         self._lessons: list[Lesson | None] = [None] * len(slots)
         self._moments: list[list[_Moment]] = [[] for _ in slots]
-        self._guided_stages = np.full(len(slots), -1)
+        self._is_guided = np.zeros(len(slots), bool)
         self._waypoints, self._distances, self._floors, self._cut_distances = np.zeros((4, len(slots)), np.int64)
         self._arrays: list[Array] = [
             *observations.values(),
@@ -79,8 +80,8 @@ class GuidedEnv(MarioEnv):
         self._reward = dataclasses.replace(self._reward, death_penalty=death_penalty)
         for stage, route in orders.routes.items():
             if stage not in self._routes:
-                trail = walk(self._task, stage, route)
-                self._routes[stage] = trail, Waypoints(trail, self._task.game.frame_skip)
+                self._routes[stage] = walk(self._task, stage, route)
+                self._all_waypoints.add(stage, self._routes[stage])
                 heartbeat()
 
     def load(self, states: Sequence[ConsoleState] | None = None) -> None:
@@ -120,7 +121,7 @@ class GuidedEnv(MarioEnv):
             if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
                 return self._retry(console, lesson, dice)
             if lessons.wants_route_nearby(int(self._stalled_steps[console]), dice):
-                route_steps = len(self._routes[opening.stage][0].actions)
+                route_steps = len(self._routes[opening.stage].actions)
                 self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), phase, dice)
                 return self._begin(console, dataclasses.replace(following, stage=opening.stage))
             if lessons.wants_retry(phase, dice):
@@ -130,23 +131,23 @@ class GuidedEnv(MarioEnv):
             if following.stage == opening.stage:
                 failed_at = self._route_step(console)
         route = self._routes.get(following.stage)
-        self._lessons[console] = lessons.new_lesson(len(route[0].actions), failed_at, phase, dice) if route else None
+        self._lessons[console] = lessons.new_lesson(len(route.actions), failed_at, phase, dice) if route else None
         return self._begin(console, following)
 
     def _route_step(self, console: int) -> int:
         """How far along its route the console has come."""
-        return int(self._routes[self._openings[console].stage][1].steps[self._waypoints[console]])
+        return int(self._all_waypoints.table.steps[self._waypoints[console]])
 
     def _begin(self, console: int, opening: Opening) -> None:
         super()._begin(console, opening)
         lesson = self._lessons[console]
-        self._guided_stages[console] = ALL_STAGES.index(opening.stage) if lesson else -1
+        self._is_guided[console] = bool(lesson)
         self._cut_distances[console] = lesson.cut_distance if lesson else 0
         self._moments[console].clear()
         if not lesson:
             return
         self._stickiness[console] *= lesson.stickiness
-        (trail, waypoints), step = self._routes[opening.stage], lesson.route_step
+        trail, waypoints, step = self._routes[opening.stage], self._all_waypoints, lesson.route_step
         if step:
             self.consoles.restore(console, opening.stage, trail.snapshots[step])
             self.consoles.set_random_state(console, self.entrance(console).random_state)
@@ -156,8 +157,8 @@ class GuidedEnv(MarioEnv):
                 array[console] = trail.observations[name][step]
         elif self._began_midway[console]:
             step = trail.step_beside(Facts(self._facts.watched[console]))
-        self._floors[console], self._waypoints[console] = trail.floors[step], waypoints.at_step(step)
-        self._distances[console] = waypoints.distances[self._waypoints[console]]
+        self._floors[console], self._waypoints[console] = trail.floors[step], waypoints.at_step(opening.stage, step)
+        self._distances[console] = waypoints.table.distances[self._waypoints[console]]
         self._keep_moment(console)
 
     def _retry(self, console: int, failed: Lesson, dice: Dice) -> None:
@@ -188,7 +189,7 @@ class GuidedEnv(MarioEnv):
     def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:
         rewards, outcomes = super()._play(consoles, actions)
         if self._routes:
-            due = (self._guided_stages[consoles] >= 0) & (self._steps[consoles] % _MOMENT_STEPS == 0) & (outcomes == 0)
+            due = self._is_guided[consoles] & (self._steps[consoles] % _MOMENT_STEPS == 0) & (outcomes == 0)
             for console in consoles[due].tolist():
                 self._keep_moment(console)
         return rewards, outcomes
@@ -197,15 +198,14 @@ class GuidedEnv(MarioEnv):
         if not self._routes:
             return super()._pay(consoles, facts, outcomes)
         rewards, gained = np.zeros(len(consoles)), np.zeros(len(consoles), np.int64)
-        stages = self._guided_stages[consoles]
-        for stage in set(stages.tolist()):
-            rows = stages == stage
-            paying = super()._pay if stage < 0 else self._pay_along_route
-            rewards[rows], gained[rows] = paying(consoles[rows], Facts(facts.watched[:, rows]), outcomes[rows])
+        guided = self._is_guided[consoles]
+        for rows, paying in (guided, self._pay_along_route), (~guided, super()._pay):
+            if rows.any():
+                rewards[rows], gained[rows] = paying(consoles[rows], Facts(facts.watched[:, rows]), outcomes[rows])
         return rewards, gained
 
     def _pay_along_route(self, consoles: Indices, facts: Facts, outcomes: Numbers) -> tuple[Array, Array]:
-        waypoints = self._routes[self._openings[consoles[0]].stage][1]
+        waypoints = self._all_waypoints
         first, last = Facts(facts.watched[0]), Facts(facts.watched[-1])
         self._floors[consoles] = floors = last_floors(facts, self._floors[consoles])
         before = Position(self._waypoints[consoles], self._distances[consoles])
@@ -215,7 +215,7 @@ class GuidedEnv(MarioEnv):
         gained = np.minimum(after.distances - before.distances, LEAP_PIXELS)
         leapt, reward = leaps(first, last, self._task.game.frame_skip) & (outcomes == 0), self._reward
         # These take a stop or a detour, which the pay for a step's ground would not make up for.
-        feats = (leapt & (gained > 0)) | waypoints.found_coin(first, last)
+        feats = (leapt & (gained > 0)) | waypoints.found_coin(after.waypoints, first, last)
         extra = reward.progress_reward * LEAP_PIXELS * feats - reward.death_penalty * (leapt & ~on_route)
         return pay(reward, Played(facts, outcomes, np.where(leapt, 0, gained))) + extra, gained + feats
 
