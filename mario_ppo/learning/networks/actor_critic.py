@@ -1,5 +1,7 @@
 """A policy with a critic, which estimates the return from each observation."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -45,8 +47,19 @@ class ActorCritic(Policy):
         return ValuedOutput(output.distribution, output.features, after, values)
 
 
+@contextlib.contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """On a busy machine, threads that share an orthogonal initialisation wait so long that it takes seconds."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def make_policy(spec: Spec, settings: NetworkSettings, seed: int) -> Policy:
     """The network that the settings' algorithm trains."""
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), _on_one_thread():
         torch.default_generator.manual_seed(seed)
         return (DeterministicPolicy if settings.is_off_policy else ActorCritic)(spec, settings)
