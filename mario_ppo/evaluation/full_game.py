@@ -60,8 +60,7 @@ class GameBatch:
         self._consoles = Consoles(plan.backend, plan.games)
         self._games: list[WholeGame] = []
         for console in range(plan.games):
-            stream = plan.seed, "full game", plan.mode, console
-            idle_frames = 0 if plan.mode == "greedy" else int(randomness.draw(*stream, "idle") * (IDLE_FRAMES + 1))
+            stream, idle_frames = (plan.seed, "full game", plan.mode, console), self._idle_frames(console)
             entrance = entrances.shuffled(*stream) if plan.mode == "shuffled" else entrances.USUAL
             self._consoles.start(console, ALL_STAGES[0], entrance=entrance, idle_frames=idle_frames)
             self._games.append(WholeGame(self._consoles, console, plan.lives, None if console else self._show_first))
@@ -107,11 +106,18 @@ class GameBatch:
             consoles = consoles[outcomes == 0]
 
     def _wait_out_opening(self, consoles: Indices) -> None:
-        """A game's first life needs no wait, since it starts as an episode does."""
-        nothing = np.zeros(len(consoles), np.uint8)
-        for _ in range(_OPENING_FRAMES if len(consoles) else 0):
-            self._consoles.advance(consoles, nothing)
-            self._note_frame(consoles, nothing)
+        """Each life begins as an episode does. A game's first has done so already."""
+        waits = np.array([_OPENING_FRAMES + self._idle_frames(c, len(self._games[c].attempts)) for c in consoles])
+        for frame in range(max(waits, default=0)):
+            waiting = consoles[waits > frame]
+            nothing = np.zeros(len(waiting), np.uint8)
+            self._consoles.advance(waiting, nothing)
+            self._note_frame(waiting, nothing)
+
+    def _idle_frames(self, console: int, *attempt: int) -> int:
+        """The game starts its timers alike in every life, so with no delay a policy would repeat its last death."""
+        drawn = randomness.draw(self._plan.seed, "full game", self._plan.mode, int(console), "idle", *attempt)
+        return 0 if self._plan.mode == "greedy" else int(drawn * (IDLE_FRAMES + 1))
 
     def _note_frame(self, consoles: Indices, buttons: Bytes) -> None:
         if consoles[0] == 0:
