@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from mario_ppo.errors import InputError, RunError
-from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.evaluation.sharpening import sharpened
+from mario_ppo.runs.checkpoint import Checkpoint, in_half_precision
 
 MODEL_FILE = "model.safetensors"
 
@@ -23,6 +24,17 @@ def for_sharing(checkpoint: Checkpoint) -> Checkpoint:
     # A Windows path knows both kinds of slash.
     names = {name: PureWindowsPath(checkpoint.settings[name]).name for name in _PATHS if checkpoint.settings.get(name)}
     return dataclasses.replace(checkpoint, settings=checkpoint.settings | names | {"wandb": ""}, training=None)
+
+
+def as_model(checkpoint: Checkpoint, sharpness: float | None = None) -> Checkpoint:
+    """As the built-in models are stored. `sharpness` counts from the policy as it was trained."""
+    if sharpness and checkpoint.about.get("continuous"):
+        raise InputError("a policy with continuous actions cannot be sharpened: leave out --sharpness")
+    if sharpness:
+        weights = sharpened(checkpoint.weights, sharpness / checkpoint.about.get("sharpness", 1))
+        about = {name: value for name, value in checkpoint.about.items() if name not in ("score", "rank")}
+        checkpoint = dataclasses.replace(checkpoint, weights=weights, about=about | {"sharpness": sharpness})
+    return dataclasses.replace(for_sharing(checkpoint), weights=in_half_precision(checkpoint.weights))
 
 
 def is_on_hub(path: Path) -> bool:

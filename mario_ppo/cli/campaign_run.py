@@ -5,7 +5,6 @@ and stops, so it cannot outlive whoever started it.
 """
 
 import contextlib
-import dataclasses
 import json
 import os
 import signal
@@ -16,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mario_ppo.agents.hub import for_sharing
+from mario_ppo.agents.hub import as_model
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.base.settings import Values
@@ -28,8 +27,7 @@ from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
-from mario_ppo.evaluation.sharpening import sharpened
-from mario_ppo.runs.checkpoint import Checkpoint, in_half_precision
+from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
 from mario_ppo.trainer.launch import launch
@@ -64,8 +62,7 @@ def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
     from mario_ppo.agents.agent import load
     from mario_ppo.learning.device import set_up_torch
 
-    model = dataclasses.replace(for_sharing(checkpoint), weights=in_half_precision(checkpoint.weights))
-    write_atomically(folder / MODEL_FILE, model.to_bytes())
+    write_atomically(folder / MODEL_FILE, as_model(checkpoint).to_bytes())
     set_up_torch(threads=1)
     return load(folder / MODEL_FILE, **{name: job.values[name] for name in CODE_SETTINGS if name in job.values})
 
@@ -80,9 +77,7 @@ def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
     best, last = RunFolder(folder).read_best(), RunFolder(folder).read_latest()
     if best.progress["update"] == last.progress["update"]:
         return best
-    sharpness = best.about.get("sharpness", 1)
-    about = last.about | {"sharpness": sharpness}
-    last = dataclasses.replace(last, weights=sharpened(last.weights, sharpness), about=about)
+    last = as_model(last, best.about.get("sharpness"))
 
     def clears(checkpoint: Checkpoint) -> float:
         scores = _scores(job, _stored_model(job, folder, checkpoint), ALL_MODES[1:], job.episodes, seed)

@@ -10,7 +10,7 @@ COMMANDS = {
     "search": "Find a route through a stage, and write it as a replay file.",
     "campaign": "Train many runs: stages, seeds and sweeps, here or on Ray.",
     "plot": "Draw and compare runs, and show where their episodes end.",
-    "export": "Write a trained policy as ONNX.",
+    "export": "Write a trained policy as ONNX, or as a small checkpoint.",
     "publish": "Upload a trained agent to the Hugging Face Hub, with its scores and a film.",
     "doctor": "Check the installation and this machine.",
     "completion": "Print a completion script for bash, zsh or fish.",

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+import mario_ppo
+from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.trainer.fine_tuning import starting_weights
+
+
+def test_an_exported_checkpoint_is_small_and_plays_as_its_source(cli, hasty, tmp_path):
+    assert cli("export", "--checkpoint", hasty, "--out", small := tmp_path / "small.safetensors")[0] == 0
+    assert small.stat().st_size < 0.6 * hasty.stat().st_size and read_checkpoint(small).training is None
+    assert mario_ppo.load(small).score("greedy") == mario_ppo.load(hasty).score("greedy")
+
+
+def test_sharpness_counts_from_the_trained_policy_and_fine_tuning_undoes_it(cli, hasty, tmp_path):
+    first, second = tmp_path / "3.safetensors", tmp_path / "2.safetensors"
+    assert cli("export", "--checkpoint", hasty, "--out", first, "--sharpness", 3)[0] == 0
+    assert cli("export", "--checkpoint", first, "--out", second, "--sharpness", 2)[0] == 0
+    trained, stored = read_checkpoint(hasty).weights["actor.bias"], read_checkpoint(second)
+    np.testing.assert_allclose(stored.weights["actor.bias"], 2 * trained, rtol=1e-6)
+    np.testing.assert_allclose(starting_weights(stored)["actor.bias"], trained, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [("there.safetensors", "exists already"), ("a.pt", "end the name in"), ("a.onnx", "is for a .safetensors file")],
+)
+def test_a_bad_export_writes_nothing(cli, hasty, tmp_path, out, cause):
+    (tmp_path / "there.safetensors").write_text("kept")
+    code, _, errors = cli("export", "--checkpoint", hasty, "--out", tmp_path / out, "--sharpness", 2)
+    assert (code, cause in errors) == (2, True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["kept"]
+
+
+def test_continuous_actions_are_never_scaled(cli, tmp_path):
+    short = "--total-steps", 0, "--workers", 0, "--eval-share", 0
+    assert cli("train", "--env", "Pendulum-v1", "--run-dir", tmp_path / "run", *short)[0] == 0
+    code, _, errors = cli(
+        "export", "--checkpoint", tmp_path / "run", "--out", tmp_path / "a.safetensors", "--sharpness", 2
+    )
+    assert (code, "cannot be sharpened" in errors) == (2, True)
