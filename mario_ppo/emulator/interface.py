@@ -65,12 +65,8 @@ class Emulator(Protocol):
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
         """Run each of `consoles` for one frame, with its controller byte."""
 
-    def creep(self, console: int, share: float) -> None:
-        """Make frames end this share of a picture later, as a long time of play does. No buttons are pressed.
-
-        A frame is a little longer than a pass of the beam, so its end creeps down the picture once in 60,000 frames.
-        The lines above it are one frame newer than those below.
-        """
+    def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
+        """Keep this many lines at the top of each picture as they are now, in place of those of the next frame."""
 
     def screen(self, console: int) -> Bytes:
         """The picture, as 240 x 256 x RGB."""

@@ -41,8 +41,8 @@ class NativeEmulator:
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
         _core.advance(self._cartridge, self._memory, _indices(consoles), np.ascontiguousarray(buttons, np.uint8))
 
-    def creep(self, console: int, share: float) -> None:
-        _core.creep(self._cartridge, self._memory, _indices(console), share)
+    def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
+        _core.hold_lines(self._cartridge, self._memory, _indices(consoles), np.ascontiguousarray(lines, np.uint8))
 
     def screen(self, console: int) -> Bytes:
         colours = self.shaded(_indices(console), COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]

@@ -56,6 +56,7 @@ class NesPyEmulator:
         self._consoles: dict[int, Any] = {}
         self._backups: dict[int, bytes] = {}
         self._earlier: dict[int, Bytes] = {}
+        self._held: dict[int, Bytes] = {}
         self._backup_numbers = itertools.count()
         weakref.finalize(self, _close_all, self._consoles)
         for console in range(count):
@@ -66,6 +67,7 @@ class NesPyEmulator:
         if console in self._consoles:
             self._consoles[console].close()
         self._backups.pop(console, None)
+        self._held.pop(console, None)
         self._consoles[console] = nes = import_nes_py().NESEnv(str(self._rom_path))
         nes.reset()
         self.ram[console] = nes.ram
@@ -77,11 +79,12 @@ class NesPyEmulator:
             nes._frame_advance(pressed)
             self.ram[console] = nes.ram
 
-    def creep(self, console: int, share: float) -> None:
-        raise NotImplementedError("nes-py runs only whole frames")
+    def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
+        for console, count in zip(consoles.tolist(), lines.tolist(), strict=True):
+            self._held[console] = self._consoles[console].screen[:count].copy()
 
     def screen(self, console: int) -> Bytes:
-        return np.array(self._consoles[console].screen, order="C")
+        return np.array(self._shown(console), order="C")
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         rows, columns = (bottom - top) // cell, SCREEN_WIDTH // cell
@@ -89,7 +92,7 @@ class NesPyEmulator:
         table[_packed(PALETTE)] = np.frombuffer(shades, np.uint8)
         pictures = np.empty((len(consoles), rows, columns), np.uint8)
         for picture, console in zip(pictures, consoles.tolist(), strict=True):
-            full = table.take(_packed(self._consoles[console].screen[top : top + rows * cell]))
+            full = table.take(_packed(self._shown(console)[top : top + rows * cell]))
             strips = full.reshape(rows, cell, SCREEN_WIDTH).sum(1, dtype=np.uint16)
             sums = sum(strips[:, column::cell] for column in range(cell))
             picture[:] = (sums + cell * cell // 2) // (cell * cell)
@@ -124,4 +127,10 @@ class NesPyEmulator:
         if self._backups.get(console) != snapshot:
             raise ValueError("nes-py can restore only the latest snapshot of the same console")
         self._consoles[console]._restore()
+        self._held.pop(console, None)
         self.ram[console] = self._consoles[console].ram
+
+    def _shown(self, console: int) -> Bytes:
+        screen: Bytes = self._consoles[console].screen
+        held = self._held.get(console)
+        return screen if held is None else np.concatenate([held, screen[len(held) :]])

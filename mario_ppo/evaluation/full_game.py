@@ -66,6 +66,7 @@ class GameBatch:
             self._games.append(WholeGame(self._consoles, console, plan.lives, None if console else self._show_first))
             if console == 0:
                 self._first_buttons, self._first_random_state = bytearray(idle_frames), entrance.random_state
+        self._consoles.show_whole_pictures()
 
     def play(self, players: Players, on_stage: Callable[[Stage, int], None] | None = None) -> list[FullGame]:
         """`on_stage` is told each stage that is reached, and by how many games."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.base import randomness
 from mario_ppo.base.batch import Array, Arrays, Spec, Step
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator.interface import Indices
@@ -16,7 +15,7 @@ from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson, Phase, T
 from mario_ppo.explore.trail import Trail, last_floors, walk
 from mario_ppo.explore.waypoints import LEAP_PIXELS, Position, Waypoints, leaps
 from mario_ppo.game.consoles import Outcome
-from mario_ppo.game.entrances import USUAL, Entrance
+from mario_ppo.game.entrances import Entrance
 from mario_ppo.game.environment import MarioEnv, MarioTask
 from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders
@@ -100,17 +99,9 @@ class GuidedEnv(MarioEnv):
         return [GuidedState(**vars(state), lesson=lesson) for state, lesson in pairs]
 
     def entrance(self, console: int) -> Entrance:
-        """An episode that starts on the route keeps the Mario who walked it, and takes only the random state.
-
-        Of the other varied starts, half are at any moment of a long game. Like the guide, that needs our own emulator.
-        """
+        """An episode that starts on the route keeps the Mario who walked it, and takes only the random state."""
         entrance, lesson = super().entrance(console), self._lessons[console]
-        if not lesson or entrance == USUAL:
-            return entrance
-        if lesson.route_step:
-            return Entrance(entrance.random_state)
-        stream = self.seed, "entrance", self._slots[console], self._openings[console].number, "creep"
-        return dataclasses.replace(entrance, creep=max(2 * randomness.draw(*stream) - 1, 0))
+        return Entrance(entrance.random_state) if lesson and lesson.route_step else entrance
 
     def restart(self, console: int) -> None:
         lesson, opening, phase = self._lessons[console], self._openings[console], self._phase

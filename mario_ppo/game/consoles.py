@@ -1,11 +1,13 @@
 """Consoles that play a stage, frame for frame as gym-super-mario-bros does."""
 
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
 
 from mario_ppo.emulator import Backend, make_emulator
 from mario_ppo.emulator.interface import Bytes, Indices, Rom
+from mario_ppo.emulator.tears import Tears
 from mario_ppo.game import memory
 from mario_ppo.game.actions import START
 from mario_ppo.game.entrances import USUAL, Arrival, Entrance
@@ -31,6 +33,9 @@ class Outcome(IntEnum):
 class Consoles:
     def __init__(self, backend: Backend, count: int, rom: Rom = "smb") -> None:
         self.emulator, self._rom = make_emulator(backend, count, rom), rom
+        self.run_frame: Callable[[Indices, Bytes], None] = self.emulator.advance
+        """Plays a frame with none of the game's rules."""
+
         self._stage_indices = np.zeros(count, np.int64)
         self._calm_signs = np.full_like(self.facts(np.arange(count)).signs.watched, _UNKNOWN)
         """Each console's signs on its last frame, if they showed neither an ending nor a cutscene."""
@@ -50,8 +55,6 @@ class Consoles:
         self._arrive(console, stage, entrance.arrival)
         if not entrance.hidden_life:
             self.emulator.ram[console, memory.HAS_HIDDEN_LIFE] = 0
-        if entrance.creep:
-            self.emulator.creep(console, entrance.creep)
         self.set_random_state(console, entrance.random_state)
         self._press(console, *bytes(idle_frames))
         if is_usual:
@@ -74,6 +77,10 @@ class Consoles:
         if random_state:
             self.emulator.ram[console, memory.RANDOM_STATE] = list(random_state)
 
+    def show_whole_pictures(self) -> None:
+        """For long play. Call it once every console has been started, and start none again."""
+        self.run_frame = Tears(self.emulator).advance
+
     def follow_game(self, console: int) -> Stage:
         """Take the stage that the game has gone on to as the one being played."""
         world, number = self.emulator.ram[console, [memory.WORLD, memory.STAGE]].tolist()
@@ -88,7 +95,7 @@ class Consoles:
 
     def advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
         """Play one frame. Gives each console's Outcome, and its facts from before any cutscene is skipped."""
-        self.emulator.advance(consoles, buttons)
+        self.run_frame(consoles, buttons)
         facts = self.facts(consoles)
         signs = facts.signs
         # On most frames no sign has changed, so the rules would only say again that nothing has happened.
@@ -182,4 +189,4 @@ class Consoles:
 
     def _press(self, console: int, *frames: int) -> None:
         for buttons in frames:
-            self.emulator.advance(np.array([console]), np.array([buttons], np.uint8))
+            self.run_frame(np.array([console]), np.array([buttons], np.uint8))

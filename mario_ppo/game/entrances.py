@@ -21,9 +21,6 @@ class Entrance:
     """A value for each address of `memory.RANDOM_STATE`, or none to leave them as they are."""
 
     arrival: Arrival = "small"
-    creep: float = 0.0
-    """How far the end of a frame has crept through the picture. Only the native emulator can start with any."""
-
     hidden_life: bool = True
     """Whether a world's first stage has its hidden extra-life block. In a real game, earlier coins must earn it."""
 

@@ -66,7 +66,7 @@ class WholeGame:
             has_loaded |= self._ram[memory.PLAYER_STATE] == memory.LOADING
             if has_loaded and self._ram[memory.PLAYER_STATE] == memory.PLAYING:
                 return None
-            self._consoles.emulator.advance(self._only, np.zeros(1, np.uint8))
+            self._consoles.run_frame(self._only, np.zeros(1, np.uint8))
             if self._on_frame:
                 self._on_frame()
         return "stuck"

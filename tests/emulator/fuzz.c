@@ -88,7 +88,7 @@ int main(int count, char **arguments) {
         } else if (frame % 8 == 0 || buttons == START) {
             buttons = (below(256) & ~(unsigned)START) | (below(4) ? RUN_RIGHT : 0);
         }
-        if (below(100) == 0) console_creep(playing, cartridge, 1 + (int32_t)below(CYCLES_PER_FRAME));
+        console_hold_lines(playing, below(4) ? 0 : (int32_t)below(256));
         run_and_draw(playing, cartridge, canvas, buttons);
 
         size_t whole = console_snapshot_size(playing), size = below(20) ? whole : 1 + below(whole);

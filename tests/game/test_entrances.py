@@ -4,7 +4,6 @@ import pytest
 from mario_ppo.explore.environment import GuidedTask
 from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson
 from mario_ppo.game import entrances, memory
-from mario_ppo.game.actions import RIGHT, B
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.entrances import USUAL, Entrance
 from mario_ppo.game.environment import MarioTask
@@ -60,26 +59,6 @@ def test_mario_arrives_as_asked_among_the_enemies_of_a_real_game(stage, arrival,
     assert consoles.facts(ONLY).x[0] == x
 
 
-def standing_and_running(creep):
-    """The screen after each frame of a run from the start of 1-1, and where Mario is at its end."""
-    consoles, screens = entered(Stage(1, 1), Entrance(creep=creep)), []
-    for _ in range(90):
-        assert not consoles.advance(ONLY, np.array([RIGHT | B], np.uint8))[0][0]
-        screens.append(consoles.emulator.screen(0))
-    return screens, consoles.facts(ONLY).x[0]
-
-
-@pytest.mark.parametrize(("creep", "newer_lines"), [(0.35, slice(32, 80)), (0.7, slice(32, 170))])
-def test_a_crept_frame_shows_the_same_play_with_the_lines_above_its_end_one_frame_newer(creep, newer_lines):
-    (usual, usual_x), (crept, crept_x) = standing_and_running(0), standing_and_running(creep)
-
-    def frames_ahead(lines):
-        return [ahead for ahead in range(3) if np.array_equal(crept[85][lines], usual[85 + ahead][lines])]
-
-    assert abs(crept_x - usual_x) <= 3
-    assert (frames_ahead(newer_lines), frames_ahead(slice(200, 240))) == ([1], [0])
-
-
 def test_both_backends_enter_alike():
     entrance = Entrance(entrances.shuffled(0).random_state, "fire")
     native, reference = (entered(Stage(1, 1), entrance, backend).emulator for backend in ("native", "nes-py"))
@@ -101,14 +80,6 @@ def guided(slots, states):
     env.direct(GuideOrders(routes={Stage(2, 2): read_replay(REPLAYS / "2-2.json").frames}))
     env.load(states)
     return env
-
-
-def test_half_of_the_guides_varied_starts_have_crept_and_none_without_it_or_on_its_route():
-    lessons = [Lesson()] * 60 + [Lesson(50), None] * 10
-    env = guided(range(80), [GuidedState(0, Stage(2, 2), 0, lesson=lesson) for lesson in lessons])
-    creeps = np.array([env.entrance(console).creep for console in range(80)])
-    assert 20 < np.count_nonzero(creeps[:60]) < 40
-    assert (0.8 < creeps.max() < 1, creeps[60:].any()) == (True, False)
 
 
 def test_varied_starts_are_paid_along_a_route_and_resume_exactly():

@@ -8,9 +8,10 @@ void console_power_on(Console *console, const Cartridge *cartridge) {
     ppu_power_on(&console->ports.ppu);
     console->ports.ppu_before_frame = console->ports.ppu;
     console->ports.strobe = true;
+    console->held_lines = 0;
 }
 
-static inline void run(Console *console, const Cartridge *cartridge, uint8_t buttons, int32_t cycles) {
+void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons) {
     Ports *ports = &console->ports;
     Ppu *ppu = &ports->ppu;
     ports->buttons = buttons;
@@ -19,33 +20,32 @@ static inline void run(Console *console, const Cartridge *cartridge, uint8_t but
 
     for (;;) {
         int32_t vblank_cycle = (ppu->clock + ppu_dots_before_vblank(ppu)) / DOTS_PER_CYCLE;
-        if (vblank_cycle >= cycles) break;
+        if (vblank_cycle >= CYCLES_PER_FRAME) break;
         cpu_run(&console->cpu, ports, cartridge, vblank_cycle);
         ppu_run(ppu, cartridge, dots_through(vblank_cycle));
         if (ppu->nmi_raised) cpu_take_nmi(&console->cpu, cartridge);
         ppu->nmi_raised = false;
     }
-    cpu_run(&console->cpu, ports, cartridge, cycles);
-    ppu_run(ppu, cartridge, cycles * DOTS_PER_CYCLE);
+    cpu_run(&console->cpu, ports, cartridge, CYCLES_PER_FRAME);
+    ppu_run(ppu, cartridge, DOTS_PER_FRAME);
 
     ppu->clock = 0;
-    console->cpu.cycle -= cycles;
-    ports->odd_frame ^= cycles & 1;
+    console->cpu.cycle -= CYCLES_PER_FRAME;
+    ports->odd_frame ^= 1;
 }
 
-void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons) {
-    run(console, cartridge, buttons, CYCLES_PER_FRAME);
+static void copy_ports(Ports *copy, const Ports *ports) {
+    memmove(copy, ports, offsetof(Ports, record) + ports->record_length * sizeof(PpuAccess));
 }
 
-void console_creep(Console *console, const Cartridge *cartridge, int32_t cycles) {
-    run(console, cartridge, 0, cycles);
-    run(console, cartridge, 0, CYCLES_PER_FRAME);
+void console_hold_lines(Console *console, int32_t lines) {
+    console->held_lines = lines;
+    if (lines) copy_ports(&console->held, &console->ports);
 }
 
 /* ---- Drawing. A frame is a little longer than a pass of the PPU, so it covers every pixel. ---- */
 
-void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas) {
-    const Ports *ports = &console->ports;
+static void draw_frame(const Ports *ports, const Cartridge *cartridge, Canvas *canvas) {
     Ppu ppu = ports->ppu_before_frame;
     for (uint32_t i = 0; i < ports->record_length; i++) {
         PpuAccess access = ports->record[i];
@@ -63,7 +63,25 @@ void console_draw(const Console *console, const Cartridge *cartridge, Canvas *ca
     draw_until(canvas, &ppu, cartridge, DOTS_PER_FRAME);
 }
 
+void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas) {
+    int top = canvas->top, bottom = canvas->bottom;
+    if (console->held_lines > top) {
+        canvas->bottom = console->held_lines < bottom ? console->held_lines : bottom;
+        draw_frame(&console->held, cartridge, canvas);
+        canvas->top = canvas->bottom;
+        canvas->bottom = bottom;
+    }
+    if (canvas->top < bottom) draw_frame(&console->ports, cartridge, canvas);
+    canvas->top = top;
+}
+
 /* ---- Snapshots ---- */
+
+void console_copy(Console *copy, const Console *console) {
+    memmove(copy, console, console_snapshot_size(console));
+    copy->held_lines = console->held_lines;
+    if (console->held_lines) copy_ports(&copy->held, &console->held);
+}
 
 static size_t snapshot_size(uint32_t record_length) {
     return offsetof(Console, ports.record) + record_length * sizeof(PpuAccess);
@@ -85,5 +103,6 @@ bool console_restore(Console *console, const uint8_t *snapshot, size_t size) {
     if (cycle < 0 || cycle >= CYCLES_PER_FRAME) return false;
     if (!ppu_is_valid(&ppu) || !ppu_is_valid(&ppu_before_frame)) return false;
     memcpy(console, snapshot, size);
+    console->held_lines = 0;
     return true;
 }

@@ -19,15 +19,18 @@
 typedef struct {
     Cpu cpu;
     Ports ports;
+    int32_t held_lines; /* this many lines at the top show the frame that `held` recorded */
+    Ports held;
 } Console;
 
 void console_power_on(Console *console, const Cartridge *cartridge);
 void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons);
-/* Run 1 to CYCLES_PER_FRAME cycles and then a frame, with no buttons. Frames then end that much later in the picture. */
-void console_creep(Console *console, const Cartridge *cartridge, int32_t cycles);
+/* Until this is next called, the top lines go on showing the last frame. Power and snapshots end it. */
+void console_hold_lines(Console *console, int32_t lines);
 /* Draw the lines that the canvas wants, as they stood at the end of the last frame. */
 void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas);
 
+void console_copy(Console *copy, const Console *console);
 size_t console_snapshot_size(const Console *console);
 /* Takes any bytes. Returns false, and changes nothing, if they could not be run safely. */
 bool console_restore(Console *console, const uint8_t *snapshot, size_t size);

@@ -88,14 +88,15 @@ static PyObject *advance(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, NULL);
 }
 
-static PyObject *creep(PyObject *module, PyObject *arguments) {
+static PyObject *hold_lines(PyObject *module, PyObject *arguments) {
     Batch batch;
-    double share;
+    Py_buffer lines;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "d", BATCH_ARGUMENTS(batch), &share)) return NULL;
-    if (open_batch(&batch) && require(share >= 0 && share < 1, "the share of a frame must be from 0 up to 1"))
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y*", BATCH_ARGUMENTS(batch), &lines)) return NULL;
+    if (open_batch(&batch) && require(lines.len == batch.count, "one byte of lines is needed for each console"))
         for (Py_ssize_t i = 0; i < batch.count; i++)
-            console_creep(console_at(&batch, i), batch.cartridge, 1 + (int32_t)(share * CYCLES_PER_FRAME));
+            console_hold_lines(console_at(&batch, i), ((const uint8_t *)lines.buf)[i]);
+    PyBuffer_Release(&lines);
     return close_batch(&batch, NULL);
 }
 
@@ -147,7 +148,7 @@ static PyObject *remember(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "w*", BATCH_ARGUMENTS(batch), &earlier)) return NULL;
     if (open_batch(&batch) && require(earlier.len == batch.memory.len, "the two memories differ in size"))
         for (Py_ssize_t i = 0; i < batch.count; i++)
-            memmove(earlier_at(&earlier, &batch, i), console_at(&batch, i), console_snapshot_size(console_at(&batch, i)));
+            console_copy(earlier_at(&earlier, &batch, i), console_at(&batch, i));
     PyBuffer_Release(&earlier);
     return close_batch(&batch, NULL);
 }
@@ -217,7 +218,7 @@ static PyObject *restore(PyObject *module, PyObject *arguments) {
 static PyMethodDef FUNCTIONS[] = {
     {"load", load, METH_VARARGS, "Decode an iNES image."},
     {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
-    {"creep", creep, METH_VARARGS, "Move the end of a frame by this share of the picture."},
+    {"hold_lines", hold_lines, METH_VARARGS, "Keep the top lines of the last frames on the screen."},
     {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
     {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
     {"remember", remember, METH_VARARGS, "Copy consoles, so that later frames can be compared with theirs."},
