@@ -32,6 +32,12 @@ def teacher_loss(_: Forward, batch: Batch, output: ValuedOutput) -> Tensor:
     return functional.kl_div(student, teacher, reduction="batchmean", log_target=True)
 
 
+def _padded(rows: Tensor) -> Tensor:
+    """Repeats the last row up to one of a few sizes, since torch plans a convolution anew for each size of batch."""
+    spare = -len(rows) % 2 ** max(len(rows).bit_length() - 3, 0)
+    return torch.cat([rows, rows[-1:].expand(spare, -1)])
+
+
 class Teacher(NamedTuple):
     policy: Policy
     prefix: str
@@ -62,7 +68,7 @@ class Distillation:
         numbers = observations[self.chosen_by][..., 0]
         advice = torch.empty((*numbers.shape, self.policy.spec.actions), device=numbers.device)
         for number in numbers.unique().tolist():  # type: ignore[no-untyped-call]
-            steps, (teacher, prefix) = numbers == number, self.teachers[number]
+            steps, (teacher, prefix) = _padded((numbers == number).nonzero()).unbind(1), self.teachers[number]
             chosen = teacher.forward({name: observations[prefix + name][steps] for name in teacher.spec.observations})
             assert isinstance(chosen.distribution, Categorical)
             advice[steps] = chosen.distribution.log_probs
