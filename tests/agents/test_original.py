@@ -69,6 +69,7 @@ def test_an_old_command_line_keeps_its_meaning(cli, tmp_path, monkeypatch):
     assert Path("output/video_2_3.mp4").stat().st_size > 1000
 
 
+@pytest.mark.slow
 def test_init_from_takes_the_stage_and_the_actions_too(tmp_path):
     weights = save_like_the_original(tmp_path / "ppo_super_mario_bros_4_4", 12)
     for _ in "start", "resume":

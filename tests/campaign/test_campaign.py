@@ -114,6 +114,7 @@ def test_a_campaign_survives_a_failure_and_a_signal_and_ray_gives_the_same_thoug
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Ray's test cluster needs POSIX")
+@pytest.mark.slow
 def test_a_small_campaign_on_ray_gives_the_weights_of_a_plain_run(tmp_path, unbroken):
     pytest.importorskip("ray")
     words = ["--episodes", "1", "--cpus-per-run", "1", *flags(SMALL | {"workers": 0, "total_steps": 12 * 64})]

@@ -68,6 +68,7 @@ def test_a_saved_replay_is_the_episode_that_was_scored(cli, hasty, tmp_path, mod
     assert (score["stage"], score["mean_x"], "died") == ("1-2", replayed["x"], replayed["outcome"])
 
 
+@pytest.mark.slow
 def test_replay_writes_a_video_that_browsers_play(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.chdir(tmp_path)

@@ -31,6 +31,7 @@ def test_a_model_fails_when_its_picture_is_frozen(cli):
     assert json.loads(output)["results"][0]["clear_rate"] == 0
 
 
+@pytest.mark.slow
 def test_an_assisted_run_learns_from_its_own_steps_only_and_the_pair_is_played(cli, tmp_path):
     assistant = shutil.copy(FIRST, tmp_path / "assistant")
     values = {"assist": str(assistant), "assist_until_x": 500}

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from mario_ppo.config import Config
 from mario_ppo.explore.environment import GuidedTask
@@ -62,6 +63,7 @@ def test_a_console_that_is_stored_during_a_trial_goes_on_with_it():
         env.step(actions), twin.step(actions)
 
 
+@pytest.mark.slow
 def test_a_guided_run_learns_from_trials_unless_they_are_turned_off(tmp_path):
     route("1-4").write(tmp_path / "route.json")
     for chance in 0, 1:

@@ -40,6 +40,7 @@ def helper(process, role):
     return wait_until(lambda: [child for child in helpers(process) if child.name() == f"mario {role}"])[0]
 
 
+@pytest.mark.slow
 def test_process_titles_name_each_role(tmp_path):
     with started(*small_run(tmp_path, 10**6, eval_share=0.5)) as process:
         wait_until(lambda: rows(tmp_path / "eval.csv"))
@@ -82,6 +83,7 @@ def test_training_goes_on_unchanged_when_children_die_or_hang(tmp_path):
     assert outcome(folder) == outcome(tmp_path / "calm")
 
 
+@pytest.mark.slow
 def test_a_worker_that_keeps_dying_stops_the_run_with_its_cause(tmp_path):
     with started(*small_run(tmp_path, 10**6, workers=1)) as process:
         wait_for_updates(tmp_path, 2)
@@ -139,6 +141,7 @@ def test_a_second_ctrl_c_exits_without_waiting_for_the_save(tmp_path):
     assert read_checkpoint(tmp_path / "checkpoints" / "latest.safetensors").weights
 
 
+@pytest.mark.slow
 def test_a_closed_output_pipe_does_not_end_a_run(tmp_path, unbroken):
     with started(*small_run(tmp_path, 12)) as process:
         process.stdout.close()
@@ -147,6 +150,7 @@ def test_a_closed_output_pipe_does_not_end_a_run(tmp_path, unbroken):
     assert outcome(tmp_path) == unbroken
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_with_a_remedy_and_the_last_checkpoint_whole(tmp_path, unbroken):
     import resource
 

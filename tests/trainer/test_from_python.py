@@ -71,6 +71,7 @@ asyncio.run(cell())
     assert (ended["ended"], ended["update"], ended["evaluated_update"]) == ("stopped by on_update", 2, 2)
 
 
+@pytest.mark.slow
 def test_the_optuna_example_prunes_a_trial_that_falls_behind(tmp_path):
     optuna = pytest.importorskip("optuna")
     example = runpy.run_path(EXAMPLES / "tune_with_optuna.py")

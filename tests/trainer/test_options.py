@@ -19,7 +19,7 @@ MIXES = {
 }
 
 
-@pytest.mark.parametrize("name", MIXES)
+@pytest.mark.parametrize("name", ["recurrent", pytest.param("auxiliary", marks=pytest.mark.slow)])
 def test_a_run_with_options_resumes_exactly_and_is_scored(cli, tmp_path, name):
     train_here(tmp_path / "whole", 6, **MIXES[name])
     train_here(tmp_path / "broken", 3, **MIXES[name])

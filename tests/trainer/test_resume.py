@@ -53,6 +53,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, unbroken, name, code):
     assert outcome(folder) == outcome(unbroken)
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_and_another_seed_another(tmp_path, unbroken):
     train_here(tmp_path / "same", UPDATES, workers=3)
     train_here(tmp_path / "other", UPDATES, seed=1)

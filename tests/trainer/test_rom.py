@@ -8,6 +8,7 @@ from tests.helpers import train_here
 ROM = "lost-levels"
 
 
+@pytest.mark.slow
 def test_a_run_records_its_rom_and_eval_plays_either_game(cli, tmp_path):
     train_here(run := tmp_path / "run", 1, rom=ROM, stage=4)
     assert mario_ppo.load(run).settings["rom"] == ROM
