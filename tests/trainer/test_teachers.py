@@ -22,9 +22,11 @@ MODELS = Path(__file__).parents[2] / "models"
 
 @pytest.fixture
 def folder(tmp_path):
+    """Two teachers who see the game differently."""
     (folder := tmp_path / "teachers").mkdir()
-    for stage in "1-1", "2-2":
-        shutil.copy(MODELS / f"{stage}.safetensors", folder)
+    shutil.copy(MODELS / "1-1.safetensors", folder)
+    train_here(tmp_path / "other", 2, world=2, stage=2, colour="ink", lr=0.05)
+    shutil.copy(tmp_path / "other" / "checkpoints" / "latest.safetensors", folder / "2-2.safetensors")
     return folder
 
 
