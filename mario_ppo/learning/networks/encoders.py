@@ -87,7 +87,7 @@ class Residual(nn.Sequential):
 
 
 def deep(shape: Shape, hidden: int) -> nn.Module:
-    """`medium` made twice as wide, with two residual blocks: enough to hold the whole game."""
+    """`medium` made twice as wide, with two residual blocks, for a policy that plays many stages."""
     layers = Patches(shape[0], 32), nn.Conv2d(32, 64, 3, stride=2, padding=1), Residual(64), Residual(64)
     layers_then_flat = _then_linear(shape, hidden, *layers, nn.ReLU(), ChannelsLast())
     return nn.Sequential(*layers_then_flat, nn.LayerNorm(hidden), nn.ReLU())
