@@ -1,8 +1,8 @@
 """Whole pictures, as a television shows them.
 
 An emulator's frame is a little longer than one pass of the beam. So the line at which a frame ends creeps down the
-screen, and the lines above it already belong to the next pass. That tear is in the status bar for the length of a
-stage, but crosses the whole picture in a full game.
+screen, and the lines above it already belong to the next pass. That tear stays in the status bar in a usual
+episode, but crosses the whole picture in a full game.
 """
 
 import numpy as np
