@@ -1,40 +1,18 @@
 """Models on the Hugging Face Hub, named hf://USER/REPO. Its own library does the talking."""
 
 import contextlib
-import dataclasses
 import importlib.util
 import re
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from mario_ppo.errors import InputError, RunError
-from mario_ppo.evaluation.sharpening import sharpened
-from mario_ppo.runs.checkpoint import Checkpoint, in_half_precision
 
 MODEL_FILE = "model.safetensors"
 
 _PREFIX = re.compile(r"hf:/+", re.IGNORECASE)  # a Path keeps only one of the two slashes
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _LOG_IN = "run hf auth login, or set HF_TOKEN"
-_PATHS = "log_path", "saved_path", "guide_from", "assist", "teachers"
-
-
-def for_sharing(checkpoint: Checkpoint) -> Checkpoint:
-    """The policy alone: without what resuming needs, and without the names of the user's folders and projects."""
-    # A Windows path knows both kinds of slash.
-    names = {name: PureWindowsPath(checkpoint.settings[name]).name for name in _PATHS if checkpoint.settings.get(name)}
-    return dataclasses.replace(checkpoint, settings=checkpoint.settings | names | {"wandb": ""}, training=None)
-
-
-def as_model(checkpoint: Checkpoint, sharpness: float | None = None) -> Checkpoint:
-    """As the built-in models are stored. `sharpness` counts from the policy as it was trained."""
-    if sharpness and checkpoint.about.get("continuous"):
-        raise InputError("a policy with continuous actions cannot be sharpened: leave out --sharpness")
-    if sharpness:
-        weights = sharpened(checkpoint.weights, sharpness / checkpoint.about.get("sharpness", 1))
-        about = {name: value for name, value in checkpoint.about.items() if name not in ("score", "rank")}
-        checkpoint = dataclasses.replace(checkpoint, weights=weights, about=about | {"sharpness": sharpness})
-    return dataclasses.replace(for_sharing(checkpoint), weights=in_half_precision(checkpoint.weights))
 
 
 def is_on_hub(path: Path) -> bool:

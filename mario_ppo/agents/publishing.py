@@ -6,7 +6,8 @@ from pathlib import Path
 from mario_ppo.agents.agent import Agent
 from mario_ppo.agents.card import FILM_FILE, model_card
 from mario_ppo.agents.description import describe
-from mario_ppo.agents.hub import MODEL_FILE, for_sharing
+from mario_ppo.agents.hub import MODEL_FILE
+from mario_ppo.agents.sharing import for_sharing
 from mario_ppo.base.files import write_atomically
 from mario_ppo.base.terminal import tell
 from mario_ppo.config.trust import TRAINING_ONLY, Named

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mario_ppo.agents.hub import as_model
+from mario_ppo.agents.sharing import as_model
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.base.settings import Values

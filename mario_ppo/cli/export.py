@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.agents.folders import checkpoint_for, find_checkpoint
-from mario_ppo.agents.hub import as_model
+from mario_ppo.agents.sharing import as_model
 from mario_ppo.base.files import exists, write_atomically
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say

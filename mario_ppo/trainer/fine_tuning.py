@@ -2,11 +2,9 @@
 
 import dataclasses
 
-from mario_ppo.base.batch import Arrays
 from mario_ppo.base.settings import Values
 from mario_ppo.config import Config, as_meant
 from mario_ppo.config.choices import Choices
-from mario_ppo.evaluation.sharpening import sharpened
 from mario_ppo.game.settings import RewardSettings
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.schedule import Schedule
@@ -14,11 +12,6 @@ from mario_ppo.schedule import Schedule
 _REWARDS = [each.name for each in dataclasses.fields(RewardSettings) if each.name != "extra_reward"]
 _CRITIC_LEARNED = "gamma", "wait_cost", *_REWARDS
 _GENTLER = "lr", "lr_floor", "lr_restart", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
-
-
-def starting_weights(source: Checkpoint) -> Arrays:
-    """As they were in training, where the policy still tried other actions."""
-    return sharpened(source.weights, 1 / source.about.get("sharpness", 1))
 
 
 def for_new_run(choices: Choices, source: Checkpoint) -> Choices:
@@ -33,7 +26,7 @@ def for_new_run(choices: Choices, source: Checkpoint) -> Choices:
         phase = Schedule(before.ppo, before.guidance).phase(source.progress.get("steps", 0))
         taken["death_penalty"] *= phase.death_weight
     if before.game.rom == config.game.rom and set(config.game.played_stages) <= set(before.game.played_stages):
-        taken |= _gentler(config, before)
+        taken |= _gentler(config, source.about.get("sharpness", before.evaluation.eval_sharpness))
     return dataclasses.replace(choices, preset=choices.preset | taken)
 
 
@@ -44,7 +37,7 @@ def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
     return dataclasses.replace(choices, preset=choices.preset | taken)
 
 
-def _gentler(config: Config, before: Config) -> Values:
+def _gentler(config: Config, sharpness: float) -> Values:
     """On stages that it knows, a policy goes on as at the end of annealing, and imitates no route."""
     ppo = config.ppo
     gentler: Values = {
@@ -55,5 +48,5 @@ def _gentler(config: Config, before: Config) -> Values:
         "entropy_floor": 1.0,
     }
     # A new sharpness would change the starting policy, which `best` must never fall below.
-    for_mario = {"imitation_weight": 0.0, "eval_sharpness": before.evaluation.eval_sharpness}
+    for_mario = {"imitation_weight": 0.0, "eval_sharpness": sharpness}
     return gentler if config.other_game.env else gentler | for_mario

@@ -17,6 +17,7 @@ from mario_ppo.config.choices import Choices, check_one_choice_of_stage
 from mario_ppo.config.files import check_storable, is_as_written
 from mario_ppo.config.trust import check_trusted
 from mario_ppo.errors import InputError
+from mario_ppo.evaluation.sharpening import at_sharpness
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game.replay import play_replay, read_replay
@@ -156,7 +157,7 @@ def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Array
         choices = fine_tuning.for_resuming(choices, stored)
     elif request.init_from:
         source = find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
-        choices, weights = fine_tuning.for_new_run(choices, source), fine_tuning.starting_weights(source)
+        choices, weights = fine_tuning.for_new_run(choices, source), at_sharpness(source, 1)
     if not (stored and request.run_dir):
         config = choices.config()
         if request.init_from:  # its encoder is inherited
