@@ -93,6 +93,7 @@ _FORMAT_1 = {
     "groups": 1,
     # [ppo]
     "optimizer": "muon",
+    "muon_rows": 0,
     "lr": 0.002,
     "gamma": 0.98,
     "wait_cost": 1.0,

@@ -33,7 +33,7 @@ def make_ppo(
         policy=policy,
         settings=settings,
         forward=Forward(policy, bfloat16, settings.compile),
-        optimizer=Optimizer(_groups(policy, settings), settings.optimizer, settings.adam_epsilon, team),
+        optimizer=Optimizer(_groups(policy, settings), settings, team),
         trust_region=trust_region,
         targets=Targets(settings, policy.settings, consoles, team, full_pay).to(policy.device),
         terms=auxiliary_terms(policy.settings) + extra_terms(settings.extra_loss),

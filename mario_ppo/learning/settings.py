@@ -52,6 +52,9 @@ class PPOSettings:
     optimizer: Literal["muon", "adam", "amsgrad", "rmsprop"] = setting(
         "muon", "The optimiser. On Mario, muon needs the fewest steps."
     )
+    muon_rows: int = setting(
+        0, "Muon treats a layer in blocks of this many outputs, which is quicker in a wide one. 0 turns this off.", 0
+    )
     lr: float = setting(2e-3, "The learning rate.", 0, 1)
     gamma: float = setting(0.98, "The discount factor: a reward one step later is worth this share as much.", 0, 1)
     wait_cost: float = setting(

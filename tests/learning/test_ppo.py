@@ -161,3 +161,11 @@ def test_bfloat16_rounds_differently_and_still_learns():
     (_, exact), (rollout, rounded) = (learner.train(25) for learner in learners)
     assert rounded["value_loss"] != exact["value_loss"]
     assert rollout.rewards.mean() > 0.9
+
+
+def test_muon_treats_each_block_of_rows_as_a_layer_of_its_own():
+    gradient, in_blocks = torch.randn(10, 3, 2, 2, generator=torch.Generator().manual_seed(0)), torch.zeros(10, 3, 2, 2)
+    muon(in_blocks, gradient, {}, 0.1, 0, rows=4)
+    for first in 0, 4, 8:
+        muon(alone := torch.zeros_like(gradient[first : first + 4]), gradient[first : first + 4], {}, 0.1, 0)
+        assert alone.abs().mean() > 0.01 and torch.allclose(in_blocks[first : first + 4], alone)

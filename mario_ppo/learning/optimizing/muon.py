@@ -30,11 +30,14 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     return torch.mm(whitening / size.sqrt(), matrix)
 
 
-def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float, epsilon: float) -> None:
+def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float, epsilon: float, rows: int = 0) -> None:
+    """With `rows`, a layer is treated in blocks of that many outputs: the cost grows with the cube of their number."""
     if not state:
         state["momentum"] = torch.zeros_like(weights)
     momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
     # An idle unit's momentum would fade into denormal numbers, which a CPU multiplies twenty times slower.
     torch.hardshrink(momentum, _NEGLIGIBLE, out=momentum)
-    direction = orthogonalised(gradient.lerp(momentum, _MOMENTUM).flatten(1))
-    weights.sub_(direction.reshape(weights.shape), alpha=lr * _TYPICAL_STEP * max(direction.shape) ** 0.5)
+    ahead, rows = gradient.lerp(momentum, _MOMENTUM).flatten(1), rows or len(weights)
+    for block, its_gradient in zip(weights.split(rows), ahead.split(rows), strict=True):
+        direction = orthogonalised(its_gradient)
+        block.sub_(direction.reshape(block.shape), alpha=lr * _TYPICAL_STEP * max(direction.shape) ** 0.5)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from mario_ppo.base.batch import Arrays
 from mario_ppo.learning.networks.policy import as_arrays
 from mario_ppo.learning.optimizing.update_rules import State, rule_for
+from mario_ppo.learning.settings import PPOSettings
 from mario_ppo.learning.team import ALONE, Team
 
 
@@ -23,8 +24,8 @@ class Group:
 
 
 class Optimizer:
-    def __init__(self, groups: Sequence[Group], rule: str, epsilon: float, team: Team = ALONE) -> None:
-        self._groups, self._rule, self._epsilon, self._team = groups, rule, epsilon, team
+    def __init__(self, groups: Sequence[Group], settings: PPOSettings, team: Team = ALONE) -> None:
+        self._groups, self._settings, self._team = groups, settings, team
         self._parameters = {name: weights for group in groups for name, weights in group.parameters.items()}
         self._states: dict[str, State] = {name: {} for name in self._parameters}
 
@@ -51,5 +52,6 @@ class Optimizer:
             if group.weight_decay:
                 weights.mul_(1 - lr * group.weight_decay)  # decoupled, so that it means the same to every rule
             if weights.grad is not None:
-                rule_for(self._rule, name, weights)(weights, weights.grad, self._states[name], lr, self._epsilon)
+                rule = rule_for(self._settings, name, weights)
+                rule(weights, weights.grad, self._states[name], lr, self._settings.adam_epsilon)
         return norm

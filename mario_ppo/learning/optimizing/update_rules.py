@@ -12,6 +12,7 @@ from torch.optim.adam import adam as torch_adam
 from torch.optim.rmsprop import rmsprop as torch_rmsprop
 
 from mario_ppo.learning.optimizing.muon import muon
+from mario_ppo.learning.settings import PPOSettings
 
 State = dict[str, Tensor]
 Rule = Callable[[Tensor, Tensor, State, float, float], None]
@@ -73,8 +74,8 @@ def blank_state(optimizer: str, weights: Tensor) -> State:
     return {name: tensor.zero_() for name, tensor in state.items()}
 
 
-def rule_for(optimizer: str, name: str, weights: Tensor) -> Rule:
+def rule_for(settings: PPOSettings, name: str, weights: Tensor) -> Rule:
     """Muon suits the hidden layers' matrices. Heads, biases and gains stay with Adam."""
-    if optimizer == "muon":
-        return muon if weights.ndim > 1 and "trunk." in name else adam
-    return RULES[optimizer]
+    if settings.optimizer == "muon":
+        return functools.partial(muon, rows=settings.muon_rows) if weights.ndim > 1 and "trunk." in name else adam
+    return RULES[settings.optimizer]
