@@ -55,6 +55,8 @@ class Model:
     rom: Rom
     """The game that it is to play, which need not be the one that it was trained on."""
 
+    sharpness: float
+
     @property
     def stages(self) -> list[str]:
         if not self.knows_stage:
@@ -81,4 +83,5 @@ def read_model(path: Path, named: Named | None = None, stage: Stage | None = Non
     if rom and config.other_game.env:
         raise InputError(f"{path} plays {config.title}, and rom is only for Mario: leave it out")
     policy = policy_with(checkpoint.weights, config, path)
-    return Model(path, stored.values(), config, policy, "stage" in checkpoint.settings, rom or config.game.rom)
+    knows_stage = "stage" in checkpoint.settings
+    return Model(path, stored.values(), config, policy, knows_stage, rom or config.game.rom, checkpoint.sharpness)

@@ -15,4 +15,4 @@ def sharpened(weights: Arrays, factor: float) -> Arrays:
 
 def at_sharpness(checkpoint: Checkpoint, sharpness: float) -> Arrays:
     """At 1 the weights are as they were in training, whatever they have been sharpened by since."""
-    return sharpened(checkpoint.weights, sharpness / checkpoint.about.get("sharpness", 1))
+    return sharpened(checkpoint.weights, sharpness / checkpoint.sharpness)

@@ -12,7 +12,7 @@ import safetensors.numpy
 from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import Json, reading
 from mario_ppo.base.machine import usable_memory
-from mario_ppo.base.settings import Values
+from mario_ppo.base.settings import Values, as_number
 from mario_ppo.errors import InputError
 
 FORMAT = 1
@@ -41,6 +41,12 @@ class Checkpoint:
 
     format: int = FORMAT
     """That of the file it was read from. It says what a setting that is missing from `settings` meant."""
+
+    @property
+    def sharpness(self) -> float:
+        """What the policy's logits have been multiplied by since training."""
+        stored = as_number(self.about.get("sharpness"), float) if isinstance(self.about, dict) else None
+        return stored or 1.0
 
     def to_bytes(self) -> bytes:
         arrays: Arrays = {}

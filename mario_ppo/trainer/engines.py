@@ -102,7 +102,9 @@ class Synchronous:
             ppo = make_ppo(policy, config.ppo, config.rollout.consoles, self._seed, self._parts.team, config.full_pay)
             teachers = {
                 ALL_STAGES.index(stage): Teacher(
-                    model.policy.to(policy.device), prefix_of(model.config.observation, config.observation)
+                    model.policy.to(policy.device),
+                    prefix_of(model.config.observation, config.observation),
+                    model.sharpness,
                 )
                 for stage, model in self._parts.teachers.items()
             }

@@ -9,6 +9,7 @@ import torch
 import mario_ppo
 from mario_ppo.config import Config
 from mario_ppo.errors import InputError
+from mario_ppo.evaluation.sharpening import at_sharpness
 from mario_ppo.game.observations import prefix_of
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.algorithms.distillation import Distillation
@@ -33,7 +34,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("guide", "starts"), [("off", {"stage"}), pytest.param("on", {"stage", "route", "retry"}, marks=pytest.mark.slow)]
 )
-def test_each_step_is_advised_by_the_teacher_of_its_stage(folder, tmp_path, monkeypatch, guide, starts):
+def test_each_step_is_advised_by_the_unsharpened_teacher_of_its_stage(folder, tmp_path, monkeypatch, guide, starts):
     calls, advice = [], Distillation.advice
 
     def noting(self, observations):
@@ -52,6 +53,7 @@ def test_each_step_is_advised_by_the_teacher_of_its_stage(folder, tmp_path, monk
     student = mario_ppo.load(tmp_path / "run")._model.config.observation
     for stage, index in (Stage(1, 1), 0), (Stage(2, 2), 5):
         teacher, prefix = teachers[stage].policy, prefix_of(teachers[stage].config.observation, student)
+        teacher.load_weights(at_sharpness(read_checkpoint(folder / f"{stage}.safetensors"), 1))
         advised = teacher({name: seen[prefix + name] for name in teacher.spec.observations})
         agrees = torch.isclose(advised.distribution.log_probs, given, atol=1e-3).all(dim=1)
         assert agrees.tolist() == (seen["stage"][:, 0] == index).tolist()

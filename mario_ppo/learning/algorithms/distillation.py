@@ -43,6 +43,9 @@ class Teacher(NamedTuple):
     prefix: str
     """What the names of its parts of an observation begin with. It is empty if it sees as the student does."""
 
+    sharpness: float
+    """It is undone for the advice. A sharpened policy insists on an action even where any would do."""
+
 
 @dataclass
 class Distillation:
@@ -68,10 +71,11 @@ class Distillation:
         numbers = observations[self.chosen_by][..., 0]
         advice = torch.empty((*numbers.shape, self.policy.spec.actions), device=numbers.device)
         for number in numbers.unique().tolist():  # type: ignore[no-untyped-call]
-            steps, (teacher, prefix) = _padded((numbers == number).nonzero()).unbind(1), self.teachers[number]
+            teacher, prefix, sharpness = self.teachers[number]
+            steps = _padded((numbers == number).nonzero()).unbind(1)
             chosen = teacher.forward({name: observations[prefix + name][steps] for name in teacher.spec.observations})
             assert isinstance(chosen.distribution, Categorical)
-            advice[steps] = chosen.distribution.log_probs
+            advice[steps] = (chosen.distribution.log_probs / sharpness).log_softmax(-1)
         return advice
 
     @property
