@@ -46,10 +46,16 @@ def shallow(shape: Shape, hidden: int) -> nn.Module:
     return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
-def medium(shape: Shape, hidden: int) -> nn.Module:
+def medium(shape: Shape, hidden: int, channels: int = 32) -> nn.Module:
     """The second convolution lets what is learned about an enemy in one place hold in others."""
-    layers = Patches(shape[0], 16), nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.ReLU(inplace=True), ChannelsLast()
+    second = nn.Conv2d(16, channels, 3, stride=2, padding=1)
+    layers = Patches(shape[0], 16), second, nn.ReLU(inplace=True), ChannelsLast()
     return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+
+
+def wide(shape: Shape, hidden: int) -> nn.Module:
+    """`medium` with twice the features for each place in the picture, for a policy that plays many stages."""
+    return medium(shape, hidden, channels=64)
 
 
 def small(shape: Shape, hidden: int) -> nn.Module:
@@ -109,6 +115,7 @@ def resnet18(shape: Shape, hidden: int) -> nn.Module:
 ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
     "shallow": shallow,
     "medium": medium,
+    "wide": wide,
     "small": small,
     "deep": deep,
     "classic": classic,
