@@ -13,6 +13,7 @@ import tyro
 from tyro.constructors import PrimitiveConstructorSpec
 
 from mario_ppo.base.settings import Values, alternatives, checked, flag, rules_of
+from mario_ppo.base.terminal import say
 from mario_ppo.cli.commands import COMMANDS
 from mario_ppo.errors import InputError, suggest
 
@@ -106,9 +107,10 @@ def parse_groups(
                 return_unknown_args=True,
                 config=(tyro.conf.OmitArgPrefixes,),
             )
-    except SystemExit as stop:
-        if not stop.code:
-            raise
+    except (SystemExit, BrokenPipeError) as stop:
+        if not getattr(stop, "code", 0):
+            say("")  # ends the help, and puts up with a reader who has left
+            raise SystemExit(0) from None
         lines = re.sub(r"\x1b\[[0-9;]*m|[\u2500-\u257f]", "", complaint.getvalue()).splitlines()[1:]
         reason = " ".join(" ".join(lines).split()).partition("For full helptext")[0].strip(" .")
         raise InputError(f"{reason}: {see_help}") from None

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -103,3 +104,12 @@ def test_help_and_mistakes_need_no_torch(words):
     assert "mario_ppo.cli" in done.stderr
     assert "| torch" not in " ".join(done.stderr.split())
     assert (done.returncode, "usage" in done.stdout) == ((0, True) if "--help" in words else (2, False))
+
+
+@pytest.mark.parametrize("command", ["train", "info"])  # more and less help than a pipe's buffer holds
+def test_help_into_a_closed_pipe_is_no_failure(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-m", "mario_ppo", command, "--help"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
