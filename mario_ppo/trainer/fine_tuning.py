@@ -10,7 +10,7 @@ from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.schedule import Schedule
 
 _REWARDS = [each.name for each in dataclasses.fields(RewardSettings) if each.name != "extra_reward"]
-_CRITIC_LEARNED = "gamma", "wait_cost", *_REWARDS
+_KEPT = "gamma", "wait_cost", *_REWARDS, "muon_rows"  # what the critic learned, and what suits the network's width
 _GENTLER = "lr", "lr_floor", "lr_restart", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
 
 
@@ -21,7 +21,7 @@ def for_new_run(choices: Choices, source: Checkpoint) -> Choices:
     if stored["env"] != config.other_game.env:
         return choices
     before = Config().updated(stored)
-    taken = {name: stored[name] for name in _CRITIC_LEARNED if name in stored}
+    taken = {name: stored[name] for name in _KEPT if name in stored}
     if source.about.get("guide_used") or source.progress.get("guide_used"):
         phase = Schedule(before.ppo, before.guidance).phase(source.progress.get("steps", 0))
         taken["death_penalty"] *= phase.death_weight
@@ -33,7 +33,7 @@ def for_new_run(choices: Choices, source: Checkpoint) -> Choices:
 def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
     """The same command again means what it meant when the run began."""
     choices, stored = choices.inheriting(run), as_meant(run.settings, run.format)
-    taken = {name: stored[name] for name in (*_CRITIC_LEARNED, *_GENTLER) if name in stored}
+    taken = {name: stored[name] for name in (*_KEPT, *_GENTLER) if name in stored}
     return dataclasses.replace(choices, preset=choices.preset | taken)
 
 

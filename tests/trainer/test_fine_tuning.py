@@ -18,7 +18,7 @@ def settings(run):
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    train_here(folder := tmp_path_factory.mktemp("source"), 1, gamma=0.9, clear_reward=7, stages="1-1,1-2")
+    train_here(folder := tmp_path_factory.mktemp("source"), 1, gamma=0.9, clear_reward=7, muon_rows=8, stages="1-1,1-2")
     return folder
 
 
@@ -38,6 +38,7 @@ def test_it_keeps_what_the_critic_learned_and_is_gentle_on_stages_that_it_knows(
         train_here(tmp_path, updates, init_from=source, **values)
     found = settings(tmp_path)
     assert (found["gamma"], found["clear_reward"], found["imitation_weight"]) == (0.9, 7, imitation)
+    assert found["muon_rows"] == 8
     assert float(rows(tmp_path / "metrics.csv")[0]["lr"]) == pytest.approx(lr)
 
 
@@ -57,3 +58,9 @@ def test_best_stays_the_starting_weights_when_training_ruins_them(tmp_path):
     assert [row["update"] for row in rows(tmp_path / "eval.csv")][::2] == ["0", "2"]
     best, start = (read_checkpoint(p) for p in (tmp_path / "checkpoints/best.safetensors", MODEL))
     assert all(np.array_equal(array, best.weights[name]) for name, array in start.weights.items())
+
+
+def test_an_exported_model_is_scored_at_the_sharpness_that_it_was_given(cli, source, tmp_path):
+    assert cli("export", "--checkpoint", source, "--out", tmp_path / "model.safetensors", "--sharpness", 5)[0] == 0
+    train_here(tmp_path / "run", 0, init_from=tmp_path / "model.safetensors")
+    assert settings(tmp_path / "run")["eval_sharpness"] == 5
