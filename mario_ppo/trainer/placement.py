@@ -17,7 +17,7 @@ from mario_ppo.viewing.window import check_window
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.policy import Policy
 
-_CONSOLE_BYTES = {"native": 50_000, "nes-py": 700_000}
+_CONSOLE_BYTES = {"native": 100_000, "nes-py": 700_000}
 _PROCESSES_BYTES = 10**9  # about what the learner, the workers and the evaluator take beside a replay buffer
 
 
