@@ -18,7 +18,7 @@ class NetworkSettings:
     )
     encoder: str = setting(
         "medium",
-        "What reads the picture: shallow, medium, wide, small, deep, classic, nature, impala, resnet18, "
+        "What reads the picture: shallow, medium, wide, small, classic, nature, impala, resnet18, "
         "or your own as MODULE:NAME.",
     )
     pretrained: bool = setting(False, "Start resnet18 from ImageNet weights, which are downloaded.")

@@ -248,7 +248,7 @@ def test_the_gaussian_agrees_with_torchs():
 
 
 @pytest.mark.parametrize(
-    ("name", "convolutions"), [("shallow", 1), ("small", 3), ("deep", 6), ("classic", 4), ("nature", 3), ("impala", 15)]
+    ("name", "convolutions"), [("shallow", 1), ("small", 3), ("wide", 2), ("classic", 4), ("nature", 3), ("impala", 15)]
 )
 def test_each_encoder_has_its_layers_and_reads_the_picture(name, convolutions):
     encoder = make_encoder(name, (2, 48, 64), 16)

@@ -92,13 +92,6 @@ class Residual(nn.Sequential):
         return features + change / 4  # undivided, each block would multiply the size of the features
 
 
-def deep(shape: Shape, hidden: int) -> nn.Module:
-    """`medium` made twice as wide, with two residual blocks, for a policy that plays many stages."""
-    layers = Patches(shape[0], 32), nn.Conv2d(32, 64, 3, stride=2, padding=1), Residual(64), Residual(64)
-    layers_then_flat = _then_linear(shape, hidden, *layers, nn.ReLU(), ChannelsLast())
-    return nn.Sequential(*layers_then_flat, nn.LayerNorm(hidden), nn.ReLU())
-
-
 def impala(shape: Shape, hidden: int) -> nn.Module:
     """Espeholt et al., 2018."""
     layers: list[nn.Module] = [Scale()]
@@ -117,7 +110,6 @@ ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
     "medium": medium,
     "wide": wide,
     "small": small,
-    "deep": deep,
     "classic": classic,
     "nature": nature,
     "impala": impala,
