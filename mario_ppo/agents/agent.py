@@ -43,7 +43,7 @@ class Agent:
         rom: Rom | None = None,
         **parts: str | Sequence[str] | None,
     ) -> None:
-        wanted = None if stage is None else parse_stage(stage)
+        self._stage = wanted = None if stage is None else parse_stage(stage)
         self._named = checked_values({name: value for name, value in {"env": env, **parts}.items() if value})
         rom = checked_values({"rom": rom})["rom"] if rom else None
         self._model = read_model(checkpoint_for(Path(path), wanted), self._named, wanted, rom)
@@ -179,7 +179,7 @@ class Agent:
         return env
 
     def _mario(self, stage: str | None, mode: Mode, backend: Backend, frozen_picture: bool) -> tuple[str, MarioTask]:
-        stage = str(parse_stage(stage or self.stages[0]))
+        stage = str(parse_stage(stage) if stage else self._stage or self.stages[0])
         return stage, dataclasses.replace(self._model.task(stage, mode, backend), frozen_picture=frozen_picture)
 
     def _assistant(self, path: str | Path | None, until_x: int | None) -> Assistant | None:
@@ -204,8 +204,8 @@ def load(
 ) -> Agent:
     """Load a checkpoint, the best policy of a run folder, `hf://USER/REPO`, or a file of the original trainer.
 
-    From a folder of models, such as `builtin:stages`, `stage` picks that stage's. With `rom`, it plays that game in
-    place of the one that it was trained on.
+    From a folder of models, such as `builtin:stages`, `stage` picks that stage's. A policy of several stages, such as
+    `builtin:game`, then plays that one unless told another. With `rom`, it plays that game in place of its own.
 
     Importing a module runs its code, so a checkpoint's word is not enough for that. If it was trained with an `env` or
     an `encoder` from a module, it loads only if that is named here again. An `extra_reward` is paid only if it is named

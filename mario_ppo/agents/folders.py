@@ -1,6 +1,7 @@
 """Where checkpoints are found.
 
-A folder of models has a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship.
+A folder of models has a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship, and
+`builtin:game` is our single policy for all stages.
 """
 
 import dataclasses
@@ -15,20 +16,28 @@ from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
 from mario_ppo.runs.folder import RunFolder
 
 BUILTIN = "builtin:stages"
+BUILTIN_GAME = "builtin:game"
 
 _PACKAGE = Path(__file__).parents[1]
 _BUILTIN_FOLDERS = _PACKAGE / "models", _PACKAGE.parent / "models"  # in a wheel, and in a checkout
 
 
+def _located(path: Path) -> Path:
+    """Where a built-in name lies in this installation. Any other path stays as it is."""
+    if not (name := str(path).lower()).startswith("builtin:"):
+        return path
+    if name not in (BUILTIN, BUILTIN_GAME):
+        raise InputError(f"there are no models named {path}: give {BUILTIN} or {BUILTIN_GAME}")
+    needed = "game.safetensors" if name == BUILTIN_GAME else "1-1.safetensors"
+    if not (folder := next((folder for folder in _BUILTIN_FOLDERS if exists(folder / needed)), None)):
+        raise InputError(f"this installation lacks {name}: reinstall mario-ppo")
+    return folder / needed if name == BUILTIN_GAME else folder
+
+
 def stage_files(path: Path) -> dict[Stage, Path]:
     """The models in a folder. There are none if `path` is anything else, such as a checkpoint or a run folder."""
-    if not str(path).lower().startswith("builtin:"):
-        return {stage: file for stage in ALL_STAGES if exists(file := path / f"{stage}.safetensors")}
-    if str(path).lower() != BUILTIN:
-        raise InputError(f"there are no models named {path}: give {BUILTIN}")
-    if not (files := next(filter(None, map(stage_files, _BUILTIN_FOLDERS)), None)):
-        raise InputError(f"this installation lacks the models of {BUILTIN}: reinstall mario-ppo")
-    return files
+    folder = _located(path)
+    return {stage: file for stage in ALL_STAGES if exists(file := folder / f"{stage}.safetensors")}
 
 
 def checkpoint_for(path: Path, stage: Stage | None) -> Path:
@@ -49,7 +58,7 @@ def find_checkpoint(path: Path, stage: Stage | None = None) -> Checkpoint:
     """From a file, a run folder or the Hub. `stage` is for a file of the original trainer whose name gives none."""
     if hub.is_on_hub(path):
         return read_checkpoint(hub.download(path))  # only our own format, so nothing from the Hub is ever unpickled
-    if is_folder(path):
+    if is_folder(path := _located(path)):
         return RunFolder(path).read_best()
     if not is_torch_file(path):
         return read_checkpoint(path)

@@ -7,7 +7,7 @@ from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.errors import InputError
 from mario_ppo.game.stages import Stage
 
-CHECKPOINT_HELP = "A checkpoint, a run folder, a folder of models, builtin:stages or hf://USER/REPO."
+CHECKPOINT_HELP = "A checkpoint, a run folder, a folder of models, builtin:stages, builtin:game or hf://USER/REPO."
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Options:
         None, "Continue the run in this folder. With no folder: continue --run-dir if it has a run, else start it."
     )
     init_from: Path | None = setting(
-        None, "Start a new run from the policy in this checkpoint or run folder. builtin:stages gives the stage's own."
+        None, "Start a new run from the policy in this checkpoint or run folder, builtin:game or builtin:stages."
     )
 
 

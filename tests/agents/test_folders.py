@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import mario_ppo
+from mario_ppo.config.choices import choose
 
 MODELS = Path(__file__).parents[2] / "models"
 
@@ -17,7 +18,7 @@ def test_a_stage_picks_its_model(folder):
     ("checkpoint", "stage", "cause"),
     [
         ("builtin:stages", None, "a model for each of 32 stages"),
-        ("builtin:stage", "1-1", "give builtin:stages"),
+        ("builtin:stage", "1-1", "give builtin:stages or builtin:game"),
         ("builtin:stages", "9-1", "no stage '9-1'"),
         (MODELS / "1-1.safetensors", "1-2", "no policy that was trained on 1-2"),
     ],
@@ -46,3 +47,25 @@ def test_eval_refuses_before_it_plays(cli, tmp_path, words, cause):
     (tmp_path / "1-1.safetensors").write_bytes((MODELS / "1-1.safetensors").read_bytes())
     code, output, errors = cli("eval", "--checkpoint", tmp_path, *words.split())
     assert (code, output, cause in errors) == (2, "", True)
+
+
+def test_the_single_policy_is_small_and_plays_the_stage_that_it_is_loaded_for():
+    agent = mario_ppo.load("builtin:game", stage="3-2")
+    assert (len(agent.stages), agent.settings["rom"]) == (32, "smb")
+    assert (MODELS / "game.safetensors").stat().st_size < 10e6
+    assert set(agent.make_env().observation_space) == {"frames", "past_actions"}
+    scores = agent.score(episodes=4), agent.score(stage="4-4", episodes=4)
+    assert [(score.stage, score.clear_rate >= 0.75) for score in scores] == [("3-2", True), ("4-4", True)]
+
+
+def test_the_single_policy_was_made_by_its_config_file():
+    written = choose(file=MODELS.parent / "configs" / "game.toml").own
+    assert written and mario_ppo.load("builtin:game").settings.items() >= written.items()
+
+
+def test_a_stage_of_the_other_game_starts_from_the_single_policy(tmp_path):
+    small = {"total_steps": 0, "eval_share": 0, "workers": 0}
+    mario_ppo.train(tmp_path, init_from="builtin:game", rom="lost-levels", world=2, stage=1, **small)
+    started, built_in = mario_ppo.load(tmp_path), mario_ppo.load("builtin:game", rom="lost-levels", stage="2-1")
+    assert (started.stages, started.settings["rom"], started.settings["teachers"]) == (["2-1"], "lost-levels", "")
+    assert started.score("greedy").mean_x == built_in.score("greedy").mean_x

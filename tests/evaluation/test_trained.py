@@ -20,7 +20,7 @@ MODELS = Path(__file__).parents[2] / "models"
 FIRST = MODELS / "1-1.safetensors"
 
 
-@pytest.mark.parametrize("path", sorted(MODELS.glob("*.safetensors")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(MODELS.glob("?-?.safetensors")), ids=lambda path: path.stem)
 def test_each_model_is_small_and_clears_its_stage(path):
     score = mario_ppo.load(path).score("greedy")
     assert (score.stage, score.clear_rate, path.stat().st_size < 1e6) == (path.stem, 1, True)
