@@ -38,6 +38,6 @@ def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float,
     # An idle unit's momentum would fade into denormal numbers, which a CPU multiplies twenty times slower.
     torch.hardshrink(momentum, _NEGLIGIBLE, out=momentum)
     ahead, rows = gradient.lerp(momentum, _MOMENTUM).flatten(1), rows or len(weights)
-    for block, its_gradient in zip(weights.split(rows), ahead.split(rows), strict=True):
+    for block, its_gradient in zip(torch.split(weights, rows), torch.split(ahead, rows), strict=True):
         direction = orthogonalised(its_gradient)
         block.sub_(direction.reshape(block.shape), alpha=lr * _TYPICAL_STEP * max(direction.shape) ** 0.5)
