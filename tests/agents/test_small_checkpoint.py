@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import mario_ppo
+from mario_ppo.evaluation.sharpening import at_sharpness
 from mario_ppo.runs.checkpoint import read_checkpoint
-from mario_ppo.trainer.fine_tuning import starting_weights
 
 
 def test_an_exported_checkpoint_is_small_and_plays_as_its_source(cli, hasty, tmp_path):
@@ -18,7 +18,7 @@ def test_sharpness_counts_from_the_trained_policy_and_fine_tuning_undoes_it(cli,
     assert cli("export", "--checkpoint", first, "--out", second, "--sharpness", 2)[0] == 0
     trained, stored = read_checkpoint(hasty).weights["actor.bias"], read_checkpoint(second)
     np.testing.assert_allclose(stored.weights["actor.bias"], 2 * trained, rtol=1e-6)
-    np.testing.assert_allclose(starting_weights(stored)["actor.bias"], trained, rtol=1e-6)
+    np.testing.assert_allclose(at_sharpness(stored, 1)["actor.bias"], trained, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
