@@ -5,7 +5,8 @@ from pathlib import PureWindowsPath
 
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.sharpening import at_sharpness
-from mario_ppo.runs.checkpoint import Checkpoint, in_half_precision
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.packing import rounded
 
 _PATHS = "log_path", "saved_path", "guide_from", "assist", "teachers"
 
@@ -25,4 +26,5 @@ def as_model(checkpoint: Checkpoint, sharpness: float | None = None) -> Checkpoi
         weights = at_sharpness(checkpoint, sharpness)
         about = {name: value for name, value in checkpoint.about.items() if name not in ("score", "rank")}
         checkpoint = dataclasses.replace(checkpoint, weights=weights, about=about | {"sharpness": sharpness})
-    return dataclasses.replace(for_sharing(checkpoint), weights=in_half_precision(checkpoint.weights))
+    weights = rounded(checkpoint.weights, bool(checkpoint.settings.get("byte_weights")))
+    return dataclasses.replace(for_sharing(checkpoint), weights=weights)

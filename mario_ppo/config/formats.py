@@ -158,6 +158,7 @@ _FORMAT_1 = {
     "eval_sharpness": 1.0,
     "eval_average": 0.1,
     "eval_half": False,
+    "byte_weights": False,
     "eval_max_steps": 5000,
     "eval_max_repeats": 200,
     # [other_game]

@@ -15,7 +15,7 @@ from mario_ppo.evaluation.sharpening import sharpened
 from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.settings import NetworkSettings
-from mario_ppo.runs.checkpoint import in_half_precision
+from mario_ppo.runs.packing import rounded
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.workers.background import Background
 
@@ -58,8 +58,7 @@ class Evaluator:
         build = functools.partial(_Scorer, plan, network, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
-        self._halves, self.sharpness = settings.eval_half, plan.sharpness
-        self._pause = settings.eval_pause
+        self._settings, self.sharpness = settings, plan.sharpness
         self._paid_off_at = self._rested_at = time.monotonic()
 
     @property
@@ -73,7 +72,7 @@ class Evaluator:
 
     def submit(self, version: int, weights: Arrays, every_mode: bool) -> None:
         weights = sharpened(weights, self.sharpness)
-        self.weights = in_half_precision(weights) if self._halves else weights
+        self.weights = rounded(weights, self._settings.byte_weights) if self._settings.eval_half else weights
         self._shared.publish(version, self.weights)
         self._process.submit("evaluate", every_mode)
 
@@ -81,7 +80,7 @@ class Evaluator:
         evaluation: Evaluation | None = self._process.answer(wait)
         if evaluation:
             self._paid_off_at += evaluation.cpu_seconds / self._cores_allowed
-            self._rested_at = time.monotonic() + self._pause
+            self._rested_at = time.monotonic() + self._settings.eval_pause
         return evaluation
 
     def close(self) -> None:

@@ -60,6 +60,9 @@ class EvaluationSettings:
     eval_half: bool = setting(
         False, "Round the weights to half precision before they are scored and kept as best.", changeable=True
     )
+    byte_weights: bool = setting(
+        False, "Where weights are rounded to half precision, round large layers to one byte a weight.", changeable=True
+    )
     eval_max_steps: int = setting(5000, "An evaluator's episode fails after this many steps.", 1, changeable=True)
     eval_max_repeats: int = setting(
         200,

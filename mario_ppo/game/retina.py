@@ -1,5 +1,7 @@
 """Foveated views: sharp at the point looked at, and coarse far from it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mario_ppo.base.batch import Array
@@ -14,8 +16,24 @@ _USUAL_X = 120  # where scrolling keeps him
 # In pixels.
 _INNER_RADIUS = 4.0
 _ACROSS = -72, 140  # more ahead than behind
-_DOWN = {"lens": (-88, 140), "wide-lens": (-112, 136)}  # the ground is seen from the top of a jump
-_SHARP = {"lens": 30, "wide-lens": 80}  # how far from the centre the view is still sharp
+
+
+class _Lens(NamedTuple):
+    down: tuple[int, int]
+    """Its reach above and below Mario, in pixels. The ground is seen from the top of a jump."""
+
+    sharp: int
+    """How many pixels from the centre it is still sharp."""
+
+    colours: tuple[int, ...]
+    """Those by which it finds Mario."""
+
+
+_LENSES = {
+    "lens": _Lens((-88, 140), 30, (MARIO_COLOUR,)),
+    "wide-lens": _Lens((-112, 136), 80, (MARIO_COLOUR, _FIRE_MARIO_COLOUR)),
+    "sharp-lens": _Lens((-112, 136), 32, (MARIO_COLOUR, _FIRE_MARIO_COLOUR)),
+}
 
 
 def _log_polar(rings: int, spokes: int, lines: int) -> Array:
@@ -25,15 +43,14 @@ def _log_polar(rings: int, spokes: int, lines: int) -> Array:
     return np.asarray(radii * np.stack([np.cos(angles), np.sin(angles)], -1))
 
 
-def _upright(height: int, width: int, view: str) -> Array:
+def _upright(height: int, width: int, lens: _Lens) -> Array:
     """Rows and columns as on the screen, evenly spaced near the centre and ever wider apart beyond."""
-    sharp = _SHARP[view]
 
     def spaced(ends: tuple[int, int], count: int) -> Array:
-        first, last = np.arcsinh(np.divide(ends, sharp))
-        return np.asarray(sharp * np.sinh(np.linspace(first, last, 2 * count)))
+        first, last = np.arcsinh(np.divide(ends, lens.sharp))
+        return np.asarray(lens.sharp * np.sinh(np.linspace(first, last, 2 * count)))
 
-    return _grid(spaced(_ACROSS, width), spaced(_DOWN[view], height))
+    return _grid(spaced(_ACROSS, width), spaced(lens.down, height))
 
 
 def _grid(across: Array, down: Array) -> Array:
@@ -48,8 +65,8 @@ def retina(settings: ObservationSettings) -> Sampling:
     view, height, width = settings.view, settings.height, settings.width
     top, bottom = settings.crop_top, SCREEN_HEIGHT - settings.crop_bottom
     # Two samples along each side of a pixel, so that thin things far out are seldom missed.
-    if view in _SHARP:
-        places = _upright(height, width, view)
+    if lens := _LENSES.get(view):
+        places = _upright(height, width, lens)
     elif view == "plain":
         places = _grid(_even(SCREEN_WIDTH, width), _even(bottom - top, height))
     else:
@@ -58,5 +75,4 @@ def retina(settings: ObservationSettings) -> Sampling:
     if view in ("plain", "retina"):
         return Sampling(offsets, (), (SCREEN_WIDTH // 2, (top + bottom) // 2))
     # He is found in the picture, not in RAM. When he is not in it, he has most often jumped above it.
-    colours = (MARIO_COLOUR, _FIRE_MARIO_COLOUR) if view == "wide-lens" else (MARIO_COLOUR,)
-    return Sampling(offsets, colours, (_USUAL_X, top))
+    return Sampling(offsets, lens.colours if lens else (MARIO_COLOUR,), (_USUAL_X, top))

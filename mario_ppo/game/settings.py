@@ -55,9 +55,9 @@ class ObservationSettings:
         "motion has a second channel, which shows only what moves.",
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
-    view: Literal["wide-lens", "lens", "plain", "retina", "retina-mario"] = setting(
+    view: Literal["wide-lens", "sharp-lens", "lens", "plain", "retina", "retina-mario"] = setting(
         "wide-lens",
-        "lens magnifies around Mario, wide-lens does so less, and plain shows the whole screen. "
+        "A lens magnifies around Mario, wide-lens least, and plain shows the whole screen. "
         "The retinas are log-polar views.",
     )
     max_pool: bool = setting(

@@ -14,13 +14,14 @@ from mario_ppo.base.files import Json, reading
 from mario_ppo.base.machine import usable_memory
 from mario_ppo.base.settings import Values, as_number
 from mario_ppo.errors import InputError
+from mario_ppo.runs.packing import from_bytes, packed
 
 FORMAT = 1
 MAX_BYTES = 2 * 2**30
 """For a file in another format. Only memory limits our own, so that whatever we could write can be read."""
 
 _MAX_HEADER_BYTES = 100_000_000  # the limit of safetensors
-_ARRAY = "$array"
+_ARRAY, _PACKED = "$array", "$packed"
 _REMEDY = "copy it again, or use another checkpoint of the run"
 
 
@@ -61,21 +62,21 @@ def sha256(arrays: Arrays, text: str = "") -> str:
     return digest.hexdigest()
 
 
-def in_half_precision(weights: Arrays) -> Arrays:
-    """Halves only the layers' matrices, which are nearly all of the size. Running statistics need their range."""
-    return {
-        name: array.astype(np.float16) if array.ndim > 1 and not name.startswith("normalizers.") else array
-        for name, array in weights.items()
-    }
-
-
 def _take_arrays(tree: Any, path: str, arrays: Arrays) -> Any:
     if isinstance(tree, np.ndarray):
+        if parts := packed(tree):
+            return {_PACKED: [_take_arrays(part, f"{path}/{index}", arrays) for index, part in enumerate(parts)]}
         arrays[path] = np.asarray(tree, order="C")
         return {_ARRAY: path}
     if isinstance(tree, dict):
         return {name: _take_arrays(value, f"{path}/{name}".lstrip("/"), arrays) for name, value in tree.items()}
     return tree
+
+
+def _with_arrays(node: Json, arrays: Arrays) -> Any:
+    if _PACKED in node:
+        return from_bytes(*node[_PACKED])
+    return arrays[node[_ARRAY]] if _ARRAY in node else node
 
 
 def _read_file(path: Path) -> tuple[Arrays, Json]:
@@ -108,7 +109,7 @@ def _read_file(path: Path) -> tuple[Arrays, Json]:
 def read_checkpoint(path: Path) -> Checkpoint:
     arrays, metadata = _read_file(path)
     try:
-        contents = json.loads(metadata["mario_ppo"], object_hook=lambda n: arrays[n[_ARRAY]] if _ARRAY in n else n)
+        contents = json.loads(metadata["mario_ppo"], object_hook=lambda node: _with_arrays(node, arrays))
         version = contents["format"]
         # The version is read first, since a later one may sum differently. A damaged digit is told by the sum.
         as_ours = metadata["mario_ppo"].replace(f'"format": {version}', f'"format": {FORMAT}', 1)

@@ -55,8 +55,9 @@ def test_a_goomba_moves_and_glittering_blocks_do_not():
 
 @pytest.mark.parametrize(("arrival", "blinks"), [("small", True), ("big", False), ("fire", False)])
 @pytest.mark.parametrize("frames_before", [0, 1])
-def test_the_wide_lens_stays_on_a_fiery_or_blinking_mario(arrival, blinks, frames_before):
-    env, injury_timer = playing(arrival=arrival), 0x079E
+@pytest.mark.parametrize("view", ["wide-lens", "sharp-lens"])
+def test_a_lens_stays_on_a_fiery_or_blinking_mario(view, arrival, blinks, frames_before):
+    env, injury_timer = playing(arrival=arrival, view=view), 0x079E
     env.consoles.emulator.ram[0, injury_timer] = 8 * blinks
     env.consoles.emulator.ram[0, memory.FRAME_COUNTER] += frames_before
     for action in [RUN] * 6 + [JUMP] * 3:

@@ -42,8 +42,9 @@ def test_the_retina_puts_distance_on_a_log_scale_down_and_direction_across(acros
     )
 
 
-def test_the_lens_is_upright_and_finest_at_mario_and_sees_further_ahead_than_behind():
-    across, down = np.moveaxis(retina(Config().updated({"view": "lens"}).observation).offsets.mean(2), -1, 0)
+@pytest.mark.parametrize("view", ["lens", "sharp-lens"])
+def test_the_lens_is_upright_and_finest_at_mario_and_sees_further_ahead_than_behind(view):
+    across, down = np.moveaxis(retina(Config().updated({"view": view}).observation).offsets.mean(2), -1, 0)
     assert (across == across[0]).all() and (down[:, 0] == down.T).all()
     assert across[0, -1] > -1.5 * across[0, 0] > 100
     for places in across[0], down[:, 0]:
