@@ -5,6 +5,7 @@ and stops, so it cannot outlive whoever started it.
 """
 
 import contextlib
+import dataclasses
 import json
 import os
 import signal
@@ -27,6 +28,7 @@ from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
+from mario_ppo.runs.average import WeightAverage
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
@@ -77,6 +79,7 @@ def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
     best, last = RunFolder(folder).read_best(), RunFolder(folder).read_latest()
     if best.progress["update"] == last.progress["update"]:
         return best
+    last = dataclasses.replace(last, weights=WeightAverage.stored_in(last).weights)
     last = as_model(last, best.about.get("sharpness"))
 
     def clears(checkpoint: Checkpoint) -> float:

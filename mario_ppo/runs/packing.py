@@ -30,6 +30,8 @@ def packed(array: Array) -> tuple[Array, Array] | None:
 
 
 def from_bytes(multiples: Array, scales: Array) -> Array:
+    if scales.shape != (len(multiples), *[1] * (multiples.ndim - 1)):  # others could multiply out to any size
+        raise ValueError("each row needs one scale")
     return np.asarray(multiples * scales, np.float16)
 
 

@@ -12,6 +12,7 @@ from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import Json, write_atomically, write_durably
 from mario_ppo.errors import InputError
 from mario_ppo.runs import metrics
+from mario_ppo.runs.average import AVERAGE, WeightAverage
 from mario_ppo.runs.board import Board, Source
 from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint, sha256
@@ -75,6 +76,7 @@ class Recorder:
         self.folder, self._settings, self._clock = folder, settings, clock
         self._start = dataclasses.replace(start, progress=vars(self.progress))
         self._snapshot: Snapshot | None = None
+        self.average, self._averaged_share = WeightAverage.stored_in(start), start.settings.get("eval_average", 0)
         self.buffer_files: BufferFiles | None = None
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
         self._steps_at_last_row = self.progress.steps
@@ -119,6 +121,7 @@ class Recorder:
         progress.update, progress.steps, progress.seconds = progress.update + 1, progress.steps + update.steps, now
         progress.guide_used, self._steps_at_last_row = bool(snapshot.guided_stages), progress.steps
         self._snapshot = snapshot
+        self.average.add(snapshot.weights, self._averaged_share * progress.update)
 
         row = {"update": progress.update, "steps": progress.steps, "seconds": now, "steps_per_second": rate}
         row |= update.cells() | {"guided_stages": snapshot.guided_stages, "search_steps": snapshot.search_steps}
@@ -210,6 +213,8 @@ class Recorder:
             self.buffer_files.write(self._snapshot.buffer_count)
         unwritten = {name: table.unwritten for name, table in self._tables.items()}
         training = self._snapshot.to_json() if self._snapshot else self._start.training or {}
+        if self._snapshot and self._averaged_share:
+            training[AVERAGE] = vars(self.average)
         return dataclasses.replace(self._start, weights=self.weights, training=training | {"unwritten_rows": unwritten})
 
     def _stored_best_rank(self) -> list[float] | None:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from mario_ppo.base.interrupts import Interrupts
 from mario_ppo.config import Config
-from mario_ppo.evaluation.average import WeightAverage
 from mario_ppo.evaluation.evaluator import Evaluator
 from mario_ppo.evaluation.plans import EvaluationPlan, MarioPlan, ReturnPlan
 from mario_ppo.game.environment import MarioTask
@@ -57,7 +56,6 @@ class Reporter:
         stack.push(lambda error_type, *_: self._wandb.close(failed=error_type is not None))
         self._spectator = Spectator(recorder.folder, run, self._wandb.add_clip)
         stack.callback(self._spectator.close)
-        self._average = WeightAverage(recorder.weights, config.evaluation.eval_average)
         self._evaluator = None
         if config.evaluation.eval_share:
             self._evaluator = Evaluator(_plan(config, mario), config.network, config.evaluation, run, recorder.weights)
@@ -75,7 +73,6 @@ class Reporter:
     def record(self, metrics: UpdateMetrics, snapshot: Snapshot) -> None:
         with self._interrupts.held():
             row = self._recorder.record_update(metrics, snapshot)
-        self._average.add(self._progress.update, snapshot.weights)
         self._display.show(row, metrics.episodes)
         self._plotter.refresh()
         self._take_evaluation(wait=0)
@@ -121,7 +118,7 @@ class Reporter:
 
     def _submit(self, evaluator: Evaluator, every_mode: bool) -> None:
         self._submitted = dataclasses.replace(self._progress, seconds=self._recorder.seconds)
-        evaluator.submit(self._progress.update, self._average.weights, every_mode)
+        evaluator.submit(self._progress.update, self._recorder.average.weights, every_mode)
 
     def _take_evaluation(self, wait: float) -> None:
         if not (self._evaluator and (evaluation := self._evaluator.result(wait))):

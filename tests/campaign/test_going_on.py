@@ -28,7 +28,7 @@ def test_a_run_that_meets_its_marks_but_fails_on_fresh_seeds_goes_on_to_its_budg
 
 
 @pytest.mark.parametrize("skilled", ["best", "latest"])
-def test_an_unsolved_run_stores_the_better_of_its_best_and_its_last_weights(tmp_path, skilled):
+def test_an_unsolved_run_stores_the_better_of_its_best_and_its_last_mean_weights(tmp_path, skilled):
     model = read_checkpoint(MODEL)
     values = {"stages": "1-4", "total_steps": 64, "consoles": 2, "eval_share": 0, "workers": 0, "max_cores": 1}
     mario_ppo.train(tmp_path, init_from=MODEL, **values)
@@ -37,7 +37,8 @@ def test_an_unsolved_run_stores_the_better_of_its_best_and_its_last_weights(tmp_
     for name, checkpoint in stored.items():
         weights = {key: array * (name == skilled) for key, array in model.weights.items()}
         path = tmp_path / "checkpoints" / f"{name}.safetensors"
-        path.write_bytes(dataclasses.replace(checkpoint, weights=weights).to_bytes())
+        part = {"weights": weights} if name == "best" else {"training": {"average": {"weights": weights}}}
+        path.write_bytes(dataclasses.replace(checkpoint, **part).to_bytes())
 
     (job,) = plan(Choices(values), [{}], 1, 1)
     chosen = campaign_run._better_of_best_and_last(job, tmp_path, seed=1)

@@ -1,8 +1,13 @@
+import json
+
 import numpy as np
+import pytest
+import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
+from mario_ppo.errors import InputError
+from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint, sha256
 from mario_ppo.runs.packing import packed, rounded
 
 
@@ -41,3 +46,12 @@ def test_small_layers_and_running_statistics_are_not_rounded_to_bytes():
     result = rounded(weights, byte_weights=True)
     np.testing.assert_array_equal(result["head"], weights["head"].astype(np.float16), strict=True)
     np.testing.assert_array_equal(result["normalizers.0.mean"], weights["normalizers.0.mean"], strict=True)
+
+
+def test_a_file_whose_scales_would_multiply_out_to_a_huge_matrix_is_refused(tmp_path):
+    arrays = {"bytes": np.zeros((10**6, 1), np.int8), "scales": np.zeros((1, 10**6), np.float32)}
+    layer = {"$packed": [{"$array": name} for name in arrays]}
+    contents = json.dumps({"format": 1, "settings": {}, "weights": {"layer": layer}, "progress": {}})
+    safetensors.numpy.save_file(arrays, tmp_path / "model", {"mario_ppo": contents, "sha256": sha256(arrays, contents)})
+    with pytest.raises(InputError, match="is damaged"):
+        read_checkpoint(tmp_path / "model")
