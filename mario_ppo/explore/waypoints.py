@@ -94,12 +94,13 @@ class Waypoints:
         coins = after[memory.COINS]
         return np.asarray((before[memory.COINS] < coins) & (coins <= self.table.coins[waypoints]))
 
-    def advance(self, before: Position, facts: Facts, floors: Numbers) -> tuple[Position, Flags]:
+    def advance(self, before: Position, facts: Facts, floors: Numbers, leapt: Flags) -> tuple[Position, Flags]:
         """The new position, which is never behind the old, and who is on the route."""
         table, passed = self.table, before.waypoints[:, None]
         ahead = passed + np.minimum(np.arange(_LOOK_AHEAD), table.remaining[passed])
         near = (np.abs(facts.x[:, None] - table.xs[ahead]) <= self._reach) & (facts.area[:, None] == table.areas[ahead])
-        near &= (table.in_castle[ahead] == 0) | (np.abs(floors[:, None] - table.floors[ahead]) <= _FLOOR_TOLERANCE)
+        any_floor = (table.in_castle[ahead] == 0) | leapt[:, None]  # after a leap, his last floor was elsewhere
+        near &= any_floor | (np.abs(floors[:, None] - table.floors[ahead]) <= _FLOOR_TOLERANCE)
         on_route = near.any(axis=1) & ~facts.took_wrong_turn
         waypoints = np.where(on_route, (ahead * near).max(axis=1), before.waypoints)
         reached = np.where(on_route, table.distances[waypoints] + facts.x - table.xs[waypoints], 0)
