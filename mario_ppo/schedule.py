@@ -9,7 +9,7 @@ from mario_ppo.learning.settings import PPOSettings
 LEARNING = Phase()
 # Failures are rare by now, so each is drilled for longer. Most episodes have no sticky buttons: without them a
 # policy keeps to a few narrow paths, which it can only make safe by playing them.
-POLISHING = Phase(retry_chance=0.85, drill_chance=0.94, stickiness=(0, 0, 0, 5 / 3), practises=True)
+POLISHING = Phase(retry_chance=0.85, drill_chance=0.94, stickiness=(0, 0, 0, 5 / 3))
 # What still kills by now is mostly a risk that was cheaper than a wait, so a death costs more.
 CAUTIOUS = Phase(retry_chance=0.85, drill_chance=0.8, stickiness=(0, 0, 5 / 3), route_chance=0.1, death_weight=3)
 

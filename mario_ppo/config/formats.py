@@ -49,7 +49,6 @@ _FORMAT_1 = {
     "trial_chance": 0.0,
     "escape_weight": 0.5,
     "polish_after": 0,
-    "practice_chance": 0.0,
     "caution_after": 0,
     "teachers": "",
     "teacher_weight": 1.0,

@@ -31,8 +31,6 @@ class GuidedTask(MarioTask):
     trial_chance: float = 0.0
     """If it is above 0, observations have a part `trial`: 0, or 1 plus the action that the learner must play next."""
 
-    practice_chance: float = 0.0
-
     @property
     def spec(self) -> Spec:
         spec = super().spec
@@ -62,7 +60,7 @@ class GuidedEnv(MarioEnv):
         self._routes: dict[Stage, Trail] = {}
         self._all_waypoints = Waypoints(task.game.frame_skip)
         self._reward = dataclasses.replace(task.reward, progress="new-ground")
-        self._phase, self._trial_chance, self._practice_chance = Phase(), task.trial_chance, task.practice_chance
+        self._phase, self._trial_chance = Phase(), task.trial_chance
         self._lessons: list[Lesson | None] = [None] * len(slots)
         self._moments: list[list[_Moment]] = [[] for _ in slots]
         self._is_guided, self._has_strayed = np.zeros((2, len(slots)), bool)
@@ -109,34 +107,23 @@ class GuidedEnv(MarioEnv):
         lesson, opening, phase = self._lessons[console], self._openings[console], self._phase
         dice = Dice(self.seed, "lesson", self._slots[console], opening.number, lesson.retries if lesson else 0)
         following, failed_at = self._choose_opening(console, opening.number + 1), None
-        distance, is_alive = int(self._distances[console]), not self._facts.dead[console]
-        if lesson and 0 < lesson.cut_distance <= distance and is_alive and not self._facts.cleared[console]:
-            return self._retry(console, lesson, dice)
-        if lesson and not (self._facts.cleared[console] or (0 < lesson.end_distance <= distance and is_alive)):
-            failed_at = self._route_step(console)
-            lesson = dataclasses.replace(lesson, trouble=failed_at)
+        if lesson and not self._facts.cleared[console]:
+            distance = int(self._distances[console])
+            if 0 < lesson.cut_distance <= distance and not self._facts.dead[console]:
+                return self._retry(console, lesson, dice)
             if lessons.wants_route_nearby(int(self._stalled_steps[console]), dice):
                 route_steps = len(self._routes[opening.stage].actions)
-                self._lessons[console] = lessons.nearby(route_steps, failed_at, phase, dice)
+                self._lessons[console] = lessons.nearby(route_steps, self._route_step(console), phase, dice)
                 return self._begin(console, dataclasses.replace(following, stage=opening.stage))
             if lessons.wants_retry(phase, dice):
                 last_progress = int(self._steps[console] - self._stalled_steps[console])
                 failed = dataclasses.replace(lesson, failed_step=last_progress, failed_distance=distance)
                 return self._retry(console, failed, dice)
-        trouble = lesson.trouble if lesson and following.stage == opening.stage else None
-        if trouble is not None and lessons.wants_practice(self._practice_chance, phase, dice):
-            trouble_distance = self._distance_at(opening.stage, trouble)
-            self._lessons[console] = lessons.practice(trouble, trouble_distance, phase, dice)
-        elif route := self._routes.get(following.stage):
-            failed_at = failed_at if following.stage == opening.stage else None
-            new = lessons.new_lesson(len(route.actions), failed_at, phase, dice)
-            self._lessons[console] = dataclasses.replace(new, trouble=trouble)
-        else:
-            self._lessons[console] = None
+            if following.stage == opening.stage:
+                failed_at = self._route_step(console)
+        route = self._routes.get(following.stage)
+        self._lessons[console] = lessons.new_lesson(len(route.actions), failed_at, phase, dice) if route else None
         return self._begin(console, following)
-
-    def _distance_at(self, stage: Stage, route_step: int) -> int:
-        return int(self._all_waypoints.table.distances[self._all_waypoints.at_step(stage, route_step)])
 
     def _route_step(self, console: int) -> int:
         """How far along its route the console has come."""
@@ -146,7 +133,7 @@ class GuidedEnv(MarioEnv):
         super()._begin(console, opening)
         lesson = self._lessons[console]
         self._is_guided[console], self._has_strayed[console] = bool(lesson), False
-        self._cut_distances[console] = lesson.last_distance if lesson else 0
+        self._cut_distances[console] = lesson.cut_distance if lesson else 0
         self._moments[console].clear()
         if not lesson:
             return
@@ -176,7 +163,7 @@ class GuidedEnv(MarioEnv):
         del self._histories[console][self._steps[console] :]
         trial = lessons.trial(lesson.failed_step, step, self._trial_chance, len(self._action_buttons), dice)
         self._lessons[console] = dataclasses.replace(lesson, trial=trial)
-        self._cut_distances[console] = lesson.last_distance
+        self._cut_distances[console] = lesson.cut_distance
 
     def _announce_trials(self) -> None:
         if self._trial_chance:

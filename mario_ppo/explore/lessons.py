@@ -11,8 +11,6 @@ _STUCK_STEPS = 12
 _RETRY_STEPS = 8, 40  # how far back
 _TRIAL_LEAD = 3, 20  # steps before the failure
 _TRIAL_STEPS = 1, 9
-_PRACTICE_LEAD = 16, 64  # steps of the route; long enough for enemies to come in afresh
-_PRACTICE_PIXELS = 192  # past the failure
 _NEARBY_STEPS = -24, 40  # mostly beyond the place, so that a hard passage is learned from its end
 
 
@@ -61,16 +59,6 @@ def trial(failed_step: int, back_to: int, chance: float, action_count: int, dice
 def nearby(route_steps: int, failed_route_step: int, phase: Phase, dice: Dice) -> Lesson:
     step = min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1)
     return _lesson_from(step, phase, dice)
-
-
-def wants_practice(chance: float, phase: Phase, dice: Dice) -> bool:
-    return phase.practises and dice.under(chance, "practice")
-
-
-def practice(trouble: int, trouble_distance: int, phase: Phase, dice: Dice) -> Lesson:
-    """A short episode across the place of the last failure. Unlike a retry, it has a new random state."""
-    lesson = _lesson_from(max(trouble - dice.between(*_PRACTICE_LEAD, "where"), 1), phase, dice)
-    return replace(lesson, trouble=trouble, end_distance=trouble_distance + _PRACTICE_PIXELS)
 
 
 def new_lesson(route_steps: int, failed_route_step: int | None, phase: Phase, dice: Dice) -> Lesson:

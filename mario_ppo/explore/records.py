@@ -27,9 +27,6 @@ class Phase:
     death_weight: float = 1
     """A multiple of the `death_penalty` setting."""
 
-    practises: bool = False
-    """Whether the `practice_chance` setting applies."""
-
 
 @dataclass(frozen=True)
 class GuideOrders(Orders):
@@ -61,11 +58,6 @@ class Lesson:
     drilled: bool = False
     stickiness: float = 1
     trial: Trial = Trial()
-    trouble: int | None = None
-    """The step of the route at which the console last failed, in this episode or an earlier one."""
-
-    end_distance: int = 0
-    """The distance along the route at which a practice is over; 0 for any other lesson."""
 
     @property
     def start(self) -> Start:
@@ -75,11 +67,6 @@ class Lesson:
     def cut_distance(self) -> int:
         """The distance along the route at which a drill is cut off; 0 if the episode may run on."""
         return self.failed_distance + _PAST_PIXELS if self.drilled else 0
-
-    @property
-    def last_distance(self) -> int:
-        """The distance at which the episode is cut off for either reason; 0 if never."""
-        return self.cut_distance or self.end_distance
 
 
 @dataclass(frozen=True)

@@ -30,13 +30,6 @@ class GuideSettings:
     polish_after: int = setting(
         600_000, "From this step on, the guide retries failures more often. 0 turns this off.", 0
     )
-    practice_chance: float = setting(
-        0.0,
-        "After polish_after, the chance that a new episode plays only the place of the last failure.",
-        0,
-        1,
-        changeable=True,
-    )
     caution_after: int = setting(0, "From this step on, the guide triples the death penalty. 0 turns this off.", 0)
     teachers: str = setting(
         "", "A folder of models, one for each stage, whose choices the policy learns to copy.", changeable=True

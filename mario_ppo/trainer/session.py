@@ -48,11 +48,7 @@ class Session:
         mario, teachers = None, read_teachers(config)
         if not config.other_game.env:
             guide, views = config.guidance, tuple(teacher.config.observation for teacher in teachers.values())
-            guided = GuidedTask(
-                **vars(config.mario),
-                trial_chance=guide.trial_chance * guide.has_trials,
-                practice_chance=guide.practice_chance,
-            )
+            guided = GuidedTask(**vars(config.mario), trial_chance=guide.trial_chance * guide.has_trials)
             mario = dataclasses.replace(guided, head_starts=tuple(stored.head_starts), teachers_views=views)
         with interrupts.held():  # so that no process is started without being closed
             self._engine = make_engine(Parts(config, mario or config.task, policy, teachers, team, recorder, stack))

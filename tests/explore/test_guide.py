@@ -42,8 +42,8 @@ def route(stage):
     return find_route(parse_stage(stage), GameSettings(), 0, 10**6).route
 
 
-def guided(stage, lessons, practice_chance=0, **values):
-    task = GuidedTask(**vars(Config().updated({"stages": stage} | values).task), practice_chance=practice_chance)
+def guided(stage, lessons, **values):
+    task = GuidedTask(**vars(Config().updated({"stages": stage} | values).task))
     env = task.make(range(len(lessons)), 0, task.spec.allocate(len(lessons)))
     env.direct(GuideOrders(routes={parse_stage(stage): route(stage).frames}))
     env.load([GuidedState(0, parse_stage(stage), 0, lesson=lesson) for lesson in lessons])
@@ -117,14 +117,14 @@ def test_after_a_stall_many_episodes_start_from_the_route_near_it():
 def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(phase):
     orders = GuideOrders(phase=phase)
     lessons = [Lesson(), Lesson(stickiness=0)] * 4
-    env, chance, starts = guided("1-4", lessons, practice_chance=0.5), np.random.default_rng(0), set()
+    env, chance, starts = guided("1-4", lessons), np.random.default_rng(0), set()
     env.direct(orders)
     for _ in range(400):
         starts |= {episode.start for episode in env.step(chance.choice([1, 1, 2, 0], 8)).episodes}
     assert starts == {"stage", "route", "retry"}
     assert any(state.lesson.retries for state in env.states())
 
-    twin = guided("1-4", [Lesson()] * 8, practice_chance=0.5)
+    twin = guided("1-4", [Lesson()] * 8)
     stored = json.dumps(TrainingState(rollout=RolloutState(0, orders, env.states())).to_json())
     read = TrainingState.from_json(json.loads(stored)).rollout
     twin.direct(read.orders)
@@ -147,33 +147,6 @@ def test_polishing_retries_more_and_plays_most_episodes_without_sticky_buttons()
     assert 100 < sum(lesson.retries for lesson in before) < 140 < sum(lesson.retries for lesson in after)
     assert {lesson.stickiness for lesson in before} == {1}
     assert statistics.mode(lesson.stickiness for lesson in after if not lesson.retries) == 0
-
-
-@pytest.mark.parametrize(("phase", "chance", "share"), [(POLISHING, 0.7, 0.7), (POLISHING, 0, 0), (LEARNING, 1, 0)])
-def test_after_a_clear_a_practice_starts_shortly_before_the_last_failure(phase, chance, share):
-    actions = actions_of("1-4")
-    env = guided("1-4", [Lesson(len(actions) - 1, trouble=100)] * 200, chance, **STEADY)
-    env.direct(GuideOrders(phase=phase))
-    assert {str(episode.outcome) for episode in env.step(np.full(200, actions[-1])).episodes} == {"cleared"}
-    lessons = [state.lesson for state in env.states()]
-    practices = [lesson for lesson in lessons if lesson.end_distance]
-    assert len(practices) == pytest.approx(200 * share, rel=0.15)
-    assert all(100 - 64 < lesson.route_step <= 100 - 16 for lesson in practices)
-    assert {lesson.trouble for lesson in lessons} == {100}
-
-
-def test_a_practice_is_cut_off_past_the_failure_and_that_is_no_new_failure():
-    trail, actions = walk(Config().task, Stage(1, 4), route("1-4").frames), actions_of("1-4")
-    env = guided("1-4", [Lesson(len(actions) - 1, trouble=100)], 1, **STEADY)
-    env.direct(GuideOrders(phase=POLISHING))
-    env.step(np.array(actions[-1:]))
-    step = env.states()[0].lesson.route_step
-    while not (episodes := env.step(np.array([actions[step]])).episodes):
-        step += 1
-    assert 192 - 20 <= episodes[0].x - max(trail.facts.x[:101]) <= 192 + 20
-    assert (episodes[0].start, episodes[0].last_observation is None) == ("route", False)
-    following = env.states()[0].lesson
-    assert (following.retries, following.trouble) == (0, 100)
 
 
 def test_a_lesson_without_sticky_buttons_plays_its_actions_exactly():
