@@ -56,7 +56,7 @@ class ObservationSettings:
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
     view: Literal["wide-lens", "sharp-lens", "lens", "plain", "retina", "retina-mario"] = setting(
-        "wide-lens",
+        "sharp-lens",
         "A lens magnifies around Mario, wide-lens least, and plain shows the whole screen. "
         "The retinas are log-polar views.",
     )

@@ -17,12 +17,12 @@ class NetworkSettings:
         "ppo", "How the network is trained. Each has its own defaults. ddpg and td3 need continuous actions."
     )
     encoder: str = setting(
-        "medium",
+        "wide",
         "What reads the picture: shallow, medium, wide, small, classic, nature, impala, resnet18, "
         "or your own as MODULE:NAME.",
     )
     pretrained: bool = setting(False, "Start resnet18 from ImageNet weights, which are downloaded.")
-    hidden: int = setting(192, "The width of the layer that the actor and the critic read.", 1, 8192)
+    hidden: int = setting(256, "The width of the layer that the actor and the critic read.", 1, 8192)
     separate_critic: bool = setting(False, "Give the critic its own network, in place of sharing the actor's.")
     lstm: bool = setting(False, "Add an LSTM, and train on whole sequences.")
     layer_norm: bool = setting(False, "For ddpg and td3: normalise the hidden layers of the actor and the critics.")
@@ -53,9 +53,9 @@ class PPOSettings:
         "muon", "The optimiser. On Mario, muon needs the fewest steps."
     )
     muon_rows: int = setting(
-        0, "Muon treats a layer in blocks of this many outputs, which is quicker in a wide one. 0 turns this off.", 0
+        128, "Muon treats a layer in blocks of this many outputs, which is quicker in a wide one. 0 turns this off.", 0
     )
-    lr: float = setting(2e-3, "The learning rate.", 0, 1)
+    lr: float = setting(3e-3, "The learning rate.", 0, 1)
     gamma: float = setting(0.98, "The discount factor: a reward one step later is worth this share as much.", 0, 1)
     wait_cost: float = setting(
         0.25, "A step with no progress is discounted this share as much as one at paid_speed. 1 turns this off.", 0, 1
@@ -63,7 +63,7 @@ class PPOSettings:
     gae_lambda: float = setting(
         0.85, "GAE's lambda. At 1 advantages rely on the rewards that followed, and at 0 on the critic.", 0, 1
     )
-    epochs: int = setting(2, "How many passes an update makes over each rollout.", 1, 1000)
+    epochs: int = setting(1, "How many passes an update makes over each rollout.", 1, 1000)
     minibatches: int = setting(4, "How many minibatches each pass is split into.", 1)
     objective: Literal["clip", "adaptive-clip", "kl-penalty"] = setting(
         "clip", "How the policy is kept near the one that played. adaptive-clip and kl-penalty aim at target_kl."
@@ -94,7 +94,7 @@ class PPOSettings:
     anneal_steps: int = setting(
         1_000_000, "The learning rate and the entropy weight fall to their floors over this many steps.", 1
     )
-    lr_floor: float = setting(0.15, "The share of the learning rate left after annealing.", 0, 1)
+    lr_floor: float = setting(0.2, "The share of the learning rate left after annealing.", 0, 1)
     lr_restart: int = setting(
         0, "From this step on, the learning rate restarts each time it reaches its floor. 0 turns this off.", 0
     )

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -43,10 +41,10 @@ def test_continuous_actions_are_never_scaled(cli, tmp_path):
     assert (code, "cannot be sharpened" in errors) == (2, True)
 
 
-def test_a_large_network_is_stored_in_under_a_megabyte_with_the_weights_that_were_scored(cli, tmp_path):
-    large, model = Path(__file__).parents[2] / "configs" / "large.toml", tmp_path / "model.safetensors"
+def test_the_default_network_is_stored_in_under_a_megabyte_with_the_weights_that_were_scored(cli, tmp_path):
+    model = tmp_path / "model.safetensors"
     short = "--total-steps", 2048, "--workers", 0, "--eval-max-steps", 5
-    assert cli("train", "--config", large, "--eval-half", "--run-dir", tmp_path / "run", *short)[0] == 0
+    assert cli("train", "--byte-weights", "--eval-half", "--run-dir", tmp_path / "run", *short)[0] == 0
     best = tmp_path / "run" / "checkpoints" / "best.safetensors"
     assert cli("export", "--checkpoint", best, "--out", model)[0] == 0
     assert model.stat().st_size < 1e6

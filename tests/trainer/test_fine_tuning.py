@@ -25,9 +25,9 @@ def source(tmp_path_factory):
 @pytest.mark.parametrize(
     ("values", "lr", "imitation"),
     [
-        ({"stage": 2}, 3e-4, 0),
-        ({"stage": 3}, 2e-3, 0.03),
-        ({"stage": 2, "rom": "lost-levels"}, 2e-3, 0.03),
+        ({"stage": 2}, 6e-4, 0),
+        ({"stage": 3}, 3e-3, 0.03),
+        ({"stage": 2, "rom": "lost-levels"}, 3e-3, 0.03),
         ({"lr": 0.01}, 0.01, 0),
     ],
 )
