@@ -14,6 +14,7 @@ from mario_ppo.game import entrances
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.memory import Facts, Numbers
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.game.stepper import Stepper
@@ -66,7 +67,7 @@ class GameBatch:
             self._games.append(WholeGame(self._consoles, console, plan.lives, None if console else self._show_first))
             if console == 0:
                 self._first_buttons, self._first_random_state = bytearray(idle_frames), entrance.random_state
-        self._consoles.show_whole_pictures()
+        self._tears = self._consoles.show_whole_pictures()
 
     def play(self, players: Players, on_stage: Callable[[Stage, int], None] | None = None) -> list[FullGame]:
         """`on_stage` is told each stage that is reached, and by how many games."""
@@ -94,7 +95,7 @@ class GameBatch:
     def _play_one_life(self, consoles: Indices, player: Player, task: MarioTask) -> None:
         seen, action_buttons = task.spec.allocate(len(self._games)), np.array(ACTION_SETS[task.game.actions], np.uint8)
         stepper = Stepper(self._consoles, task.views, seen)
-        stepper.on_frame = self._note_frame
+        stepper.advance = self._advance
         self._wait_out_opening(np.array([console for console in consoles if self._games[console].attempts], np.int64))
         for console in consoles.tolist():
             stepper.begin(console)
@@ -111,9 +112,17 @@ class GameBatch:
         waits = np.array([_OPENING_FRAMES + self._idle_frames(c, len(self._games[c].attempts)) for c in consoles])
         for frame in range(max(waits, default=0)):
             waiting = consoles[waits > frame]
-            nothing = np.zeros(len(waiting), np.uint8)
-            self._consoles.advance(waiting, nothing)
-            self._note_frame(waiting, nothing)
+            self._advance(waiting, np.zeros(len(waiting), np.uint8))
+
+    def _advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
+        """RAM that is ahead ends a cutscene a frame sooner than in an episode, so the agent waits that frame out."""
+        cutscenes = self._consoles.cutscenes[consoles]
+        outcomes, facts = self._consoles.advance(consoles, buttons)
+        self._note_frame(consoles, buttons)
+        returned = (self._consoles.cutscenes[consoles] > cutscenes) & (outcomes == 0)
+        if returned.any() and (early := returned & self._tears.is_ram_ahead(consoles)).any():
+            outcomes[early] = self._advance(consoles[early], np.zeros_like(buttons[early]))[0]
+        return outcomes, facts
 
     def _idle_frames(self, console: int, *attempt: int) -> int:
         """The game starts its timers alike in every life, so with no delay a policy would repeat its last death."""
@@ -121,7 +130,7 @@ class GameBatch:
         return 0 if self._plan.mode == "greedy" else int(drawn * (IDLE_FRAMES + 1))
 
     def _note_frame(self, consoles: Indices, buttons: Bytes) -> None:
-        if consoles[0] == 0:
+        if len(consoles) and consoles[0] == 0:
             self._first_buttons.append(buttons[0])
             self._show_first()
 

@@ -36,6 +36,9 @@ class Consoles:
         self.run_frame: Callable[[Indices, Bytes], None] = self.emulator.advance
         """Plays a frame with none of the game's rules."""
 
+        self.cutscenes = np.zeros(count, np.int64)
+        """How many each console has skipped in play."""
+
         self._stage_indices = np.zeros(count, np.int64)
         self._calm_signs = np.full_like(self.facts(np.arange(count)).signs.watched, _UNKNOWN)
         """Each console's signs on its last frame, if they showed neither an ending nor a cutscene."""
@@ -77,9 +80,11 @@ class Consoles:
         if random_state:
             self.emulator.ram[console, memory.RANDOM_STATE] = list(random_state)
 
-    def show_whole_pictures(self) -> None:
+    def show_whole_pictures(self) -> Tears:
         """For long play. Call it once every console has been started, and start none again."""
-        self.run_frame = Tears(self.emulator).advance
+        tears = Tears(self.emulator)
+        self.run_frame = tears.advance
+        return tears
 
     def follow_game(self, console: int) -> Stage:
         """Take the stage that the game has gone on to as the one being played."""
@@ -112,6 +117,7 @@ class Consoles:
         waiting = going_on & (signs.in_cutscene | (signs[memory.AREA_CHANGE_TIMER] > 1))
         self._calm_signs[consoles] = signs.watched
         self._calm_signs[consoles[waiting | ~going_on]] = _UNKNOWN
+        self.cutscenes[consoles[waiting & signs.in_cutscene]] += 1
         for console in consoles[waiting].tolist():
             if not self._skip_cutscene(console):
                 self._end_hung_life(console)

@@ -31,6 +31,7 @@ class Stepper:
         self.facts = consoles.facts(np.arange(len(observations["frames"])))
         """Each console's facts at the end of its last step."""
 
+        self.advance = consoles.advance
         self.on_frame: FrameListener | None = None
         self._consoles, self._observations = consoles, observations
         self._stacks = []
@@ -60,7 +61,7 @@ class Stepper:
             if frame == max(len(buttons) - _MOTION_FRAMES, 0) + 1:
                 for stack in self._stacks:
                     stack.camera.remember(consoles)
-            endings, facts = self._consoles.advance(consoles[playing], pressed[playing])
+            endings, facts = self.advance(consoles[playing], pressed[playing])
             watched[frame:, playing] = facts.watched
             if self.on_frame and len(endings):
                 self.on_frame(consoles[playing], pressed[playing])
