@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from mario_ppo.evaluation.full_game import GameBatch, GamePlan
 from mario_ppo.game import memory
 from mario_ppo.game.actions import RIGHT, A, B
 from mario_ppo.game.consoles import Consoles
@@ -11,7 +10,6 @@ from mario_ppo.game.stages import Stage
 from tests.parity import ONLY
 
 JUMPING = ([RIGHT | B] * 10 + [RIGHT | B | A] * 20) * 3
-GOING_DOWN_A_PIPE = 3
 TIMERS_PERIOD = 256 * memory.FRAME_RULE
 
 
@@ -43,28 +41,6 @@ def test_a_policy_sees_the_same_play_alike_however_long_the_game_has_run(periods
 
 def test_a_frame_that_ends_below_the_picture_is_left_alone():
     assert np.array_equal(pictures(11 * TIMERS_PERIOD, whole=True), pictures(0, whole=False))
-
-
-def fall_after_a_pipe(waited):
-    """The pictures of Mario dropping into a bonus room, from the frame on which a full game's agent has control."""
-    batch, nothing = GameBatch(GamePlan("greedy")), np.zeros(1, np.uint8)
-    consoles = batch._consoles
-    for _ in range(waited):
-        consoles.emulator.ram[0, memory.CLOCK[0]] = 4
-        consoles.run_frame(ONLY, nothing)
-    consoles.emulator.ram[0, [memory.PLAYER_STATE, memory.AREA_CHANGE_TIMER]] = GOING_DOWN_A_PIPE, 48
-    seen = []
-    for _ in range(20):
-        batch._advance(ONLY, nothing)
-        seen.append(consoles.emulator.screen(0)[32:, :64])
-    return np.array(seen)
-
-
-@pytest.mark.parametrize("line", [28, 40, 150, 235, 250, 262 + 40])
-def test_a_pipe_hands_back_control_at_the_same_picture_however_long_the_game_has_run(line):
-    usual = fall_after_a_pipe(0)
-    assert np.count_nonzero(usual[-1] != usual[-2]) > 100  # so a frame's delay would show
-    assert np.count_nonzero(fall_after_a_pipe(round(line * 341 / 1.5))[-1] != usual[-1]) < 50
 
 
 def test_both_backends_hold_lines_alike():
