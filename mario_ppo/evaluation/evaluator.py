@@ -19,6 +19,9 @@ from mario_ppo.runs.packing import rounded
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.workers.background import Background
 
+# It may spend its share of this much time in advance. Otherwise one near miss leaves a short run unscored for a minute.
+_ADVANCE_SECONDS = 180.0
+
 
 class _Scorer:
     """What runs in the evaluator's process."""
@@ -57,9 +60,14 @@ class Evaluator:
         self._shared = SharedWeights(like)
         build = functools.partial(_Scorer, plan, network, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
-        self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
+        cores = usable_cores(run.max_cores)
+        self.crowds_learner = isinstance(run.threads, int) and run.threads >= cores
+        """Whether torch has a thread on every core. They wait for each other, so sharing one core slows them all."""
+
+        self._cores_allowed = settings.eval_share * cores
         self._settings, self.sharpness = settings, plan.sharpness
-        self._paid_off_at = self._rested_at = time.monotonic()
+        self._rested_at = time.monotonic()
+        self._paid_off_at = self._rested_at - _ADVANCE_SECONDS
 
     @property
     def due(self) -> bool:

@@ -39,7 +39,7 @@ class Display:
             self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
             self._live.start()
 
-    def show(self, row: Mapping[str, float], episodes: Sequence[Episode]) -> None:
+    def show(self, row: Mapping[str, float], episodes: Sequence[Episode], awaits_evaluator: bool = False) -> None:
         self._episodes += (episode for episode in episodes if episode.is_whole)
         self._rates.append(row["steps_per_second"])
         self._furthest_x = max(self._furthest_x, row.get("furthest_x", 0))
@@ -47,6 +47,8 @@ class Display:
             return
         self._due = time.monotonic() + (_PANEL_SECONDS if self._live else _LINE_SECONDS)
         fields = self._fields(row)
+        if awaits_evaluator:
+            fields["evaluation"] += " (training waits for the next)"
         if not self._live:
             tell(" | ".join(f"{name} {value}" for name, value in fields.items()))
             return

@@ -19,6 +19,7 @@ from mario_ppo.runs.weights_and_biases import WandbLog
 from mario_ppo.viewing.spectator import Spectator
 
 _LAST_EVALUATION_SECONDS = 60.0  # the longest that it may overrun the budget
+_LONGEST_TURN_SECONDS = 10.0  # then one update is made, so that the display, the saves and other ranks go on
 
 
 def _plan(config: Config, mario: MarioTask | None) -> EvaluationPlan:
@@ -73,9 +74,11 @@ class Reporter:
     def record(self, metrics: UpdateMetrics, snapshot: Snapshot) -> None:
         with self._interrupts.held():
             row = self._recorder.record_update(metrics, snapshot)
-        self._display.show(row, metrics.episodes)
-        self._plotter.refresh()
         self._take_evaluation(wait=0)
+        turn = self._evaluators_turn()
+        self._display.show(row, metrics.episodes, awaits_evaluator=turn > 0)
+        self._plotter.refresh()
+        self._take_evaluation(wait=turn)
         self._spectator.refresh()
         if self._on_update:
             # With NaN for the empty cells, a callback need not check whether any episode has ended.
@@ -106,6 +109,14 @@ class Reporter:
 
     def _succeeded(self) -> bool:
         return self._progress.met_marks and self._config.run.stop_when_solved
+
+    def _evaluators_turn(self) -> float:
+        """The seconds to wait for an evaluation that has outlasted an update. With no core free, turns are quicker."""
+        if not (self._evaluator and self._evaluator.busy and self._evaluator.crowds_learner):
+            return 0.0
+        run = self._config.run
+        seconds_left = (run.max_seconds or math.inf) - self._recorder.seconds
+        return max(min(_LONGEST_TURN_SECONDS, run.rank_seconds / 4, seconds_left), 0.0)
 
     def _evaluate_last_weights(self) -> None:
         patience = min(_LAST_EVALUATION_SECONDS, self._config.run.rank_seconds / 2)  # other ranks wait meanwhile

@@ -1,25 +1,60 @@
-import time
 from contextlib import closing
 from types import SimpleNamespace
+
+import pytest
 
 from mario_ppo.config import Config
 from mario_ppo.evaluation import evaluator
 from mario_ppo.evaluation.plans import MarioPlan
 from mario_ppo.learning.networks.actor_critic import make_policy
+from mario_ppo.trainer import reporter
+from tests.helpers import train_here
+from tests.running import rows
 
 
-def test_the_pause_follows_an_evaluation_however_long_that_took(monkeypatch):
-    clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now, process_time=time.process_time))
-    config = Config().updated({"workers": 0, "eval_pause": 20})
+def seconds_until_due(monkeypatch, cpu_seconds, **values):
+    """After a first evaluation that kept one core busy for `cpu_seconds`, on a machine with two."""
+    clock, used = SimpleNamespace(now=0.0), iter([0.0, cpu_seconds])
+    monkeypatch.setattr(evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now, process_time=used.__next__))
+    monkeypatch.setattr(evaluator, "usable_cores", lambda _: 2)
+    config = Config().updated({"workers": 0} | values)
     weights = make_policy(config.task.spec, config.network, 0).weights()
     plan = MarioPlan(config.task, config.evaluation)
     with closing(evaluator.Evaluator(plan, config.network, config.evaluation, config.run, weights)) as judge:
         assert judge.due
         judge.submit(1, weights, every_mode=False)
-        clock.now = 1000.0
+        clock.now = cpu_seconds
         assert judge.result(wait=60).version == 1
-        clock.now = 1019.0
-        assert not judge.due
-        clock.now = 1020.0
-        assert judge.due
+        while not judge.due:
+            clock.now += 1
+    return clock.now - cpu_seconds
+
+
+def test_the_pause_follows_an_evaluation_however_long_that_took(monkeypatch):
+    assert seconds_until_due(monkeypatch, 1000, eval_share=1, eval_pause=20) == 20
+
+
+@pytest.mark.parametrize(("cpu_seconds", "rest"), [(50, 4), (100, 120), (200, 420)])
+def test_the_evaluator_keeps_to_its_share_once_it_has_spent_its_advance(monkeypatch, cpu_seconds, rest):
+    assert seconds_until_due(monkeypatch, cpu_seconds, eval_share=0.125) == rest
+
+
+@pytest.mark.parametrize(
+    ("cores", "values", "longest"),
+    [(2, {}, 0), (1, {}, 10), (1, {"rank_seconds": 8}, 2), (1, {"max_seconds": 1000}, 3)],
+)
+def test_training_waits_only_if_no_core_is_free_and_within_its_limits(monkeypatch, tmp_path, cores, values, longest):
+    """The evaluator here never answers."""
+    waits = []
+    monkeypatch.setattr(evaluator, "usable_cores", lambda _: cores)
+    monkeypatch.setattr(evaluator.Evaluator, "result", lambda _, wait: waits.append(wait))
+    monkeypatch.setattr(reporter.Reporter, "_evaluate_last_weights", lambda _: None)
+    monkeypatch.setattr(reporter.Recorder, "seconds", 997.0)
+    assert train_here(tmp_path, 3, eval_share=1, eval_max_steps=3, **values)["update"] == 3
+    assert max(waits) == longest
+
+
+def test_on_one_core_the_learner_and_the_evaluators_process_take_turns(monkeypatch, tmp_path):
+    monkeypatch.setattr(reporter, "_LONGEST_TURN_SECONDS", 120)  # the process may be slow to start
+    train_here(tmp_path, 5, workers=1, max_cores=1, eval_share=1, eval_pause=0, eval_max_steps=50, rank_seconds=1000)
+    assert [row["update"] for row in rows(tmp_path / "eval.csv")] == ["1", "2", "3", "4", "5"]
