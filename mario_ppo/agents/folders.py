@@ -8,8 +8,9 @@ import dataclasses
 from pathlib import Path
 
 from mario_ppo.agents import hub
-from mario_ppo.agents.original import is_torch_file, read_original
+from mario_ppo.agents.original import read_original
 from mario_ppo.base.files import exists, is_folder
+from mario_ppo.base.outputs import checkpoint_kind
 from mario_ppo.errors import InputError
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
@@ -60,7 +61,7 @@ def find_checkpoint(path: Path, stage: Stage | None = None) -> Checkpoint:
         return read_checkpoint(hub.download(path))  # only our own format, so nothing from the Hub is ever unpickled
     if is_folder(path := _located(path)):
         return RunFolder(path).read_best()
-    if not is_torch_file(path):
+    if checkpoint_kind(path) != "torch":
         return read_checkpoint(path)
     original, place = read_original(path), {"world": stage.world, "stage": stage.number} if stage else {}
     return dataclasses.replace(original, settings=place | original.settings)

@@ -34,15 +34,6 @@ _LAYERS = {
 _ACTIONS_BY_COUNT = {len(ACTION_SETS[name]): name for name in ("right", "simple", "complex")}
 
 
-def is_torch_file(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            start = file.read(9)
-    except OSError:
-        return False
-    return start.startswith((b"PK\x03\x04", b"\x80\x02")) and start[8:] != b"{"  # a safetensors header starts there
-
-
 def _read_weights(path: Path) -> Arrays:
     import torch
 

@@ -1,15 +1,15 @@
 """mario-ppo demo"""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.files import exists
+from mario_ppo.base.outputs import unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say, tell
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.emulator.interface import FRAME_RATES
 from mario_ppo.viewing.window import why_no_window
 
 
@@ -21,16 +21,11 @@ class Options:
     backend: Backend = setting("auto", "The emulator.")
 
 
-def _unused_video_name() -> Path:
-    numbered = (f"mario-ppo-demo-{number}.mp4" for number in itertools.count(2))
-    return next(Path(name) for name in itertools.chain(["mario-ppo-demo.mp4"], numbered) if not exists(Path(name)))
-
-
 def main(words: Sequence[str]) -> None:
     options = parse("demo", Options, words)
     video, backend = options.video, resolve_backend(options.backend)
     if not video and (reason := why_no_window()):
-        video = _unused_video_name()
+        video = unused_name("mario-ppo-demo", "-", ".mp4")
         tell(f"Writing {video}, as {reason}.")
     worlds = options.worlds or (1 if video else 8)  # filming the whole game takes minutes
 
@@ -49,4 +44,4 @@ def main(words: Sequence[str]) -> None:
 
     set_up_torch(threads=1)
     players = {stage: load for stage, load in stored_players(Path(BUILTIN), backend).items() if stage.world <= worlds}
-    Viewing(video, render=not video).show(play, "demo")
+    Viewing(video, render=not video).show(play, "demo", FRAME_RATES["smb"])

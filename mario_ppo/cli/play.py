@@ -1,24 +1,23 @@
 """mario-ppo play"""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from mario_ppo.base.files import check_writable, exists
+from mario_ppo.base.outputs import check_output, unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
 from mario_ppo.cli.checkpoint_options import CodeOptions
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, resolve_backend
-from mario_ppo.emulator.interface import Bytes, Rom
+from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
 from mario_ppo.errors import InputError
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.replay import Replay
+from mario_ppo.game.replay import ENDINGS, Replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
 from mario_ppo.viewing.keyboard import KEYS, Keyboard
@@ -42,12 +41,12 @@ def main(words: Sequence[str]) -> None:
         raise InputError(f"play cannot open a window, as {reason}: run it on a desktop, with the render extra")
     task, new_agent = _task_and_agent(options)
     stage = task.game.played_stages[0]
-    path = options.save_replay or _unused_name(stage)
-    check_writable(path)
+    path = options.save_replay or unused_name(f"play-{stage}", "_", ".json")
+    check_output(path, ENDINGS)
     tell(KEYS + " Tab hands control to the agent and back." * bool(new_agent))
 
-    keyboard = Keyboard()
-    with contextlib.suppress(WindowClosed), window(f"mario-ppo {stage}", keyboard.on_key) as show_frame:
+    keyboard, rate = Keyboard(), FRAME_RATES[task.game.rom]
+    with contextlib.suppress(WindowClosed), window(f"mario-ppo {stage}", rate, keyboard.on_key) as show_frame:
 
         def show(screen: Bytes, status: str) -> None:
             show_frame(screen)
@@ -81,11 +80,6 @@ def _task_and_agent(options: Options) -> tuple[MarioTask, Callable[[], Chooser] 
     if not (options.world or options.stage):
         stage = model.config.game.played_stages[0]
     return model.task(str(stage), "greedy", backend), new_agent
-
-
-def _unused_name(stage: Stage) -> Path:
-    numbered = (f"play-{stage}_{number}.json" for number in itertools.count(2))
-    return next(Path(name) for name in itertools.chain([f"play-{stage}.json"], numbered) if not exists(Path(name)))
 
 
 def _save(attempt: Attempt, stage: Stage, rom: Rom, path: Path) -> None:

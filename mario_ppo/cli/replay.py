@@ -1,17 +1,20 @@
 """mario-ppo replay"""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mario_ppo.base.outputs import check_output
 from mario_ppo.base.settings import setting
-from mario_ppo.base.terminal import say
+from mario_ppo.base.terminal import say, tell
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.viewing.progress import progress_teller
+from mario_ppo.viewing.video import ENCODINGS, video_file
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,11 @@ def main(words: Sequence[str]) -> None:
         raise InputError("no replay file was given: run mario-ppo replay FILE")
     replay = read_replay(options.file)
     if options.video:
-        from mario_ppo.viewing.video import check_video_path, video_file
-
-        check_video_path(options.video)
-        with video_file(options.video) as add:
-            result = play_replay(replay, options.backend, [add], progress_teller(replay))
-    else:
-        result = play_replay(replay, options.backend, on_step=progress_teller(replay))
+        check_output(options.video, list(ENCODINGS), inputs=[options.file])
+    with video_file(options.video, replay.frame_rate) if options.video else contextlib.nullcontext() as add:
+        result = play_replay(replay, options.backend, [add] if add else [], progress_teller(replay))
+    if options.video:
+        tell(f"Wrote {options.video}")
     title = f"A game with {replay.lives} lives" if replay.lives else replay.stage
     sentence = f"{title}: {result.outcome.replace('_', ' ')} after {result.steps} steps, at x={result.x}"
     say(json.dumps(vars(result)) if options.json else sentence)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.files import check_writable
+from mario_ppo.base.outputs import check_output
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say_written
 from mario_ppo.cli.parsing import parse
@@ -12,6 +12,7 @@ from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.explore.search import find_route, require_snapshots
 from mario_ppo.explore.settings import GuideSettings
+from mario_ppo.game.replay import ENDINGS
 from mario_ppo.game.settings import GameSettings
 
 
@@ -30,7 +31,7 @@ def main(words: Sequence[str]) -> None:
     if not options.out:
         raise InputError("there is nowhere to write the route: add --out FILE")
     require_snapshots("auto", "search")
-    check_writable(options.out)
+    check_output(options.out, ENDINGS)
     game = GameSettings(world=options.world, stage=options.stage, rom=options.rom)
     (stage,) = game.played_stages
     found = find_route(stage, game, options.seed, options.search_steps)

@@ -24,6 +24,8 @@ RAM_SIZE = 0x800
 SCREEN_HEIGHT = 240
 SCREEN_WIDTH = 256
 FRAMES_PER_SECOND = 60
+FRAME_RATES: dict[Rom, int] = {"smb": 50, "lost-levels": 60}
+"""Frames in a second. The first game's cartridge is the European release, which was made for 50 Hz."""
 
 # The RGB value that nes-py shows for each of the 64 NES colours.
 PALETTE = np.frombuffer(

@@ -12,7 +12,7 @@ import numpy as np
 from mario_ppo.base.files import Json, read_text, write_atomically
 from mario_ppo.base.settings import as_number, plain_name
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import Bytes, Rom
+from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles, Outcome
@@ -21,6 +21,8 @@ from mario_ppo.game.stages import Stage, loadable, parse_stage
 from mario_ppo.game.whole_game import MOST_LIVES, WholeGame
 
 FORMAT = 2
+ENDINGS = ".json", ".replay", ".txt", ""
+_MOST_PARTS = 200_000  # lists, objects and keys. A replay needs ten, and its writer's own notes may add more
 _KEYS = ("format", "stage", "frame_skip", "buttons")
 _GAME_OUTCOMES = {"finished": "finished", "warped": "left_stage", "game over": "died"}
 
@@ -42,6 +44,10 @@ class Replay:
     def frames(self) -> bytes:
         """The buttons of each frame."""
         return bytes(buttons for buttons in self.buttons for _ in range(self.frame_skip))
+
+    @property
+    def frame_rate(self) -> int:
+        return FRAME_RATES[self.rom]
 
     def write(self, path: Path) -> None:
         """A replay that needs nothing of format 2 is written as format 1, which every release reads."""
@@ -79,10 +85,15 @@ def _whole_number(name: str, value: object, low: int, high: int) -> int:
 def _byte_list(fields: Json, name: str, remedy: str) -> bytes:
     if not isinstance(values := fields.get(name, []), list):
         raise InputError(f"{name} is not a list: {remedy}")
-    return bytes(_whole_number(f"{name}[{index}]", value, 0, 255) for index, value in enumerate(values))
+    return bytes(
+        value if type(value) is int and 0 <= value <= 255 else _whole_number(f"{name}[{index}]", value, 0, 255)
+        for index, value in enumerate(values)  # there may be millions, so the usual case makes no call
+    )
 
 
 def _parse(text: str) -> Replay:
+    if sum(map(text.count, "[{:")) > _MOST_PARTS:  # counted unparsed, since parsing them takes 40 times their size
+        raise InputError("it has far more lists and keys than a replay: give a file from eval --save-replay")
     try:
         fields = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from mario_ppo.base.files import write_atomically
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
+from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import RunError
 from mario_ppo.game.replay import Replay, play_replay
 from mario_ppo.runs.board import write_clip
@@ -24,9 +25,11 @@ from mario_ppo.workers.background import Background
 class _Viewer:
     def __init__(self, backend: Backend) -> None:
         self._backend, self._open = backend, contextlib.ExitStack()
-        self._show = self._open.enter_context(window("mario-ppo: the latest greedy episode"))
+        self._show: Callable[[Bytes], None] | None = None
 
     def show(self, replay: Replay) -> str:
+        if not self._show:
+            self._show = self._open.enter_context(window("mario-ppo: the latest greedy episode", replay.frame_rate))
         try:
             play_replay(replay, self._backend, [self._show, lambda _: heartbeat()])
         except WindowClosed:
@@ -41,7 +44,7 @@ class _Filmer:
     def film(self, replay: Replay, steps: int) -> tuple[int, bytes, bytes]:
         with tempfile.TemporaryDirectory() as folder:
             mp4, gif = Path(folder, "clip.mp4"), Path(folder, "clip.gif")
-            with video_file(mp4) as add_to_mp4, video_file(gif) as add_to_gif:
+            with video_file(mp4, replay.frame_rate) as add_to_mp4, video_file(gif, replay.frame_rate) as add_to_gif:
                 play_replay(replay, self._backend, [add_to_mp4, add_to_gif, lambda _: heartbeat()])
             return steps, mp4.read_bytes(), gif.read_bytes()
 

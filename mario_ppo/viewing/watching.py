@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mario_ppo.base.files import check_writable
+from mario_ppo.base.outputs import check_output
 from mario_ppo.base.terminal import tell
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes
@@ -15,11 +15,11 @@ from mario_ppo.errors import InputError
 from mario_ppo.evaluation.recording import Recording
 from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
 from mario_ppo.evaluation.settings import Mode
-from mario_ppo.game.replay import Replay, play_replay
+from mario_ppo.game.replay import ENDINGS, Replay, play_replay
 from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.viewing.overlay import with_overlay
 from mario_ppo.viewing.progress import progress_teller
-from mario_ppo.viewing.video import check_video_path, video_file
+from mario_ppo.viewing.video import ENCODINGS, video_file
 from mario_ppo.viewing.window import WindowClosed, check_window, window
 
 if TYPE_CHECKING:
@@ -39,20 +39,20 @@ class Viewing:
 
     def __post_init__(self) -> None:
         if self.video:
-            check_video_path(self.video)
+            check_output(self.video, list(ENCODINGS))
         if self.save_replay:
-            check_writable(self.save_replay)
+            check_output(self.save_replay, ENDINGS)
         if self.render:
             check_window()
 
-    def show(self, play: Callable[[Outlet], object], title: str) -> None:
+    def show(self, play: Callable[[Outlet], object], title: str, rate: float) -> None:
         """Calls `play` once for the video and once for the window, if they were asked for."""
         if self.video:
-            with video_file(self.video) as add:
+            with video_file(self.video, rate) as add:
                 play(add)
             tell(f"Wrote {self.video} ({title})")
         if self.render:
-            with contextlib.suppress(WindowClosed), window(f"mario-ppo: {title}") as show:
+            with contextlib.suppress(WindowClosed), window(f"mario-ppo: {title}", rate) as show:
                 play(show)
 
     def show_replay(
@@ -61,7 +61,12 @@ class Viewing:
         """`through` may change each picture on its way to the outlet."""
         if self.save_replay:
             replay.write(self.save_replay)
-        self.show(lambda outlet: play_replay(replay, backend, [through(outlet)], progress_teller(replay)), title)
+            tell(f"Wrote {self.save_replay} ({title})")
+
+        def play(outlet: Outlet) -> None:
+            play_replay(replay, backend, [through(outlet)], progress_teller(replay))
+
+        self.show(play, title, replay.frame_rate)
 
     def show_recording(self, recording: Recording, backend: Backend, overlay: bool, title: str) -> None:
         def with_panel(outlet: Outlet) -> Outlet:
@@ -83,8 +88,8 @@ class Viewing:
                     ) from None
                 outlet(screen)
 
-            with contextlib.closing(task.make(range(1), key, task.spec.allocate(1))) as env:
-                env.load()
-                play_out(env, Player(policy, mode, key, 1), show)
+            env.load()
+            play_out(env, Player(policy, mode, key, 1), show)
 
-        self.show(play, f"{task.game.env}, {mode}")
+        with contextlib.closing(task.make(range(1), key, task.spec.allocate(1))) as env:
+            self.show(play, f"{task.game.env}, {mode}", env.steps_per_second)

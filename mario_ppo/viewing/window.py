@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 
-from mario_ppo.emulator.interface import FRAMES_PER_SECOND, Bytes
+from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
 
 _INSTEAD = "use --video to write a file instead"
@@ -54,8 +54,8 @@ def set_title(title: str) -> None:
 
 
 @contextlib.contextmanager
-def window(title: str, on_key: Callable[[str, bool], None] | None = None) -> Iterator[Callable[[Bytes], None]]:
-    """Gives a function that shows one RGB frame, or raises WindowClosed.
+def window(title: str, rate: float, on_key: Callable[[str, bool], None] | None = None) -> Iterator[Callable[[Bytes], None]]:
+    """Gives a function that shows one RGB frame, `rate` times a second at most, or raises WindowClosed.
 
     After each frame, `on_key` is told the name of every key that has moved, and whether it went down.
     """
@@ -71,7 +71,7 @@ def window(title: str, on_key: Callable[[str, bool], None] | None = None) -> Ite
         surface = pygame.display.get_surface() or pygame.display.set_mode(size)
         pygame.transform.scale(pygame.surfarray.make_surface(frame.swapaxes(0, 1)).convert(), size, surface)
         pygame.display.flip()
-        clock.tick(FRAMES_PER_SECOND)
+        clock.tick(rate)
         for event in pygame.event.get():
             if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
                 raise WindowClosed

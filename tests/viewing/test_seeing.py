@@ -28,7 +28,7 @@ def test_a_gif_keeps_nothing_of_an_earlier_frame_when_the_first_colours_return(t
     frames = np.zeros((3, 16, 16, 3), np.uint8)
     frames[:, 4:8] = 255, 0, 0
     frames[1, 4:8] = 0, 255, 0
-    with video_file(tmp_path / "clip.gif") as add:
+    with video_file(tmp_path / "clip.gif", 60) as add:
         for frame in frames.repeat(6, axis=0):
             add(frame)
     with Image.open(tmp_path / "clip.gif") as gif:
@@ -49,7 +49,7 @@ def test_the_window_shows_the_frame_and_can_be_closed(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     frame = np.zeros((240, 256, 3), np.uint8)
     frame[10, 200] = 255, 0, 0
-    with window("test") as show:
+    with window("test", 60) as show:
         import pygame
 
         show(frame)
