@@ -29,10 +29,12 @@ def _as_batch(observation: Observation, spec: Spec) -> tuple[Arrays, bool]:
             array = np.asarray(parts[name])
         except (TypeError, ValueError):
             raise refusal(f"a {type(parts[name]).__name__}") from None
-        # Floats in place of bytes are most likely pictures scaled to [0, 1], which would look black.
-        kinds = "biu" if dtype == "uint8" else "biuf"
+        # Floats or booleans in place of a picture's bytes lie in [0, 1], and would look black.
+        kinds = "biuf" if dtype != "uint8" else "biu" if name == "past_actions" else "iu"
         if shape not in (array.shape, array.shape[1:]) or array.dtype.kind not in kinds or not array.size:
             raise refusal(f"{name} as {array.dtype} {array.shape}")
+        if dtype == "uint8" and not 0 <= array.min() <= array.max() <= 255:
+            raise refusal(f"{name} from {array.min()} to {array.max()}, outside 0 to 255")
         sizes.add(array.shape[: -len(shape)])
         batch[name] = np.array(array.reshape(-1, *shape), dtype, order="C")
     if len(sizes) > 1:

@@ -1,7 +1,9 @@
 """A trained agent: the public way to play, score, watch and export a policy."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -12,8 +14,11 @@ from mario_ppo.agents.assistant import Assistant
 from mario_ppo.agents.export import export_onnx
 from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import read_model
+from mario_ppo.agents.sharing import as_model, is_onnx
+from mario_ppo.base.files import expanded, write_atomically
 from mario_ppo.base.settings import flag
 from mario_ppo.config import checked_values
+from mario_ppo.config.sharing import shared_settings
 from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Rom
@@ -36,7 +41,7 @@ class Agent:
 
     def __init__(
         self,
-        path: Path,
+        path: str | Path,
         env: str | None = None,
         *,
         stage: str | None = None,
@@ -46,7 +51,7 @@ class Agent:
         self._stage = wanted = None if stage is None else parse_stage(stage)
         self._named = checked_values({name: value for name, value in {"env": env, **parts}.items() if value})
         rom = checked_values({"rom": rom})["rom"] if rom else None
-        self._model = read_model(checkpoint_for(Path(path), wanted), self._named, wanted, rom)
+        self._model = read_model(checkpoint_for(_path("checkpoint", path), wanted), self._named, wanted, rom)
         self._actor = Actor(self._model.policy)
         if env and env != self.settings["env"]:
             raise InputError(f"{path} was trained on {self._model.config.title}, not {env}: leave out --env")
@@ -65,6 +70,16 @@ class Agent:
         """Every setting that it was trained with, by name."""
         return dict(self._model.trained_with)
 
+    @property
+    def file(self) -> str:
+        """The file that it was read from."""
+        return self._model.file
+
+    @property
+    def steps(self) -> int | None:
+        """The steps that it was trained for, if its file says."""
+        return self._model.steps
+
     def make_env(
         self, stage: str | None = None, *, render_mode: Literal["rgb_array"] | None = None, backend: Backend = "auto"
     ) -> "Env":
@@ -82,6 +97,7 @@ class Agent:
 
         A `seed` restarts the random numbers that actions are sampled with.
         """
+        _check_whole(0, seed=seed or 0)
         self._actor.reset(rows, seed)
 
     def act(self, observation: Observation, greedy: bool = False) -> Any:
@@ -109,10 +125,8 @@ class Agent:
         In Mario, `greedy` plays one episode, since all would be the same. With `assist`, the policy in that checkpoint
         plays each episode as far as `assist_until_x`.
         """
-        if mode not in _MODES or episodes < 1:
-            raise InputError(
-                f"cannot play {episodes} episodes in mode {mode!r}: give 1 or more, in {', '.join(_MODES)}"
-            )
+        _check_whole(1, episodes=episodes)
+        _check_whole(0, seed=seed, workers=workers)
         policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if env := self._other_game(mode, stage, frozen_picture or assistant):
             played = play_episodes(policy, self._model.config.other_task, mode, range(episodes), seed, workers)
@@ -146,9 +160,11 @@ class Agent:
         """
         from mario_ppo.viewing.watching import Viewing  # only here, as OpenCV is slow to import
 
-        if mode not in _MODES or not (video or render or save_replay):
-            raise InputError(f"to watch, give video, render or save_replay, and a mode from {', '.join(_MODES)}")
-        viewing = Viewing(Path(video) if video else None, render, Path(save_replay) if save_replay else None)
+        if not (video or render or save_replay):
+            raise InputError("there is nowhere to show the episode: give video, render or save_replay")
+        _check_whole(0, seed=seed, max_steps=max_steps or 0)
+        replay = _path("save_replay", save_replay) if save_replay else None
+        viewing = Viewing(_path("video", video) if video else None, render, replay)
         policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if self._other_game(mode, stage, frozen_picture or assistant or save_replay or overlay):
             other = self._model.config.other_task
@@ -167,12 +183,21 @@ class Agent:
             task = handed_over(task, [start])
         viewing.show_recording(record_episode(policy, task, mode, seed), backend, overlay, f"{stage}, {mode}")
 
-    def export(self, path: str | Path) -> None:
-        """Write the policy as ONNX. This needs the `onnx` extra."""
-        export_onnx(self._model.policy, self._model.config, Path(path))
+    def export(self, path: str | Path, *, share_env_arg: str | Sequence[str] = ()) -> None:
+        """Write a small .safetensors checkpoint, or an .onnx model, which needs the `onnx` extra.
+
+        The text of an `env_arg` is left out, unless `share_env_arg` has its key.
+        """
+        path, keys = _path("path", path), [share_env_arg] if isinstance(share_env_arg, str) else share_env_arg
+        if is_onnx(path):
+            export_onnx(self._model.policy, self._model.config, shared_settings(self._model.trained_with, keys), path)
+        else:
+            write_atomically(path, as_model(self._model.checkpoint, keep_env_args=keys).to_bytes())
 
     def _other_game(self, mode: Mode, stage: str | None, needs_mario: object) -> str:
         """Its other game's ID, or nothing if it plays Mario."""
+        if mode not in _MODES:
+            raise InputError(f"there is no mode {mode!r}: give one of {', '.join(_MODES)}")
         env = self._model.config.other_game.env
         if env and (mode not in ("greedy", "sampled") or needs_mario or stage not in (None, env)):
             raise InputError(f"{env} has none of Mario's stages, modes and options: play it greedy or sampled")
@@ -185,7 +210,20 @@ class Agent:
     def _assistant(self, path: str | Path | None, until_x: int | None) -> Assistant | None:
         if bool(path) != bool(until_x):
             raise InputError("assist and assist_until_x go together: give both")
-        return Assistant(Path(path), until_x, self._named, self._model.rom) if path and until_x else None
+        _check_whole(0, assist_until_x=until_x or 0)
+        return Assistant(_path("assist", path), until_x, self._named, self._model.rom) if path and until_x else None
+
+
+def _check_whole(low: int, **arguments: Any) -> None:
+    for name, value in arguments.items():
+        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+            raise InputError(f"{name} cannot be {repr(value)[:60]}: give a whole number, {low} or more")
+
+
+def _path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} cannot be {repr(value)[:60]}: give a path")
+    return expanded(Path(value))
 
 
 def _capped(steps: int, cap: int | None) -> int:
@@ -198,6 +236,7 @@ def load(
     stage: str | None = None,
     rom: Rom | None = None,
     env: str | None = None,
+    env_arg: str | Sequence[str] = (),
     encoder: str | None = None,
     extra_loss: str | Sequence[str] = (),
     extra_reward: str | Sequence[str] = (),
@@ -210,7 +249,8 @@ def load(
     Importing a module runs its code, so a checkpoint's word is not enough for that. If it was trained with an `env` or
     an `encoder` from a module, it loads only if that is named here again. An `extra_reward` is paid only if it is named
     again. An `extra_loss` may be named too, though playing never uses it.
+
+    `env_arg` gives, as KEY=VALUE, the game's arguments that were left out of a shared file.
     """
-    return Agent(
-        Path(checkpoint), env, stage=stage, rom=rom, encoder=encoder, extra_loss=extra_loss, extra_reward=extra_reward
-    )
+    extras = {"extra_loss": extra_loss, "extra_reward": extra_reward}
+    return Agent(checkpoint, env, stage=stage, rom=rom, env_arg=env_arg, encoder=encoder, **extras)

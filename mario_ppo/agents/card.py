@@ -5,8 +5,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from mario_ppo.agents.description import Description
-from mario_ppo.config.trust import Named, code_flags, code_in
+from mario_ppo.agents.description import RETURN_LABEL, Description
+from mario_ppo.base.settings import Values
+from mario_ppo.config.sharing import left_out
+from mario_ppo.config.trust import TRAINING_ONLY, code_flags, code_in
 from mario_ppo.evaluation.scoring import Score
 
 FILM_FILE = "replay.mp4"  # the Hub plays a file of this name beside the card
@@ -28,7 +30,7 @@ def _table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def _score_table(scores: Sequence[Score], is_mario: bool) -> str:
-    rows = [["Stage" if is_mario else "Game", "Mode", "Episodes", "Mean return", "Cleared", "Mean x"]]
+    rows = [["Stage" if is_mario else "Game", "Mode", "Episodes", RETURN_LABEL.capitalize(), "Cleared", "Mean x"]]
     for s in scores:
         rows.append(
             [s.stage, s.mode, str(s.episodes), f"{s.mean_return:.2f}", f"{s.clear_rate:.0%}", f"{s.mean_x:.0f}"]
@@ -38,12 +40,14 @@ def _score_table(scores: Sequence[Score], is_mario: bool) -> str:
 
 def _front_matter(repo: str, algorithm: str, scores: Sequence[Score], is_mario: bool) -> str:
     """What the Hub searches by. Each value is JSON, which is also YAML, so no text can break out of it."""
-    figure = "clear_rate" if is_mario else "mean_return"
+    figure, label = ("clear_rate", "clear rate") if is_mario else ("mean_return", RETURN_LABEL)
     results = [
         {
             "task": {"type": "reinforcement-learning"},
             "dataset": {"type": "super-mario-bros" if is_mario else "gymnasium", "name": score.stage},
-            "metrics": [{"type": f"{score.mode}_{figure}", "value": getattr(score, figure)}],
+            "metrics": [
+                {"type": f"{score.mode}_{figure}", "name": f"{score.mode} {label}", "value": getattr(score, figure)}
+            ],
         }
         for score in scores
     ]
@@ -56,13 +60,26 @@ def _front_matter(repo: str, algorithm: str, scores: Sequence[Score], is_mario: 
     return "\n".join(["---", *(f"{name}: {json.dumps(value)}" for name, value in fields.items()), "---"])
 
 
-def model_card(repo: str, model: Description, scores: Sequence[Score], needs: Named, has_film: bool) -> str:
-    """`needs` has the settings that name the code without which the policy cannot play."""
-    address, is_mario, episodes = f"hf://{repo}", not model.env, max(score.episodes for score in scores)
+def needed_to_load(settings: Values) -> Values:
+    """What whoever loads a shared model has to give: the code that it plays with, and the arguments left out."""
+    code = {name: word for name, word in code_in(settings) if name not in TRAINING_ONLY}
+    asked = [f"{key}=VALUE" for key in left_out(settings["env_arg"])]
+    return code | ({"env_arg": asked} if asked else {})
+
+
+def eval_words(repo: str, settings: Values) -> list[str]:
+    needs = needed_to_load(settings)
+    asked = ["--env-arg", *needs["env_arg"]] if "env_arg" in needs else []
+    return ["eval", "--checkpoint", f"hf://{repo}", *code_flags(needs), *asked]
+
+
+def model_card(repo: str, model: Description, scores: Sequence[Score], has_film: bool) -> str:
+    """`model` describes the shared file, so the card can tell nothing that was left out of it."""
+    needs, is_mario, episodes = needed_to_load(model.settings), not model.env, max(score.episodes for score in scores)
     title = "Super Mario Bros." + ": The Lost Levels" * (model.settings["rom"] == "lost-levels")
     game = f"{title} {', '.join(model.stages)}" if is_mario else model.env
-    command = ["mario-ppo", "eval", "--checkpoint", address, *code_flags(needs), "--episodes", str(episodes)]
-    arguments = [repr(address), *(f"{name}={word!r}" for name, word in code_in(needs))]
+    command = ["mario-ppo", *eval_words(repo, model.settings), "--episodes", str(episodes)]
+    arguments = [repr(f"hf://{repo}"), *(f"{name}={value!r}" for name, value in needs.items())]
     algorithm = model.settings["algorithm"]
     paragraphs = [
         _front_matter(repo, algorithm, scores, is_mario),
@@ -75,6 +92,7 @@ def model_card(repo: str, model: Description, scores: Sequence[Score], needs: Na
         "The returns leave out the extra reward that it was trained with." * ("--extra-reward" in model.own_code),
         "## Using it",
         "It needs code that is not in this repository. Naming that code, as below, runs it." * bool(code_in(needs)),
+        "Some of its game's arguments were not shared. Put your own in place of VALUE." * ("env_arg" in needs),
         f"```bash\n{shlex.join(command)}\n```",
         f"```python\nimport mario_ppo\n\nagent = mario_ppo.load({', '.join(arguments)})\n```",
         "## The model",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mario_ppo.agents.folders import find_checkpoint
+from mario_ppo.agents.folders import find_with_file
 from mario_ppo.base.files import Json
 from mario_ppo.base.settings import Values, as_number
 from mario_ppo.config import Config
@@ -15,12 +15,14 @@ from mario_ppo.config.trust import code_flags
 from mario_ppo.evaluation.settings import ALL_MODES
 from mario_ppo.game.actions import ACTION_SETS, button_names
 
+RETURN_LABEL = "mean undiscounted return"
 _FIGURES = "episodes", "clear_rate", "mean_x", "mean_return"
 
 
 @dataclass(frozen=True)
 class Description:
     checkpoint: str
+    file: str
     format: int
     stages: list[str]
     """Empty for another game, and for a file of the original trainer whose name gives no stage."""
@@ -49,6 +51,7 @@ class Description:
         """Short lines for people to read. What the file does not say is left out."""
         facts = {
             "game" if self.env else "stages": self.env or ", ".join(self.stages) or "not known",
+            "env args": ", ".join(self.settings["env_arg"]),
             "rom": "" if self.settings["rom"] == "smb" else self.settings["rom"],
             "view": _listed(self.observation),
             "actions": ", ".join(self.actions),
@@ -83,7 +86,7 @@ def _scores(row: Json, is_mario: bool) -> list[Json]:
 
 
 def describe(path: Path) -> Description:
-    checkpoint = find_checkpoint(path)
+    checkpoint, file = find_with_file(path)
     config, about = Config.as_written(checkpoint, path), _table(checkpoint.about)
     env, settings = config.other_game.env, config.values()
     observation = dict(vars(config.observation))
@@ -98,6 +101,7 @@ def describe(path: Path) -> Description:
             observation, network["encoder"] = {}, None
     return Description(
         checkpoint=str(path),
+        file=file,
         format=checkpoint.format,
         stages=stages,
         env=env,

@@ -33,6 +33,7 @@ class OtherGameEnv(Env):
         task, self.render_mode = dataclasses.replace(task, pictured=bool(render_mode)), render_mode
         self._game = task.make(range(1), batch_seed(0, "greedy", 0), task.spec.allocate(1))
         self._game.restarts_itself = False
+        self.metadata = self.metadata | {"render_fps": self._game.steps_per_second}
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(0, 255, shape, np.uint8) if dtype == "uint8" else spaces.Box(-np.inf, np.inf, shape)
             for name, (shape, dtype) in task.spec.observations.items()

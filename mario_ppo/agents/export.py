@@ -7,11 +7,13 @@ import io
 import json
 import logging
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from mario_ppo.base.files import check_writable, write_atomically
+from mario_ppo.base.files import write_atomically
+from mario_ppo.base.settings import Values
 from mario_ppo.base.version import __version__
 from mario_ppo.config import Config
 from mario_ppo.emulator.interface import PALETTE
@@ -61,10 +63,11 @@ class _Plain(nn.Module):
         return [choice, *values] + ([] if output.memory is None else [output.memory])
 
 
-def _metadata(config: Config) -> dict[str, str]:
+def _metadata(config: Config, shared: Values) -> dict[str, str]:
     if config.other_game.env:
         observation = dataclasses.replace(config.observation, view="plain")
         settings = {"observation": dataclasses.asdict(observation), "frame_skip": config.game.frame_skip}
+        settings["env_arg"] = shared["env_arg"]
         about = {"mario_ppo": __version__, "env": config.other_game.env, "preprocessing": _OTHER_PREPROCESSING}
         return about | {name: json.dumps(value) for name, value in settings.items()}
     shades = SHADES[config.observation.colour]
@@ -87,12 +90,22 @@ def _metadata(config: Config) -> dict[str, str]:
     return {"mario_ppo": __version__, "preprocessing": _PREPROCESSING + _MOTION * shows_motion} | as_json
 
 
-def export_onnx(policy: Policy, config: Config, path: Path) -> None:
+def _clear_notes(message: Any) -> None:
+    """The exporter leaves stack traces, with this machine's paths, and may put them on any part of the model."""
+    for field, value in message.ListFields():
+        if field.name in ("metadata_props", "doc_string"):
+            message.ClearField(field.name)
+        elif field.message_type:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                _clear_notes(part)
+
+
+def export_onnx(policy: Policy, config: Config, shared: Values, path: Path) -> None:
+    """`shared` has the settings that others may see."""
     if not importlib.util.find_spec("onnxscript"):
         raise InputError("export needs the onnx extra: run pip install onnx onnxscript")
-    check_writable(path)
     examples = {name: torch.from_numpy(array) for name, array in config.task.spec.allocate(2).items()}
-    metadata, memory = _metadata(config), policy.blank_memory(2)
+    metadata, memory = _metadata(config, shared), policy.blank_memory(2)
     inputs = examples | ({} if memory is None else {"memory": memory})
     outputs = ["action" if policy.spec.continuous else "log_probabilities"]
     outputs += ["value"] * isinstance(policy, ActorCritic)
@@ -108,8 +121,7 @@ def export_onnx(policy: Policy, config: Config, path: Path) -> None:
         )
     assert program
     model = program.model_proto
-    for node in model.graph.node:
-        node.ClearField("metadata_props")  # stack traces, with the paths of this machine
+    _clear_notes(model)
     for key, value in metadata.items():
         model.metadata_props.add(key=key, value=value)
     write_atomically(path, model.SerializeToString())

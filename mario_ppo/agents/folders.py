@@ -56,12 +56,17 @@ def checkpoint_for(path: Path, stage: Stage | None) -> Path:
 
 
 def find_checkpoint(path: Path, stage: Stage | None = None) -> Checkpoint:
+    return find_with_file(path, stage)[0]
+
+
+def find_with_file(path: Path, stage: Stage | None = None) -> tuple[Checkpoint, str]:
     """From a file, a run folder or the Hub. `stage` is for a file of the original trainer whose name gives none."""
-    if hub.is_on_hub(path):
-        return read_checkpoint(hub.download(path))  # only our own format, so nothing from the Hub is ever unpickled
+    if hub.is_on_hub(path):  # only our own format, so nothing from the Hub is ever unpickled
+        return read_checkpoint(hub.download(path)), f"hf://{Path(*path.parts[1:]).as_posix()}"
     if is_folder(path := _located(path)):
-        return RunFolder(path).read_best()
+        folder = RunFolder(path)
+        return folder.read_best(), str(folder.last_read)
     if checkpoint_kind(path) != "torch":
-        return read_checkpoint(path)
+        return read_checkpoint(path), str(path)
     original, place = read_original(path), {"world": stage.world, "stage": stage.number} if stage else {}
-    return dataclasses.replace(original, settings=place | original.settings)
+    return dataclasses.replace(original, settings=place | original.settings), str(path)

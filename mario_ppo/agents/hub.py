@@ -64,17 +64,18 @@ def check_logged_in() -> None:
         HfApi().whoami()
 
 
-def upload(folder: Path, repo: str, private: bool) -> str:
-    """Put the folder's files into the repository in one commit. Gives the address of its page."""
+def upload(folder: Path, repo: str, private: bool) -> tuple[str, bool]:
+    """Put the folder's files into the repository in one commit. Gives its page's address, and if it is private."""
     from huggingface_hub import CommitOperationAdd, HfApi
 
     api = HfApi()
     with _in_one_line(f"upload to hf://{repo}", "give a repository of your own, and a token that may write to it"):
-        address = api.create_repo(repo, private=private, exist_ok=True)
-        is_exposed = private and not api.model_info(repo).private  # a repository that exists stays as it is
+        address = api.create_repo(repo, private=private or None, exist_ok=True)  # None is the owner's default
+        is_private = bool(api.model_info(repo).private)  # a repository that exists stays as it is
+        is_exposed = private and not is_private
         if not is_exposed:
             files = [CommitOperationAdd(file.name, file) for file in sorted(folder.iterdir())]
             api.create_commit(repo, files, commit_message="Publish with mario-ppo")
     if is_exposed:
         raise InputError(f"hf://{repo} is public, so nothing was uploaded: make it private, or leave out --private")
-    return str(address)
+    return str(address), is_private

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mario_ppo.agents.folders import find_checkpoint
+from mario_ppo.agents.folders import find_with_file
 from mario_ppo.base.batch import Arrays
-from mario_ppo.base.settings import Values
+from mario_ppo.base.settings import Values, as_number
 from mario_ppo.config import Config
+from mario_ppo.config.sharing import with_env_args
 from mario_ppo.config.trust import Named, check_trusted, without_unnamed_extras
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Rom
@@ -21,6 +22,7 @@ from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import Stage, parse_stage
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.networks.policy import Policy
+from mario_ppo.runs.checkpoint import Checkpoint
 
 
 def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
@@ -44,22 +46,30 @@ def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
 @dataclass(frozen=True)
 class Model:
     path: Path
+    file: str
+    """The one behind `path`, which may be a run folder or a built-in name."""
+
+    checkpoint: Checkpoint
     trained_with: Values
     config: Config
-    """What it plays with: the same, less any extra loss or reward that the user has not named."""
+    """What it plays with: the same, less unnamed extra losses and rewards, and with every `env_arg` filled in."""
 
     policy: Policy
-    knows_stage: bool
-    """False for a checkpoint of the original trainer that has been renamed."""
-
     rom: Rom
     """The game that it is to play, which need not be the one that it was trained on."""
 
-    sharpness: float
+    @property
+    def sharpness(self) -> float:
+        return self.checkpoint.sharpness
+
+    @property
+    def steps(self) -> int | None:
+        steps: int | None = as_number(self.checkpoint.progress.get("steps"), int)
+        return steps
 
     @property
     def stages(self) -> list[str]:
-        if not self.knows_stage:
+        if "stage" not in self.checkpoint.settings:  # a renamed file of the original trainer
             raise InputError("the checkpoint's file name does not say its stage: give --world and --stage")
         env = self.config.other_game.env
         return [env] if env else [str(stage) for stage in self.config.game.played_stages]
@@ -76,12 +86,13 @@ class Model:
 
 def read_model(path: Path, named: Named | None = None, stage: Stage | None = None, rom: Rom | None = None) -> Model:
     """Of the code that the checkpoint names, only what the user has `named` too is ever imported."""
-    checkpoint, named = find_checkpoint(path, stage), named or {}
+    (checkpoint, file), named = find_with_file(path, stage), named or {}
     stored = Config.as_written(checkpoint, path)
     config = stored.updated(without_unnamed_extras(stored.values(), named))
     check_trusted(config.values(), named, path)
+    config = config.updated({"env_arg": with_env_args(stored.other_game.env_arg, named.get("env_arg", ()), path)})
     if rom and config.other_game.env:
         raise InputError(f"{path} plays {config.title}, and rom is only for Mario: leave it out")
     policy = policy_with(checkpoint.weights, config, path)
-    knows_stage = "stage" in checkpoint.settings
-    return Model(path, stored.values(), config, policy, knows_stage, rom or config.game.rom, checkpoint.sharpness)
+    checkpoint = dataclasses.replace(checkpoint, training=None)  # which is large, and not needed to play
+    return Model(path, file, checkpoint, stored.values(), config, policy, rom or config.game.rom)

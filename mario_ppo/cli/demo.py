@@ -30,18 +30,17 @@ def main(words: Sequence[str]) -> None:
     worlds = options.worlds or (1 if video else 8)  # filming the whole game takes minutes
 
     from mario_ppo.agents.folders import BUILTIN
-    from mario_ppo.agents.full_game import stored_players
-    from mario_ppo.cli.eval_full_game import ending
+    from mario_ppo.cli.eval_full_game import ending, players, stored_models
     from mario_ppo.evaluation.full_game import GameBatch, GamePlan
     from mario_ppo.learning.device import set_up_torch
     from mario_ppo.viewing.watching import Outlet, Viewing
 
     def play(outlet: Outlet) -> None:
         batch = GameBatch(GamePlan("sampled", seed=options.seed, backend=backend), outlet)
-        (game,) = batch.play(players, lambda stage, _: tell(f"Playing {stage}"))
+        (game,) = batch.play(players(models, backend), lambda stage, _: tell(f"Playing {stage}"))
         stopped = f"Cleared {game.stages_cleared} stages. To see the whole game, add --worlds 8"
         say(f"{stopped if game.ended == 'no policy' and worlds < 8 else ending(game)}.")
 
     set_up_torch(threads=1)
-    players = {stage: load for stage, load in stored_players(Path(BUILTIN), backend).items() if stage.world <= worlds}
+    models = stored_models(Path(BUILTIN), worlds=worlds)
     Viewing(video, render=not video).show(play, "demo", FRAME_RATES["smb"])

@@ -8,9 +8,11 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from mario_ppo.agents import original
+from mario_ppo.agents.description import RETURN_LABEL
 from mario_ppo.agents.folders import checkpoint_for, stage_files
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.terminal import say, tell, text_table
+from mario_ppo.cli.checkpoint_options import what_was_scored
 from mario_ppo.cli.eval_options import Options, checked
 from mario_ppo.cli.parsing import parse
 from mario_ppo.config.trust import missing_from
@@ -31,7 +33,7 @@ _COLUMNS = {
     "95% interval": "{0.clear_interval[0]:.0%} to {0.clear_interval[1]:.0%}",
     "mean x": "{0.mean_x:.0f}",
     "mean steps": "{0.mean_steps:.0f}",
-    "mean return": "{0.mean_return:.2f}",
+    RETURN_LABEL: "{0.mean_return:.2f}",
 }
 
 
@@ -139,4 +141,5 @@ def main(words: Sequence[str]) -> None:
     scores, solved, report = (_eval_mario if is_mario else _eval_other_game)(agents, options)
     rows = [vars(score) | {"clear_interval": score.clear_interval} for score in scores]
     results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": rows}
-    say(json.dumps(results) if options.json else report)
+    scored, checkpoints = what_was_scored(agents)
+    say(json.dumps(results | {"checkpoints": checkpoints}) if options.json else f"{scored}\n{report}")

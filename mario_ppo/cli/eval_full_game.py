@@ -2,18 +2,25 @@
 
 import collections
 import dataclasses
+import functools
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from mario_ppo.agents.folders import stage_files
-from mario_ppo.agents.full_game import stored_players
+from mario_ppo.agents.model import Model, read_model
 from mario_ppo.base.terminal import say, tell, text_table
+from mario_ppo.cli.checkpoint_options import what_was_scored
 from mario_ppo.cli.eval_options import Options
+from mario_ppo.config.trust import Named
 from mario_ppo.emulator import Backend
-from mario_ppo.evaluation.full_game import FullGame, GameBatch, GamePlan
+from mario_ppo.errors import InputError
+from mario_ppo.evaluation.full_game import FullGame, GameBatch, GamePlan, Players
 from mario_ppo.evaluation.scoring import wilson_interval
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
 from mario_ppo.game.whole_game import OWN_LIVES
+from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.viewing.watching import Viewing
 
 _ENDINGS = {
@@ -23,6 +30,29 @@ _ENDINGS = {
     "stuck": "The game froze in {}",
     "no policy": "Reached {}, for which there is no policy",
 }
+
+
+def stored_models(path: Path, named: Named | None = None, worlds: int = 8) -> dict[Stage, Model]:
+    """From a folder of models, or from one policy for all the stages that it was trained on."""
+    if files := stage_files(path):
+        models = {stage: read_model(file, named) for stage, file in files.items() if stage.world <= worlds}
+    elif (model := read_model(path, named)).config.other_game.env:
+        raise InputError(f"{path} plays {model.config.title}, and this is only for Mario: use a Mario policy")
+    else:
+        models = dict.fromkeys(map(parse_stage, model.stages), model)
+    for model in models.values():
+        if model.rom != "smb":
+            raise InputError(f"{model.path} plays {model.rom}, which has no full game here: give --stages all")
+    if ALL_STAGES[0] not in models:
+        raise InputError(f"{path} has no policy for 1-1, where the game starts: give a folder with 1-1.safetensors")
+    return models
+
+
+def players(models: dict[Stage, Model], backend: Backend) -> Players:
+    def player(stage: Stage) -> tuple[Policy, MarioTask]:
+        return models[stage].policy, models[stage].task(str(stage), "greedy", backend)
+
+    return {stage: functools.partial(player, stage) for stage in models}
 
 
 def ending(game: FullGame) -> str:
@@ -49,22 +79,23 @@ def run(options: Options, path: Path, backend: Backend) -> None:
     mode = options.mode if options.mode != "all" else "sampled" if (options.games or 1) > 1 else "greedy"
     plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend)
     viewing = Viewing(options.video, options.render, options.save_replay)
-    players = stored_players(path, backend, options.named)
-    for load in players.values():
-        load()  # so that a damaged model is refused now, and not when the games get to it
-    batch = GameBatch(plan)
-    games = batch.play(players, lambda stage, count: tell(f"Playing {stage}: {count} of {plan.games} games"))
+    models, batch = stored_models(path, options.named), GameBatch(plan)
+    games = batch.play(
+        players(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} of {plan.games} games")
+    )
     viewing.show_replay(batch.first_replay(), backend, f"full game, {mode}")
 
     finished, model_per_stage = sum(game.ended == "finished" for game in games), bool(stage_files(path))
     low, high = wilson_interval(finished, len(games))
+    scored, checkpoints = what_was_scored({str(stage): model for stage, model in models.items()})
     if options.json:
         each = [dataclasses.asdict(game) for game in games]
         how = {"backend": backend, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
         totals = {"finished": finished, "finish_interval": [low, high], "lives_lost": _lives_lost(games)}
-        say(json.dumps(how | {"model_per_stage": model_per_stage} | totals | {"full_game": each[0], "games": each}))
+        how |= {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
+        say(json.dumps(how | totals | {"full_game": each[0], "games": each}))
         return
-    say(_table(games))
+    say(f"{scored}\n{_table(games)}")
     if len(games) == 1:
         say(f"{ending(games[0])} ({mode}).")
     else:

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from mario_ppo.agents.description import Description, describe
-from mario_ppo.agents.folders import checkpoint_for, stage_files
+from mario_ppo.agents.description import RETURN_LABEL, Description, describe
+from mario_ppo.agents.folders import stage_files
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say, text_table
-from mario_ppo.cli.checkpoint_options import CHECKPOINT_HELP, chosen_stage
+from mario_ppo.cli.checkpoint_options import OneModel
 from mario_ppo.cli.parsing import parse
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES
@@ -19,23 +18,20 @@ _COLUMNS = {
     "episodes": ("episodes", "{}"),
     "clear_rate": ("cleared", "{:.0%}"),
     "mean_x": ("mean x", "{:.0f}"),
-    "mean_return": ("mean return", "{:.2f}"),
+    "mean_return": (RETURN_LABEL, "{:.2f}"),
 }
 _ABOUT_SCORES = "These scores are from training, and chose the checkpoint. mario-ppo eval plays fresh episodes."
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(OneModel):
     POSITIONAL = "checkpoint"
 
-    checkpoint: Path | None = setting(None, CHECKPOINT_HELP)
-    world: int | None = setting(None, "With --stage, the model to take from a folder of models.", 1, 8)
-    stage: int | None = setting(None, "The stage of that world.", 1, 4)
     json: bool = setting(False, "Print it as JSON, with every setting.")
 
 
 def _one(model: Description) -> str:
-    lines = [f"{name:11} {text}" for name, text in ({"checkpoint": model.checkpoint} | model.facts()).items()]
+    lines = [f"{name:11} {text}" for name, text in ({"checkpoint": model.file} | model.facts()).items()]
     # A stranger's file must not be able to send control codes to the terminal.
     facts = "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
     if not model.scores:
@@ -56,10 +52,9 @@ def main(words: Sequence[str]) -> None:
     options = parse("info", Options, [word for word in words if word != "--checkpoint"])  # as other commands spell it
     if not options.checkpoint:
         raise InputError("no checkpoint was given: run mario-ppo info FILE_OR_RUN_DIR")
-    stage = chosen_stage(options.world, options.stage)
-    if not stage and (files := stage_files(options.checkpoint)):
+    if not options.chosen_stage and (files := stage_files(options.checkpoint)):
         models = {str(each): describe(file) for each, file in files.items()}
         say(json.dumps({"models": list(map(vars, models.values()))}) if options.json else _many(models))
     else:
-        model = describe(checkpoint_for(options.checkpoint, stage))
+        model = describe(options.path)
         say(json.dumps(vars(model)) if options.json else _one(model))

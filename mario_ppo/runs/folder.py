@@ -38,6 +38,7 @@ class RunFolder:
         self.previous = self.checkpoints / "previous.safetensors"
         self.best = self.checkpoints / "best.safetensors"
         self.buffer = self.checkpoints / "buffer"
+        self.last_read = self.best
         self._last_good: bytes | None = None
         self._damaged: list[Path] = []
 
@@ -143,6 +144,7 @@ class RunFolder:
             except DamagedCheckpoint as error:
                 damaged[path] = error
                 continue
+            self.last_read = path
             if not damaged:
                 return checkpoint
             if checkpoint.progress.get("update"):

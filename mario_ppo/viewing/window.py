@@ -54,7 +54,9 @@ def set_title(title: str) -> None:
 
 
 @contextlib.contextmanager
-def window(title: str, rate: float, on_key: Callable[[str, bool], None] | None = None) -> Iterator[Callable[[Bytes], None]]:
+def window(
+    title: str, rate: float, on_key: Callable[[str, bool], None] | None = None
+) -> Iterator[Callable[[Bytes], None]]:
     """Gives a function that shows one RGB frame, `rate` times a second at most, or raises WindowClosed.
 
     After each frame, `on_key` is told the name of every key that has moved, and whether it went down.

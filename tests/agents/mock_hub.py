@@ -46,7 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
             repo = f"{asked['organization']}/{asked['name']}"
             status = 409 if repo in hub.files else 200
             hub.files.setdefault(repo, {})
-            hub.private.setdefault(repo, asked.get("private") or asked.get("visibility") == "private")
+            chosen = asked["visibility"] == "private" if "visibility" in asked else asked.get("private")
+            hub.private.setdefault(repo, asked["organization"] == "firm" if chosen is None else chosen)  # its default
             self.answer(status, {"url": f"{hub.address}/{repo}"})
         elif "/preupload/" in self.path:
             how = {"uploadMode": "regular", "shouldIgnore": False}

@@ -125,3 +125,30 @@ def test_a_run_starts_from_the_built_in_model_of_its_stage(tmp_path):
     assert play(started, started.make_env(), limit=40) == play(built_in, built_in.make_env(), limit=40)
     with pytest.raises(mario_ppo.InputError, match="a model for each of 32 stages"):
         mario_ppo.train(tmp_path / "two", init_from="builtin:stages", stages="1-1,1-2", **small)
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        *(("score", {"episodes": value}) for value in (1.5, 0, True, "3", None)),
+        *(("score", {name: 0.5}) for name in ("seed", "workers")),
+        ("score", {"assist_until_x": 1.5, "assist": "a"}),
+        ("watch", {"max_steps": -1, "save_replay": "a.json"}),
+        ("watch", {"video": True}),
+        ("reset", {"seed": -1}),
+        ("export", {"path": None}),
+    ],
+)
+def test_a_bad_argument_is_named(hasty, method, arguments):
+    with pytest.raises(mario_ppo.InputError, match=f"^{next(iter(arguments))} cannot be .*: give a"):
+        getattr(mario_ppo.load(hasty), method)(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"), [(True, "frames as bool"), (256, "outside 0 to 255"), (-1, "outside 0 to 255")]
+)
+def test_frames_that_are_no_bytes_are_refused(hasty, value, cause):
+    agent = mario_ppo.load(hasty)
+    observation, _ = agent.make_env().reset(seed=0)
+    with pytest.raises(mario_ppo.InputError, match=cause):
+        agent.act(observation | {"frames": np.full(observation["frames"].shape, value)})

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 
 import mario_ppo
 from mario_ppo.config.choices import choose
+from mario_ppo.runs.checkpoint import read_checkpoint
 
 MODELS = Path(__file__).parents[2] / "models"
 
@@ -69,3 +71,15 @@ def test_a_stage_of_the_other_game_starts_from_the_single_policy(tmp_path):
     started, built_in = mario_ppo.load(tmp_path), mario_ppo.load("builtin:game", rom="lost-levels", stage="2-1")
     assert (started.stages, started.settings["rom"], started.settings["teachers"]) == (["2-1"], "lost-levels", "")
     assert started.score("greedy").mean_x == built_in.score("greedy").mean_x
+
+
+def test_eval_says_which_file_and_step_it_scored_and_what_its_return_is(cli, hasty, tmp_path):
+    stored, file = read_checkpoint(hasty), tmp_path / "checkpoints" / "previous.safetensors"
+    file.parent.mkdir()
+    file.write_bytes(dataclasses.replace(stored, progress={"update": 2, "steps": 1234}).to_bytes())
+    file.with_stem("latest").write_text("damaged")
+    words = "eval", "--checkpoint", tmp_path, "--mode", "greedy", "--workers", 0
+    first, header, *_ = cli(*words)[1].splitlines()
+    assert (first, header.endswith("mean undiscounted return")) == (f"Scored {file}, from step 1,234", True)
+    for more in [], ["--full-game", "--lives", 1]:
+        assert json.loads(cli(*words, *more, "--json")[1])["checkpoints"] == {"1-1": {"file": str(file), "steps": 1234}}

@@ -44,6 +44,7 @@ def visit(hasty, tmp_path_factory):
     publish = "publish", "--checkpoint", "model", *FEW, "--repo"
     commands = {
         "publish": (TOKEN, [*publish, "me/mario", "--private"]),
+        "firm": (TOKEN, [*publish, "firm/mario"]),
         "local": (TOKEN, ["eval", "--checkpoint", "model", *FEW, "--json"]),
         "remote": (TOKEN, ["eval", "--checkpoint", "hf://me/mario", *FEW, "--json"]),
         "info": (TOKEN, ["info", "hf://me/mario@main", "--json"]),
@@ -68,7 +69,8 @@ def visit(hasty, tmp_path_factory):
 def test_a_published_model_loads_back_and_scores_as_its_card_says(visit):
     hub, results, _ = visit
     assert [results[name][0] for name in ("publish", "local", "remote", "info")] == [0] * 4, results
-    assert results["remote"][1] == results["local"][1]
+    remote, local = (json.loads(results[name][1]) for name in ("remote", "local"))
+    assert remote == local | {"checkpoints": {"1-1": {"file": "hf://me/mario", "steps": 0}}}
     files = hub.files["me/mario"]
     assert (sorted(files), hub.private["me/mario"]) == (["README.md", "model.safetensors", "replay.mp4"], True)
     assert files["replay.mp4"][4:8] == b"ftyp"
@@ -76,6 +78,11 @@ def test_a_published_model_loads_back_and_scores_as_its_card_says(visit):
     for score in json.loads(results["remote"][1])["results"]:
         row = "| {stage} | {mode} | {episodes} | {mean_return:.2f} | {clear_rate:.0%} | {mean_x:.0f} |".format(**score)
         assert row in files["README.md"].decode()
+
+
+def test_an_organisations_default_is_left_alone_and_the_visibility_is_told(visit):
+    hub, results, _ = visit
+    assert (hub.private["firm/mario"], "firm/mario, which is private" in results["firm"][1]) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +108,7 @@ def test_a_refusal_is_one_line_and_nothing_is_uploaded_or_run(visit, name, words
 def test_text_in_a_card_stays_text(hasty):
     odd = 'x"\n---\nlicense: mit\n```\n<script>[a](b)|'
     model = dataclasses.replace(describe(hasty), env=odd, versions={odd: odd})
-    card = model_card("me/mario", model, [Score(odd, "greedy", 1, 0, 0, 3, 1.5)], {}, has_film=False)
+    card = model_card("me/mario", model, [Score(odd, "greedy", 1, 0, 0, 3, 1.5)], has_film=False)
     _, front, body = card.split("---\n", 2)
     assert "license" not in yaml.safe_load(front)
     assert yaml.safe_load(front)["model-index"][0]["results"][0]["dataset"]["name"] == odd

@@ -76,3 +76,11 @@ def test_the_stored_replay_of_format_2_plays_as_it_did(backend):
 def test_leaving_the_clouds_is_no_death():
     result = play_replay(read_replay(DATA / "cloud-exit.json"), "native")
     assert (result.outcome, result.steps, result.x) == ("unfinished", 497, 2802)
+
+
+@pytest.mark.parametrize("part", ["[[]],", "{},"])
+def test_a_huge_file_of_nested_lists_is_refused_unparsed(tmp_path, monkeypatch, part):
+    (tmp_path / "r.json").write_text(json.dumps(CLEAN).replace("[", "[" + part * 3_000_000))
+    monkeypatch.setattr("json.loads", lambda *_, **__: pytest.fail("parsing takes seconds, and most of a gigabyte"))
+    with pytest.raises(InputError, match="far more lists"):
+        read_replay(tmp_path / "r.json")

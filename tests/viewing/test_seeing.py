@@ -1,11 +1,15 @@
 import json
+import types
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
+import mario_ppo
 from mario_ppo.game.actions import RIGHT, B
+from mario_ppo.game.replay import Replay
+from mario_ppo.game.stages import Stage
 from mario_ppo.viewing.video import video_file
 from mario_ppo.viewing.window import WindowClosed, window
 from tests.helpers import train_here
@@ -87,3 +91,32 @@ def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_pat
     assert (code, "as there is no display" in errors) == (0, True)
     assert (tmp_path / "mario-ppo-demo.mp4").read_text() == "an earlier one"
     assert imageio_ffmpeg.count_frames_and_secs(str(tmp_path / "mario-ppo-demo-2.mp4"))[0] > 100
+
+
+@pytest.mark.parametrize(
+    ("rom", "name", "seconds"), [("smb", "a.mp4", 1.2), ("smb", "a.gif", 1.2), ("lost-levels", "a.mp4", 1)]
+)
+def test_a_video_runs_at_its_cartridges_rate(cli, tmp_path, rom, name, seconds):
+    Replay(Stage(1, 1), 4, bytes(15), rom=rom).write(tmp_path / "r.json")
+    assert cli("replay", tmp_path / "r.json", "--video", tmp_path / name)[0] == 0
+    assert next(imageio_ffmpeg.read_frames(str(tmp_path / name)))["duration"] == pytest.approx(seconds, abs=0.03)
+
+
+def test_a_window_runs_at_its_cartridges_rate(hasty, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    rates = []
+    monkeypatch.setattr("pygame.time.Clock", lambda: types.SimpleNamespace(tick=rates.append))
+    for rom in "smb", "lost-levels":
+        mario_ppo.load(hasty, rom=rom).watch(render=True, max_steps=1)
+    assert rates == [50] * 4 + [60] * 4
+
+
+@pytest.mark.parametrize(
+    ("env", "frame_skip", "seconds"), [("Pendulum-v1", 1, 1), ("Pendulum-v1", 2, 2), ("ALE/Pong-v5", 1, 2)]
+)
+def test_another_games_video_is_as_long_as_its_play(tmp_path, monkeypatch, env, frame_skip, seconds):
+    pytest.importorskip("ale_py" if "Pong" in env else "pygame")
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    mario_ppo.train(tmp_path, env=env, frame_skip=frame_skip, total_steps=0, workers=0, eval_share=0, consoles=1)
+    mario_ppo.load(tmp_path).watch(video=tmp_path / "a.mp4", max_steps=30)
+    assert next(imageio_ffmpeg.read_frames(str(tmp_path / "a.mp4")))["duration"] == pytest.approx(seconds, abs=0.03)
