@@ -92,8 +92,8 @@ def run(options: Options, path: Path, backend: Backend) -> None:
         each = [dataclasses.asdict(game) for game in games]
         how = {"backend": backend, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
         totals = {"finished": finished, "finish_interval": [low, high], "lives_lost": _lives_lost(games)}
-        how |= {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
-        say(json.dumps(how | totals | {"full_game": each[0], "games": each}))
+        who = {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
+        say(json.dumps(how | who | totals | {"full_game": each[0], "games": each}))
         return
     say(f"{scored}\n{_table(games)}")
     if len(games) == 1:

@@ -61,7 +61,8 @@ def _write_repository(folder: Path, repo: str, options: Options) -> Values:
     shared = for_sharing(find_checkpoint(path, stage), options.share_env_arg)
     write_atomically(file := folder / hub.MODEL_FILE, shared.to_bytes())
     model, scores = describe(file), []
-    agent = load(file, **needed_to_load(model.settings) | {"env_arg": env_arg})
+    needs: Values = needed_to_load(model.settings) | {"env_arg": env_arg}
+    agent = load(file, **needs)
     workers = usable_cores() if options.workers == "auto" else options.workers
     for each in stages:
         tell(f"Scoring {each}")
