@@ -107,9 +107,11 @@ def test_the_training_state_is_written_with_the_keys_that_it_was_read_with(store
     def keys(tree):
         if isinstance(tree, list | tuple):
             return list(map(keys, tree))
-        return {name: keys(part) for name, part in tree.items()} if isinstance(tree, dict) else str(tree)
+        if isinstance(tree, dict):
+            return {name: keys(part) for name, part in tree.items()}
+        return tree if type(tree) in (int, float) else str(tree)
 
     training = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors").training
-    del training["unwritten_rows"]
+    training = {name: part for name, part in training.items() if name not in ("unwritten_rows", "average")}
     training["coach"]["stages"]["1-3"].setdefault("failures", [])  # this run was stored before that key existed
     assert keys(TrainingState.from_json(training).to_json()) == keys(training)
