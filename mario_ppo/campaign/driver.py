@@ -41,5 +41,5 @@ def _describe(result: Json) -> str:
     if "error" in result:
         return f"failed: {result['error']}"
     rates = [f"{mode} {result[key]:.0%}" for mode in ("sampled", "sticky") if (key := f"{mode}_clear_rate") in result]
-    score = ", ".join(rates) or f"return {result['greedy_mean_return']:.1f}"
+    score = ", ".join(rates) or f"return {result['greedy_mean_return']:.1f} (plain sum)"
     return f"{score} after {result['steps']:,} steps"

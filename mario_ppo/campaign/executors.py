@@ -82,7 +82,13 @@ class OnRay:
                     except ray.exceptions.RayError as error:
                         yield Finished(job, {"error": str(error).strip().splitlines()[-1]})
         finally:
-            ray.shutdown()  # which ends the tasks, and so their runs
+            # A worker that Ray ends kills its children outright, so each task must first have stopped its run.
+            for running in waiting:
+                ray.cancel(running)
+            unstopped = list(waiting)
+            while unstopped:
+                unstopped = ray.wait(unstopped, timeout=1)[1]
+            ray.shutdown()
 
     def _fits(self, resources: dict[str, float]) -> bool:
         return all(resources.get(name, 0) >= need for name, need in self._needs.items())

@@ -1,22 +1,59 @@
 """A campaign's folder: its runs, their models and their results."""
 
+import contextlib
 import hashlib
 import json
+import math
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from mario_ppo.base.files import Json, exists, read_text, set_aside, write_atomically, write_durably
+from mario_ppo.base.settings import Values, flag
+from mario_ppo.campaign.experiments import differences, experiment
 from mario_ppo.campaign.job import Finished
 from mario_ppo.campaign.plan import Job
 from mario_ppo.config import Config
 from mario_ppo.errors import InputError
+from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.runs.folder import RunFolder
 
 FORMAT = 1
 
 _MAX_RECORD_BYTES = 256 * 2**20  # the most runs that a campaign may have take about 40 MB
 _BUDGETS = "total_steps", "max_seconds"
+_SCORING = *vars(EvaluationSettings()), "episodes"
+_DEFAULTS = Config().values()
+
+
+def _settings(job: Json) -> Values:
+    own = {name: tuple(value) if isinstance(value, list) else value for name, value in job["values"].items()}
+    return _DEFAULTS | own | {"episodes": job["episodes"]}
+
+
+def _conditions(entry: Json) -> Values:
+    """What a run's scores depend on, beside its stage and seed."""
+    settings = _settings(entry["job"])
+    scored = {name: settings[name] for name in (*_BUDGETS, "stop_when_solved", *_SCORING)}
+    return experiment(settings, entry["result"], entry["job"]["name"]) | scored | {"world": 0, "stage": 0}
+
+
+def _variants(entries: Sequence[Json]) -> list[str]:
+    """Each run's variant, and a word for all else that sets runs of one variant apart, as after a changed command."""
+    runs = [(entry["job"], _conditions(entry)) for entry in entries]
+    alike: dict[tuple[str, str], list[Values]] = {}
+    for job, values in runs:
+        alike.setdefault((job["variant"], job["stage"]), []).append(values)
+        # Each stage has a teacher of its own.
+        alike.setdefault((job["variant"], ""), []).append(values | {"teachers": bool(values["teachers"])})
+    names = dict.fromkeys(name for group in alike.values() for name in differences(group))
+    labels = ([*job["variant"].split(), *(f"{name}={values.get(name)}" for name in names)] for job, values in runs)
+    return [" ".join(dict.fromkeys(words)) for words in labels]
+
+
+def _allows_more(now: Values, before: Values) -> bool:
+    seconds = [each["max_seconds"] or math.inf for each in (now, before)]
+    return bool(now["total_steps"] > before["total_steps"] or seconds[0] > seconds[1])
 
 
 class CampaignFolder:
@@ -51,6 +88,8 @@ class CampaignFolder:
             raise InputError(f"{self._record} is damaged: restore it, or choose another --out") from None
 
     def unfinished(self, jobs: Sequence[Job]) -> list[Job]:
+        for job in jobs:
+            self._check_same_experiment(job)
         return [job for job in jobs if not self._is_finished(job)]
 
     def open(self) -> None:
@@ -83,26 +122,48 @@ class CampaignFolder:
         write_atomically(path, content)
 
     def rows(self, jobs: Sequence[Job]) -> list[Json]:
-        """One for each run that has a result: those of `jobs` in their order, after any of earlier plans."""
-        planned = [job.name for job in jobs]
-        names = [name for name in self._entries if name not in planned and self._has_result(name)] + planned
-        entries = (self._entries[name] for name in names if name in self._entries)
+        """One for each run that has a result: those of `jobs` in their order, after any of earlier plans.
+
+        Rows with the same `variant` may be pooled. No seed comes twice in a stage, since it is part of a run's name.
+        """
+        planned = dict.fromkeys(job.name for job in jobs if job.name in self._entries)
+        earlier = [name for name in self._entries if name not in planned and self._has_result(name)]
+        entries = [self._entries[name] for name in (*earlier, *planned)]
         return [
-            {key: each["job"][key] for key in ("name", "stage", "seed", "variant")} | each["result"] for each in entries
+            {key: each["job"][key] for key in ("name", "stage", "seed")} | {"variant": variant} | each["result"]
+            for each, variant in zip(entries, _variants(entries), strict=True)
         ]
 
     def _has_result(self, name: str) -> bool:
         return name in self._entries and "error" not in self._entries[name]["result"]
 
+    def _check_same_experiment(self, job: Job) -> None:
+        """Refuses a job whose name already belongs to a run with other settings."""
+        now = before = _settings(vars(job))
+        if self._has_result(job.name):
+            before = _settings(self._entries[job.name]["job"])
+        elif not now["teachers"]:  # a student takes some settings from them
+            with contextlib.suppress(InputError):  # it has not begun, or will report its own damage
+                run = RunFolder(self.runs / job.name)
+                before = now | Config.as_written(run.read_latest(), run.path).values()
+        for name in differences(experiment(each, {}, job.name) for each in (now, before)):
+            if name in ("teachers", "episodes"):  # teachers may have moved, and a model may be scored again
+                continue
+            cause = " (--sweep and --compare turn the guide off unless you set it)" * (name == "guide")
+            raise InputError(
+                f"{job.name} was trained with {name} {before[name]!r}, and this command gives it {now[name]!r}{cause}: "
+                f"give {flag(name)} as it was, or choose another --out"
+            )
+
     def _is_finished(self, job: Job) -> bool:
         if not self._has_result(job.name):
             return False
         entry = self._entries[job.name]
-        before = Config().updated(entry["job"]["values"])
-        now = before.resumed(Config().updated(job.values).values())  # refuses a setting that cannot change
-        has_new_budget = any(getattr(now.run, name) != getattr(before.run, name) for name in _BUDGETS)
-        goes_on = has_new_budget and entry["result"]["ended"].startswith("out of")
-        is_done = not goes_on and now.evaluation == before.evaluation and job.episodes == entry["job"]["episodes"]
+        now, before = _settings(vars(job)), _settings(entry["job"])
+        goes_on = _allows_more(now, before) and entry["result"]["ended"].startswith("out of")
+        is_done = not goes_on and all(now[name] == before[name] for name in _SCORING)
+        if is_done and not _allows_more(before, now):  # it would have ended just so with this budget
+            entry["job"]["values"] = entry["job"]["values"] | {name: now[name] for name in _BUDGETS}
         if not is_done and not RunFolder(self.runs / job.name).resumable():
             raise InputError(
                 f"{job.name} has no run folder to go on from, and starting again would replace its model: "

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.base.files import Json, exists
+from mario_ppo.base.terminal import tell
 from mario_ppo.campaign.plan import Job
 
 MODEL_FILE, RESULT_FILE, LOG_FILE = "model.safetensors", "result.json", "log.txt"
@@ -62,8 +63,13 @@ def _run_process(job: Job, folder: Path, gpu: str | None, stop: threading.Event)
         subprocess.Popen(command, 0, None, pipes, pipes, log, env=variables, start_new_session=True) as process,
     ):
         assert process.stdin and process.stdout
-        with contextlib.suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(vars(job)).encode() + b"\n")
-        while process.stdout.read(1024) and not stop.is_set():
-            pass
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(json.dumps(vars(job)).encode() + b"\n")
+            while (line := process.stdout.readline()) and not stop.is_set():
+                if news := line.decode(errors="replace").strip():
+                    tell(f"{job.name}: {news}")
+        finally:  # Ray stops a task with a KeyboardInterrupt, after which Popen would not wait for the save
+            process.stdout.close()
+            process.wait()
     return process.returncode

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from mario_ppo.base.files import Json, write_atomically
+import numpy as np
+
+from mario_ppo.base.files import Json, exists, write_atomically
 from mario_ppo.campaign.folder import CampaignFolder
-from mario_ppo.campaign.summary import estimate
+from mario_ppo.campaign.summary import FEWEST_SEEDS, interquartile_mean, interval
 from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.metrics import stage_cells
 from mario_ppo.runs.table import cell
@@ -48,14 +50,15 @@ _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "shuffled_clear_rate": ("`shuffled`", "{:.0%}".format),
     "frozen_picture_clear_rate": ("Frozen picture", "{:.0%}".format),
     "sampled_mean_x": ("Mean x", "{:,.0f}".format),
-    "sampled_mean_return": ("Mean return", "{:,.1f}".format),
-    "steps": ("Steps", "{:,}".format),
+    "sampled_mean_return": ("Mean return (plain sum)", "{:,.1f}".format),
+    "steps": ("Steps", "{:,.0f}".format),
     "seconds": ("Minutes", lambda seconds: f"{seconds / 60:.1f}"),
     "guide_used": ("Guide", _yes_no),
     "error": ("Failed", _text),
 }
 _ONLY_IF_ANY = "variant", "seed"
 _OVER_SEEDS = "sampled_clear_rate", "sticky_clear_rate", "sampled_mean_return", "steps"
+_MOST_GRIDS = 12
 
 
 def as_csv(rows: Sequence[Json]) -> str:
@@ -79,25 +82,32 @@ def as_markdown(rows: Sequence[Json]) -> str:
     return _markdown_table([_SHOWN[key][0] for key in keys], cells)
 
 
+def _by_variant_and_stage(rows: Sequence[Json]) -> dict[str, dict[str, list[Json]]]:
+    groups: dict[str, dict[str, list[Json]]] = {}
+    for row in rows:
+        groups.setdefault(row["variant"], {}).setdefault(row["stage"], []).append(row)
+    return groups
+
+
 def over_seeds(rows: Sequence[Json]) -> str:
     """A table with a row for each choice of settings. It is empty unless some run has several seeds."""
-    groups: dict[str, dict[str, list[Json]]] = {}
-    for row in (scored := [row for row in rows if "error" not in row]):
-        groups.setdefault(row["variant"], {}).setdefault(row["stage"], []).append(row)
+    groups = _by_variant_and_stage(scored := [row for row in rows if "error" not in row])
     if not any(len(runs) > 1 for stages in groups.values() for runs in stages.values()):
         return ""
     keys = [key for key in _OVER_SEEDS if all(key in row for row in scored)]
 
-    def figure(key: str, stages: dict[str, list[Json]]) -> str:
-        found = estimate([[run[key] for run in runs] for runs in stages.values()])
-        return "{} ({} to {})".format(*(_SHOWN[key][1](round(x) if key == "steps" else x) for x in found))
+    def line(variant: str, stages: dict[str, list[Json]]) -> Iterator[str]:
+        yield from (_text(variant or "unchanged"), str(len(stages)), str(sum(map(len, stages.values()))))
+        for key in keys:
+            figures, shown = [np.array([run[key] for run in runs]) for runs in stages.values()], _SHOWN[key][1]
+            ends = " to ".join(map(shown, interval(figures)))
+            yield shown(float(interquartile_mean(figures))) + f" ({ends})" * bool(ends)
 
-    cells = [
-        [_text(variant or "unchanged"), str(sum(map(len, stages.values()))), *(figure(key, stages) for key in keys)]
-        for variant, stages in groups.items()
-    ]
-    table = _markdown_table(["Settings", "Runs", *(_SHOWN[key][0] for key in keys)], cells)
-    return f"Interquartile means over stages and seeds, with 95% bootstrap intervals:\n\n{table}"
+    header = ["Settings", "Stages", "Runs", *(_SHOWN[key][0] for key in keys)]
+    return (
+        "Interquartile means over stages and seeds, with each stage weighing the same. A figure has a 95% bootstrap "
+        f"interval only if every stage has {FEWEST_SEEDS} seeds or more, and they differ.\n\n"
+    ) + _markdown_table(header, [list(line(*group)) for group in groups.items()])
 
 
 def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
@@ -105,26 +115,30 @@ def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def grid_picture(rows: Sequence[Json]) -> bytes:
+    """A grid of the stages for each choice of settings."""
     from matplotlib import colormaps
     from matplotlib.cm import ScalarMappable
     from matplotlib.figure import Figure
 
-    from mario_ppo.runs.plots import to_bytes
+    from mario_ppo.runs.plots import literal, to_bytes
 
-    figure, colours = Figure((11, 4.8), layout="constrained"), colormaps["RdYlBu"]
-    axes = figure.add_subplot(xlim=(0.5, 8.5), ylim=(4.5, 0.5), xlabel="world", ylabel="stage", yticks=range(1, 5))
-    for stage in ALL_STAGES:
-        own = [row for row in rows if row["stage"] == str(stage)]
-        colour, text, ink = (0.93, 0.93, 0.93, 1.0), "failed" if own else "", "black"
-        if scored := [row for row in own if "error" not in row]:
-            sampled, sticky = (fmean(row[f"{mode}_clear_rate"] for row in scored) for mode in ("sampled", "sticky"))
-            solved = sum(bool(row["solved"]) for row in scored)
-            verdict = f"{solved} of {len(own)} solved" if len(own) > 1 else "solved" if solved else "not solved"
-            colour, text = colours(sampled), f"{verdict}\n{sampled:.0%} sampled\n{sticky:.0%} sticky"
-            ink = "black" if 0.15 < sampled < 0.8 else "white"
-        axes.bar(stage.world, 0.94, 0.96, stage.number - 0.47, color=colour)
-        axes.text(stage.world, stage.number, text, ha="center", va="center", fontsize=9, color=ink)
-    figure.colorbar(ScalarMappable(cmap=colours), ax=axes, label="sampled episodes cleared (share)")
+    groups, colours = list(_by_variant_and_stage(rows).items())[:_MOST_GRIDS], colormaps["RdYlBu"]
+    figure = Figure((11, 4.8 * len(groups)), layout="constrained")
+    for place, (variant, stages) in enumerate(groups, start=1):
+        axes = figure.add_subplot(len(groups), 1, place, title=literal(variant), xlabel="world", ylabel="stage")
+        axes.set(xlim=(0.5, 8.5), ylim=(4.5, 0.5), yticks=range(1, 5))
+        for stage in ALL_STAGES:
+            own = stages.get(str(stage), [])
+            colour, text, ink = (0.93, 0.93, 0.93, 1.0), "failed" if own else "", "black"
+            if scored := [row for row in own if "error" not in row]:
+                sampled, sticky = (fmean(row[f"{mode}_clear_rate"] for row in scored) for mode in ("sampled", "sticky"))
+                solved = sum(bool(row["solved"]) for row in scored)
+                verdict = f"{solved} of {len(own)} solved" if len(own) > 1 else "solved" if solved else "not solved"
+                colour, text = colours(sampled), f"{verdict}\n{sampled:.0%} sampled\n{sticky:.0%} sticky"
+                ink = "black" if 0.15 < sampled < 0.8 else "white"
+            axes.bar(stage.world, 0.94, 0.96, stage.number - 0.47, color=colour)
+            axes.text(stage.world, stage.number, text, ha="center", va="center", fontsize=9, color=ink)
+        figure.colorbar(ScalarMappable(cmap=colours), ax=axes, label="sampled episodes cleared (share)")
     return to_bytes(figure, "png")
 
 
@@ -138,6 +152,8 @@ def _unless_held() -> Iterator[None]:
 
 def write_tables(folder: CampaignFolder, rows: Sequence[Json]) -> None:
     tables = {"results.md": as_markdown(rows), "results.csv": as_csv(rows), "summary.md": over_seeds(rows)}
+    if not tables["summary.md"] and exists(folder.path / "summary.md"):
+        tables["summary.md"] = "No choice of settings has several seeds.\n"
     for name in filter(tables.get, tables):
         with _unless_held():
             folder.write_table(name, tables[name])

@@ -108,7 +108,8 @@ def main(words: Sequence[str]) -> None:
     try:
         rows = run_campaign(jobs, folder, options.resume, connect)
     except KeyboardInterrupt:
-        tell(f"Stopped and saved. To go on, {again}")
+        where = f" on the nodes that see {folder}" * bool(options.ray)
+        tell(f"Stopped and saved{where}. To go on, {again}")
         raise
     say(f"{as_markdown(rows)}\nThe models and these results are in {folder}")
     if failed := sum("error" in row for row in rows):

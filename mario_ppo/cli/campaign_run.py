@@ -1,13 +1,14 @@
 """One run of a campaign, in a process of its own: train it, store its model, and score that.
 
-The job comes as a line of JSON on standard input. When standard output is no longer read, the run is saved
-and stops, so it cannot outlive whoever started it.
+The job comes as a line of JSON on standard input. Standard output carries lines for the campaign to show. When it
+is no longer read, the run is saved and stops, so it cannot outlive whoever started it.
 """
 
 import contextlib
 import dataclasses
 import json
 import os
+import queue
 import signal
 import sys
 import threading
@@ -30,6 +31,7 @@ from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
 from mario_ppo.runs.average import WeightAverage
 from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
 from mario_ppo.trainer.launch import launch
@@ -41,14 +43,22 @@ if TYPE_CHECKING:
 
 _CONTROL_EPISODES = 10
 _LOCK_SECONDS = 60  # a run whose node was lost may still be saving
+_NEWS: queue.SimpleQueue[str] = queue.SimpleQueue()
 
 
 def _stop_when_unheard(pipe: int) -> None:
     """It writes, since a thread that waits to read from a pipe can hang the loading of a DLL on Windows."""
     with contextlib.suppress(OSError):
-        while os.write(pipe, b"."):
-            time.sleep(0.2)
+        while os.write(pipe, b"\n"):
+            with contextlib.suppress(queue.Empty):
+                os.write(pipe, _NEWS.get(timeout=0.2).encode())
     signal.raise_signal(signal.SIGTERM)
+
+
+def _announce(news: str) -> None:
+    """In the run's log, and on the campaign's terminal."""
+    tell(news)
+    _NEWS.put(news)
 
 
 def _train(values: Values, folder: Path) -> Json:
@@ -70,8 +80,11 @@ def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
 
 
 def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed: int = 0) -> list["Score"]:
-    cores = usable_cores(job.values["max_cores"])
-    return [agent.score(mode, episodes=episodes, seed=seed, workers=cores if cores > 1 else 0) for mode in modes]
+    cores, scores = usable_cores(job.values["max_cores"]), []
+    for number, mode in enumerate(modes, start=1):
+        _announce(f"{'checking' if seed else 'scoring'} its model in {mode} mode ({number} of {len(modes)})")
+        scores.append(agent.score(mode, episodes=episodes, seed=seed, workers=cores if cores > 1 else 0))
+    return scores
 
 
 def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
@@ -107,7 +120,7 @@ def _train_until_confirmed(job: Job, folder: Path) -> tuple[Json, "Agent"]:
             return summary, agent
         if is_solved(_scores(job, agent, list(SOLVED_RATES), SOLVED_EPISODES, seed)):
             return summary, agent
-        tell("The run met its marks, but is not solved on fresh seeds, so it goes on")
+        _announce("it met its marks, but is not solved on fresh seeds, so it goes on")
         values = values | {"eval_episodes": Config().updated(values).evaluation.eval_episodes + SOLVED_EPISODES}
 
 
@@ -120,6 +133,7 @@ def _final_scores(job: Job, agent: "Agent") -> Json:
     }
     if job.values.get("env"):
         return {name: value for name, value in figures.items() if name.endswith("return")}
+    _announce("scoring its model with a frozen picture" + ", and on nes-py" * bool(scores[0].clear_rate))
     control = agent.score(episodes=min(job.episodes, _CONTROL_EPISODES), frozen_picture=True)
     figures["frozen_picture_clear_rate"] = control.clear_rate
     if scores[0].clear_rate:
@@ -132,9 +146,13 @@ def main(words: Sequence[str]) -> None:
     set_process_title(f"learner: {job.name}")
     threading.Thread(target=_stop_when_unheard, args=(os.dup(1),), daemon=True).start()
     os.dup2(2, 1)  # whatever else is printed goes to the log
+    run, clock = RunFolder(folder), Clock()
+    earlier_seconds = run.read_latest().progress.get("seconds", 0) if run.resumable() else 0
     summary, agent = _train_until_confirmed(job, folder)
-    result = {name: summary[name] for name in ("ended", "steps", "seconds", "guide_used", "weights_sha256")}
-    write_atomically(folder / RESULT_FILE, json.dumps(result | _final_scores(job, agent)).encode())
+    result = {name: summary[name] for name in ("ended", "steps", "guide_used", "weights_sha256")}
+    result |= {name: value for name, value in run.read_latest().about.items() if name == "teachers_sha256"}
+    result |= _final_scores(job, agent)
+    write_atomically(folder / RESULT_FILE, json.dumps(result | {"seconds": earlier_seconds + clock.seconds}).encode())
 
 
 if __name__ == "__main__":

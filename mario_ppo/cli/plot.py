@@ -1,16 +1,20 @@
 """mario-ppo plot"""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.base.files import check_writable, exists, write_atomically
-from mario_ppo.base.settings import Values, rules_of, setting
+from mario_ppo.base.settings import Values, setting
 from mario_ppo.base.terminal import say_written
+from mario_ppo.campaign.experiments import differences, experiment, pools
 from mario_ppo.cli.parsing import parse
-from mario_ppo.config import SETTINGS
 from mario_ppo.config.choices import choose
 from mario_ppo.errors import InputError
+from mario_ppo.runs.folder import RunFolder
+
+_MOST_NAMED = 3  # differences in a legend
 
 
 @dataclass(frozen=True)
@@ -21,13 +25,25 @@ class Options:
     out: Path = setting(Path("plot.pdf"), "The .pdf or .png file to write.")
 
 
-def _settings_that_matter(folder: Path) -> Values:
-    from mario_ppo.runs.folder import RunFolder
-
-    if not (exists(RunFolder(folder).history) or exists(RunFolder(folder).metrics)):
-        raise InputError(f"there is no metrics.csv in {folder}: give the folder of a run")
-    values = choose(file=RunFolder(folder).config).config().values()
-    return {n: value for n, value in values.items() if n != "seed" and not rules_of(SETTINGS[n][1]).changeable}
+def _grouped(folders: Sequence[Path]) -> dict[str, list[Path]]:
+    """The runs of each line, by its name: what sets it apart, or else its folders."""
+    experiments: dict[Path, Values] = {}
+    seeds = {}
+    for folder in folders:
+        run, about = RunFolder(folder), None
+        if not (exists(run.history) or exists(run.metrics)):
+            raise InputError(f"there is no metrics.csv in {folder}: give the folder of a run")
+        with contextlib.suppress(InputError):  # the tables are all that a plot needs
+            about = run.read_best().about
+        settings = choose(file=run.config).config().values()
+        experiments[folder], seeds[folder] = experiment(settings, about, str(folder)), settings["seed"]
+    differing = differences(experiments.values())
+    named: dict[str, list[Path]] = {}
+    for pool in pools(experiments, seeds):
+        name = ", ".join(f"{key} {experiments[pool[0]][key]}" for key in differing if len(differing) <= _MOST_NAMED)
+        name = name or pool[0].resolve().name + " and others" * (len(pool) > 1)
+        named[name if name and name not in named else str(pool[0].resolve())] = pool
+    return named
 
 
 def main(words: Sequence[str]) -> None:
@@ -36,11 +52,11 @@ def main(words: Sequence[str]) -> None:
         raise InputError("no run was given: run mario-ppo plot RUN_DIR [RUN_DIR ...]")
     if (kind := options.out.suffix.lower()[1:]) not in ("pdf", "png"):
         raise InputError(f"cannot tell what kind of file {options.out} should be: end the name in .pdf or .png")
-    settings = {folder: _settings_that_matter(folder) for folder in options.runs}
+    groups = _grouped(options.runs)
     check_writable(options.out)
 
-    from mario_ppo.runs.comparison import comparison, group_seeds
+    from mario_ppo.runs.comparison import comparison
     from mario_ppo.runs.plots import to_bytes
 
-    write_atomically(options.out, to_bytes(comparison(group_seeds(settings)), kind))
+    write_atomically(options.out, to_bytes(comparison(groups), kind))
     say_written(options.out)

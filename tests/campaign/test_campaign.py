@@ -102,10 +102,10 @@ def test_a_campaign_survives_a_failure_and_a_signal_and_ray_gives_the_same_thoug
     code, _, errors = cli("campaign", "--out", local, "--resume", *WORDS)
     assert (code, "1 of 2 runs to go" in errors) == (0, True)
     assert (local / "grid.png").read_bytes().startswith(b"\x89PNG")
-    assert "gamma cannot change" in cli("campaign", "--out", local, "--resume", "--gamma", 0.5, *WORDS)[2]
+    assert "was trained with gamma 0.98" in cli("campaign", "--out", local, "--resume", "--gamma", 0.5, *WORDS)[2]
 
     pytest.importorskip("ray")
-    command = [*isolation(), sys.executable, "-m", "tests.campaign.on_ray", tmp_path / "ray", *WORDS]
+    command = [*isolation(), sys.executable, "-m", "tests.campaign.on_ray", "lose", tmp_path / "ray", *WORDS]
     done = subprocess.run(command, capture_output=True, text=True, env=VARIABLES, timeout=400)
     assert done.returncode == 0, done.stderr
     assert hashes(tmp_path / "ray") == hashes(local)
@@ -115,10 +115,25 @@ def test_a_campaign_survives_a_failure_and_a_signal_and_ray_gives_the_same_thoug
 
 @pytest.mark.skipif(os.name != "posix", reason="Ray's test cluster needs POSIX")
 @pytest.mark.slow
+def test_a_campaign_that_is_stopped_on_ray_has_saved_its_runs(tmp_path):
+    pytest.importorskip("ray")
+    words = [*WORDS, "--seeds", "2", "--total-steps", "1e6", "--save-seconds", "1000"]  # two runs must wait their turn
+    command = [*isolation(), sys.executable, "-m", "tests.campaign.on_ray", "signal", tmp_path, *words]
+    done = subprocess.run(command, capture_output=True, text=True, env=VARIABLES, timeout=300)
+    assert (done.returncode, "Stopped and saved" in done.stderr) == (143, True), done.stderr
+    begun = [path.parent for path in tmp_path.glob("runs/*/metrics.csv")]
+    assert [summary(folder)["ended"] for folder in begun] == ["interrupted"] * 2
+    for folder in begun:
+        saved = read_checkpoint(folder / "checkpoints" / "latest.safetensors").progress["update"]
+        assert saved == len(rows(folder / "metrics.csv")) > 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Ray's test cluster needs POSIX")
+@pytest.mark.slow
 def test_a_small_campaign_on_ray_gives_the_weights_of_a_plain_run(tmp_path, unbroken):
     pytest.importorskip("ray")
     words = ["--episodes", "1", "--cpus-per-run", "1", *flags(SMALL | {"workers": 0, "total_steps": 12 * 64})]
-    command = [*isolation(), sys.executable, "-m", "tests.campaign.on_ray", tmp_path, *words]
+    command = [*isolation(), sys.executable, "-m", "tests.campaign.on_ray", "lose", tmp_path, *words]
     done = subprocess.run(command, capture_output=True, text=True, env=VARIABLES, timeout=200)
     assert done.returncode == 0, done.stderr
     assert hashes(tmp_path) == {"1-1": unbroken[0]}

@@ -1,25 +1,96 @@
+import dataclasses
+import shutil
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from mario_ppo.runs.comparison import comparison, group_seeds
+from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.runs.comparison import comparison
 from mario_ppo.runs.metrics import METRICS
 from mario_ppo.runs.plots import POINTS, draw_curves, read_curves, to_bytes
 from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.table import Table, open_tables
 from tests.helpers import train_here
+from tests.running import rows
 
 
-def test_plot_groups_seeds_and_shows_where_episodes_end(cli, tmp_path):
-    runs = [tmp_path / name for name in ("a", "b", "c")]
-    for folder, values in zip(runs, ({"seed": 1}, {"seed": 2}, {"lr": 0.01}), strict=True):
+@pytest.fixture
+def drawn(cli, monkeypatch, tmp_path):
+    """Gives the figure that `plot` draws of some runs."""
+
+    def plot(*runs):
+        figures = []
+        monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+        assert cli("plot", *runs, "--out", tmp_path / "p.png")[0] == 0
+        return figures[0]
+
+    return plot
+
+
+def lines(figure):
+    return [line.get_label().replace("mean and range", "").strip(": ") for line in figure.axes[1].lines]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folders = [tmp_path_factory.mktemp("runs") / name for name in ("a", "b", "c")]
+    for folder, values in zip(folders, ({"seed": 1}, {"seed": 2, "save_seconds": 5}, {"lr": 0.01}), strict=True):
         train_here(folder, 6, **values)
+    return folders
+
+
+def test_plot_pools_only_different_seeds_of_one_experiment(drawn, runs, tmp_path):
+    assert lines(drawn(*runs)) == ["lr 0.003:  of 2 seeds", "lr 0.01"]
+    assert lines(drawn(runs[0], shutil.copytree(runs[0], tmp_path / "again"))) == ["a", "again"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ({}, {"fine_tuned": True}, 2),
+        ({"fine_tuned": True}, {"fine_tuned": True}, 2),
+        ({}, {"started_from": "ab" * 32}, 2),
+        ({"started_from": "ab" * 32}, {"started_from": "cd" * 32}, 2),
+        ({"started_from": "ab" * 32, "fine_tuned": True}, {"started_from": "ab" * 32, "fine_tuned": True}, 1),
+        ({"teachers_sha256": "ab" * 32}, {"teachers_sha256": "cd" * 32}, 2),
+        ({"teachers_sha256": "ab" * 32}, {"teachers_sha256": "ab" * 32}, 1),
+        ({}, None, 2),
+    ],
+)
+def test_runs_are_pooled_only_if_their_weights_are_known_to_have_one_origin(
+    drawn, runs, tmp_path, first, second, count
+):
+    copies = [shutil.copytree(run, tmp_path / run.name) for run in runs[:2]]
+    for folder, about in zip(copies, (first, second), strict=True):
+        path = folder / "checkpoints" / "latest.safetensors"
+        path.write_bytes(dataclasses.replace(read_checkpoint(path), about=about or {}).to_bytes())
+        if about is None:
+            shutil.rmtree(path.parent)
+    assert len(lines(drawn(*copies))) == count
+
+
+def test_a_run_from_old_weights_is_not_a_seed_of_one_from_nothing(drawn, tmp_path):
+    train_here(tmp_path / "source", 1)
+    train_here(tmp_path / "new", 1, stage=2, seed=1)
+    train_here(tmp_path / "tuned", 1, init_from=tmp_path / "source", world=1, stage=2, seed=2)
+    assert [line.split()[0] for line in lines(drawn(tmp_path / "new", tmp_path / "tuned"))] == ["started_from"] * 2
+
+
+def test_each_stage_has_a_panel_of_its_own_endings(drawn, tmp_path):
+    train_here(tmp_path / "run", 6, stages="1-1,2-1")
+    panels = drawn(tmp_path / "run").axes[3:]
+    assert [axes.get_title() for axes in panels] == ["stage 1-1", "stage 2-1"]
+    episodes = [row for row in rows(tmp_path / "run" / "episodes.csv") if row["start"] == "stage"]
+    for world, axes in zip("12", panels, strict=True):
+        bins = [int(row["x"]) // 64 * 64 for row in episodes if row["world"] == world]
+        assert sum(bar.get_x() * bar.get_height() for bar in axes.patches) == pytest.approx(np.mean(bins))
+        assert {bar.get_y() for bar in axes.patches} == {0}
+
+
+def test_plot_writes_a_labelled_picture_of_where_episodes_end(cli, runs, tmp_path):
     assert cli("plot", *runs, "--out", tmp_path / "p.png")[0] == 0
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
-    assert group_seeds({runs[0]: {"lr": 1}, runs[1]: {"lr": 1}, runs[2]: {"lr": 2}}) == {
-        "lr 1": runs[:2],
-        "lr 2": runs[2:],
-    }
 
     figure = comparison({r"_$\odd$": runs[:1]})
     assert sum(bar.get_height() for bar in figure.axes[3].patches) == pytest.approx(1)
