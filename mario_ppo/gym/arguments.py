@@ -1,11 +1,14 @@
-"""Checks what a caller gives to an environment's constructor and to its `reset`."""
+"""Checks what a caller gives to an environment's constructor and to its `reset` and `step`."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
+from mario_ppo.base.batch import Array
 from mario_ppo.base.settings import Values
 from mario_ppo.config.choices import choose
 from mario_ppo.emulator import resolve_backend
@@ -15,7 +18,7 @@ from mario_ppo.game.actions import parse_actions
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.keywords import plain_values
 from mario_ppo.game.memory import Flags
-from mario_ppo.game.settings import ObservationSettings
+from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage, parse_stages
 
 _DEFAULTS = {
@@ -28,13 +31,27 @@ _DEFAULTS = {
 }
 # Programs rely on the shape of an observation and on how episodes start, so these do not follow training's defaults.
 _UNLESS_PRESET: Values = {"colour": "ink", "varied_starts": 0.0}
+_SECTIONS = GameSettings, ObservationSettings, RewardSettings
+_KEYWORDS = [
+    "preset",
+    "observation",
+    "backend",
+    *(each.name for kind in _SECTIONS for each in dataclasses.fields(kind)),
+]
 
 
 def chosen_task(preset: str, settings: Values) -> MarioTask:
+    if unknown := settings.keys() - _KEYWORDS:
+        remedy = suggest(min(unknown), _KEYWORDS, "give only game, observation and reward settings")
+        raise InputError(f"the environment has no setting {min(unknown)!r}: {remedy}")
     own_actions = () if isinstance(settings.get("actions", ""), str) else parse_actions(settings["actions"])
     named = {name: value for name, value in settings.items() if not (name == "actions" and own_actions)}
     choices = choose(preset, None, _DEFAULTS | plain_values(named))
     task = dataclasses.replace(choices, preset=_UNLESS_PRESET | choices.preset).config().mario
+    if task.game.stages and (task.game.world, task.game.stage) != (1, 1):
+        raise InputError(
+            f"world and stage have no effect, as the stages are already {task.game.stages}: leave them out"
+        )
     return dataclasses.replace(task, own_actions=own_actions, backend=resolve_backend(task.backend))
 
 
@@ -47,6 +64,21 @@ def wants_screen(observation: str, settings: Values) -> bool:
     return observation == "screen"
 
 
+def autoreset(mode: AutoresetMode | str) -> AutoresetMode:
+    with contextlib.suppress(ValueError):
+        return AutoresetMode(mode)
+    raise InputError(f"autoreset_mode cannot be {mode!r}: give 'NextStep', 'SameStep' or 'Disabled'")
+
+
+def checked_actions(actions: Any, count: int, choices: int) -> Array:
+    with contextlib.suppress(ValueError):  # from a ragged list
+        array = np.asarray(actions)
+        if array.dtype.kind in "iu" and array.shape == (count,) and 0 <= array.min() <= array.max() < choices:
+            return array
+    given = " ".join(repr(actions).split())[:60]
+    raise InputError(f"{given} is not in the action space: give each environment an integer from 0 to {choices - 1}")
+
+
 def reset_options(options: Mapping[str, Any], count: int, rom: Rom) -> tuple[Flags, tuple[Stage, ...]]:
     """Which environments to reset, and the stages to choose from if the caller named any."""
     known = "stages", "reset_mask"
@@ -57,4 +89,4 @@ def reset_options(options: Mapping[str, Any], count: int, rom: Rom) -> tuple[Fla
     if mask.dtype != bool or mask.shape != (count,):
         raise InputError(f"reset_mask does not fit: give an array of {count} booleans, one for each environment")
     stages = plain_values(options).get("stages")
-    return mask, () if stages is None else parse_stages(str(stages), rom)
+    return mask, () if stages in (None, []) else parse_stages(str(stages), rom)

@@ -4,17 +4,17 @@ from typing import Any
 
 import gymnasium
 
-from mario_ppo.emulator.interface import Bytes
-from mario_ppo.gym.vector import Info, MarioVectorEnv, State
-
-ENV_ID = "MarioPPO-v0"
+from mario_ppo.errors import InputError
+from mario_ppo.gym.vector import Info, MarioVectorEnv, State, row_of
 
 
 class MarioGymEnv(gymnasium.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012 (Gymnasium reads it from the class)
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        self._batch = MarioVectorEnv(1, render_mode, **settings)
+        if misplaced := settings.keys() & {"num_envs", "autoreset_mode"}:
+            raise InputError(f"{min(misplaced)} is for a vector environment: give it to gymnasium.make_vec")
+        self._batch = MarioVectorEnv(1, render_mode, autoreset_mode="Disabled", **settings)
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": self._batch.metadata["render_fps"]}
         self.observation_space = self._batch.single_observation_space
@@ -24,15 +24,14 @@ class MarioGymEnv(gymnasium.Env[Any, Any]):
         """With `options={"stages": ["4-2"]}`, this episode is in one of those stages."""
         super().reset(seed=seed)
         observation, info = self._batch.reset(seed=int(self.np_random.integers(2**63)), options=options)
-        return _first(observation), _first_info(info)
+        return row_of(observation, 0), _first_info(info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         observation, rewards, terminated, truncated, info = self._batch.step([action])
-        return _first(observation), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), _first_info(info)
+        return row_of(observation, 0), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), _first_info(info)
 
     def render(self) -> Any:
-        screens: tuple[Bytes, ...] | None = self._batch.render()
-        return screens and screens[0]
+        return self._batch.screen(0) if self.render_mode else None
 
     def get_state(self) -> State:
         """This moment of the episode, for `set_state` to return to."""
@@ -41,11 +40,7 @@ class MarioGymEnv(gymnasium.Env[Any, Any]):
     def set_state(self, state: State) -> tuple[Any, Info]:
         """Return to a moment from `get_state`, and give its observation and info."""
         observation, info = self._batch.set_state(state)
-        return _first(observation), _first_info(info)
-
-
-def _first(observation: Any) -> Any:
-    return {name: array[0] for name, array in observation.items()} if isinstance(observation, dict) else observation[0]
+        return row_of(observation, 0), _first_info(info)
 
 
 def _first_info(info: Info) -> Info:

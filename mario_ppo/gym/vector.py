@@ -1,25 +1,33 @@
 """Many consoles as one Gymnasium vector environment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mario_ppo.base.batch import Array
 from mario_ppo.base.version import __version__
-from mario_ppo.emulator.interface import FRAMES_PER_SECOND, SCREEN_HEIGHT, SCREEN_WIDTH
+from mario_ppo.emulator.interface import FRAMES_PER_SECOND, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
 from mario_ppo.errors import InputError
 from mario_ppo.explore.search import require_snapshots
+from mario_ppo.game import memory
 from mario_ppo.game.environment import MarioEnv, MarioTask
 from mario_ppo.game.memory import Flags
 from mario_ppo.game.records import SavedPlay
-from mario_ppo.gym.arguments import chosen_task, reset_options, wants_screen
-from mario_ppo.gym.info import game_info
+from mario_ppo.gym.arguments import autoreset, checked_actions, chosen_task, reset_options, wants_screen
 
 Info = dict[str, Any]
+
+_STATUSES = np.array(["small", "tall", "fireball"], object)  # by the value of POWER
+
+
+class EpisodeEnded(InputError, ValueError):
+    """Programs for gym-super-mario-bros expect a ValueError."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +38,7 @@ class State:
     """The version, the number of consoles and the settings that it was taken with."""
 
     play: SavedPlay = field(repr=False)
+    seeds: Array = field(repr=False)
     ended: Flags = field(repr=False)
     cleared: Flags = field(repr=False)
 
@@ -44,58 +53,72 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         preset: str = "fast",
         *,
         observation: Literal["stack", "screen"] = "stack",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        self._task, self._shows_screen = chosen_task(preset, settings), wants_screen(observation, settings)
-        self.num_envs, self.render_mode = num_envs, render_mode
+        if not isinstance(num_envs, int | np.integer) or num_envs < 1:
+            raise InputError(f"num_envs cannot be {num_envs!r}: give a whole number, 1 or more")
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"render_mode cannot be {render_mode!r} here: give 'rgb_array', or leave it out")
+        self.task, self._shows_screen = chosen_task(preset, settings), wants_screen(observation, settings)
+        self.num_envs, self.render_mode, self.autoreset_mode = num_envs, render_mode, autoreset(autoreset_mode)
         self._game = self._new_game()
-        self._has_begun = False
-        self._ended, self._cleared = np.zeros((2, num_envs), bool)
+        self._has_begun, self._seeds = False, np.zeros(num_envs, np.int64)
+        self.ended, self._cleared = np.zeros((2, num_envs), bool)
         self.single_observation_space = self._space_of_one()
-        self.single_action_space = spaces.Discrete(self._task.spec.actions)
+        self.single_action_space = spaces.Discrete(self.task.spec.actions)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.metadata = {
             "render_modes": ["rgb_array"],
-            "render_fps": max(FRAMES_PER_SECOND // self._task.game.frame_skip, 1),
-            "autoreset_mode": AutoresetMode.NEXT_STEP,
+            "render_fps": max(FRAMES_PER_SECOND // self.task.game.frame_skip, 1),
+            "autoreset_mode": self.autoreset_mode,
         }
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+    def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """The options are `stages`, to choose from for these episodes, and `reset_mask`, to reset only some."""
-        mask, stages = reset_options(options or {}, self.num_envs, self._task.game.rom)
+        mask, stages = reset_options(options or {}, self.num_envs, self.task.game.rom)
         if not mask.all():
             self._require_episode("reset_mask")
-        super().reset(seed=seed)
-        self._game.seed = int(self.np_random.integers(2**63))
+        self._seeds = np.where(mask, self._draw_seeds(seed), self._seeds)
         for console in np.flatnonzero(mask).tolist():
+            self._game.seed = int(self._seeds[console])
             self._game.start_afresh(console, stages)
-        self._ended, self._cleared, self._has_begun = self._ended & ~mask, self._cleared & ~mask, True
+        self.ended, self._cleared, self._has_begun = self.ended & ~mask, self._cleared & ~mask, True
         return self._observation(), self._info()
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         self._require_episode("step")
-        actions = np.asarray(actions)
-        if not self.action_space.contains(actions):
-            raise InputError(f"{actions} is not in the action space: give one of {self.single_action_space} for each")
-        for console in np.flatnonzero(self._ended).tolist():
-            self._game.restart(console)
-        step = self._game.step(actions, ~self._ended)
+        actions, playing = checked_actions(actions, self.num_envs, len(self.task.action_buttons)), ~self.ended
+        if self.autoreset_mode is AutoresetMode.DISABLED and not playing.all():
+            raise EpisodeEnded("the episode has ended: call reset() before the next step")
+        self._restart_ended()
+        step = self._game.step(actions, playing)
         terminated, truncated, cleared = np.zeros((3, self.num_envs), bool)
         for episode in step.episodes:
             (truncated if episode.last_observation else terminated)[episode.slot] = True
             cleared[episode.slot] = episode.cleared
-        self._ended, self._cleared = terminated | truncated, cleared
-        return self._observation(), step.rewards, terminated, truncated, self._info()
+        self.ended, self._cleared = terminated | truncated, cleared
+        final = self._final_info() if step.episodes and self.autoreset_mode is AutoresetMode.SAME_STEP else {}
+        if final:
+            self._restart_ended()
+        return self._observation(), step.rewards, terminated, truncated, self._info() | final
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(map(self._game.screen, range(self.num_envs))) if self.render_mode else None
+        return tuple(map(self.screen, range(self.num_envs))) if self.render_mode else None
+
+    def screen(self, console: int) -> Bytes:
+        return self._game.screen(console)
+
+    def ram(self, console: int) -> Bytes:
+        row: Bytes = self._game.consoles.emulator.ram[console]
+        return row
 
     def get_state(self) -> State:
         """This moment of play, for `set_state` to return to."""
         self._require_episode("get_state")
-        require_snapshots(self._task.backend, "saving or copying an environment")
-        return State(self._fits, self._game.save(), self._ended, self._cleared)
+        require_snapshots(self.task.backend, "saving or copying an environment")
+        return State(self._fits, self._game.save(), self._seeds, self.ended, self._cleared)
 
     def set_state(self, state: State) -> tuple[Any, Info]:
         """Return to a moment from `get_state`, and give its observation and info."""
@@ -105,7 +128,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
                 "give one from get_state(), taken with the same settings and the same version of mario-ppo"
             )
         self._game.restore(state.play)
-        self._ended, self._cleared, self._has_begun = state.ended, state.cleared, True
+        self._seeds, self.ended, self._cleared, self._has_begun = state.seeds, state.ended, state.cleared, True
         return self._observation(), self._info()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -120,12 +143,28 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
 
     @property
     def _fits(self) -> tuple[str, int, MarioTask]:
-        return __version__, self.num_envs, self._task
+        return __version__, self.num_envs, self.task
 
     def _new_game(self) -> MarioEnv:
-        game = self._task.make(range(self.num_envs), 0, self._task.spec.allocate(self.num_envs))
+        game = self.task.make(range(self.num_envs), 0, self.task.spec.allocate(self.num_envs))
         game.restarts_itself = False
         return game
+
+    def _draw_seeds(self, seed: Any) -> list[int]:
+        """One for each console. Consoles that share one still play different episodes."""
+        if not isinstance(seed, list | tuple | np.ndarray):
+            super().reset(seed=seed)
+            return [int(self.np_random.integers(2**63))] * self.num_envs
+        if len(seed) != self.num_envs:
+            raise InputError(f"{len(seed)} seeds do not fit {self.num_envs} environments: give one, or one for each")
+        generators = (self.np_random if each is None else seeding.np_random(int(each))[0] for each in seed)
+        return [int(generator.integers(2**63)) for generator in generators]
+
+    def _restart_ended(self) -> None:
+        for console in np.flatnonzero(self.ended).tolist():
+            self._game.seed = int(self._seeds[console])
+            self._game.restart(console)
+        self.ended, self._cleared = np.zeros((2, self.num_envs), bool)
 
     def _require_episode(self, what: str) -> None:
         if not self._has_begun:
@@ -136,18 +175,42 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
             return spaces.Box(0, 255, (SCREEN_HEIGHT, SCREEN_WIDTH, 3), np.uint8)
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(0, 255 if name == "frames" else 1, shape, np.uint8)
-            for name, (shape, _) in self._task.spec.observations.items()
+            for name, (shape, _) in self.task.spec.observations.items()
         }
         return spaces.Dict(boxes) if len(boxes) > 1 else boxes["frames"]
 
     def _observation(self) -> Any:
         if self._shows_screen:
-            return np.stack([self._game.screen(console) for console in range(self.num_envs)])
+            return np.stack([self.screen(console) for console in range(self.num_envs)])
         copies = {name: array.copy() for name, array in self._game.observations.items()}
         return copies if len(copies) > 1 else copies["frames"]
 
-    def _info(self) -> Info:
-        info = {"x": self._game.consoles.facts(np.arange(self.num_envs)).x, "cleared": self._cleared.copy()}
-        info |= game_info(self._game.stepper.facts)  # from before a cutscene is skipped, as in gym-super-mario-bros
-        has_key = np.ones((len(info), self.num_envs), bool)
-        return info | {f"_{name}": row for name, row in zip(info, has_key, strict=True)}
+    def _info(self, has_keys: Flags | bool = True) -> Info:
+        facts = self._game.stepper.facts  # from before a cutscene is skipped, as in gym-super-mario-bros
+        info = {
+            "x": self._game.consoles.facts(np.arange(self.num_envs)).x,
+            "cleared": self._cleared.copy(),
+            "coins": facts.shown_coins,
+            "flag_get": facts.cleared,
+            "life": facts[memory.LIVES].copy(),
+            "score": facts.score,
+            "stage": facts[memory.STAGE] + 1,
+            "status": _STATUSES.take(facts[memory.POWER], mode="clip"),
+            "time": facts.clock,
+            "world": facts[memory.WORLD] + 1,
+            "x_pos": facts.x,
+            "y_pos": 255 * (1 + facts.equals(memory.Y_PAGE, 0)) - facts[memory.SPRITE_Y],  # counted upwards
+        }
+        masks = np.full((len(info), self.num_envs), has_keys)
+        return info | {f"_{name}": mask for name, mask in zip(info, masks, strict=True)}
+
+    def _final_info(self) -> Info:
+        """How episodes have just ended, for a step that also starts the next ones."""
+        ended, observation, last = self.ended, self._observation(), np.full(self.num_envs, None)
+        for console in np.flatnonzero(ended).tolist():
+            last[console] = row_of(observation, console)
+        return {"final_obs": last, "_final_obs": ended, "final_info": self._info(ended), "_final_info": ended}
+
+
+def row_of(batch: Any, console: int) -> Any:
+    return {name: array[console] for name, array in batch.items()} if isinstance(batch, dict) else batch[console]

@@ -84,11 +84,47 @@ def test_actions_may_be_lists_of_buttons():
         ({"actions": [["jump"]]}, "give a list of buttons from right"),
         ({"actions": []}, "1 to 256 actions"),
         ({"stages": []}, "stages cannot be"),
+        ({"stages": "1-2", "world": 3}, "world and stage have no effect"),
+        ({"lr": 0.1}, "no setting 'lr': give only game, observation and reward settings"),
+        ({"seed": 1}, "no setting 'seed'"),
+        ({"env": "CartPole-v1"}, "no setting 'env'"),
+        ({"stiky": 0}, "did you mean sticky"),
+        ({"autoreset_mode": "SameStep"}, "give it to gymnasium.make_vec"),
     ],
 )
 def test_bad_settings_are_refused(settings, words):
     with pytest.raises(InputError, match=words):
         gymnasium.make(ID, **settings)
+
+
+@pytest.mark.parametrize("settings", [{"num_envs": 0}, {"autoreset_mode": "Never"}, {"render_mode": "human"}], ids=str)
+def test_bad_settings_of_a_vector_environment_are_refused(settings):
+    with pytest.raises(InputError, match=f"{min(settings)} cannot be"):
+        gymnasium.make_vec(ID, **settings)
+
+
+def test_an_action_is_an_integer_in_the_space():
+    joypad = mario_ppo.gym.JoypadSpace(mario_ppo.gym.make("SuperMarioBros-1-1-v0"), mario_ppo.gym.actions.RIGHT_ONLY)
+    for env in gymnasium.make(ID, actions="right", **CALM), joypad:
+        env.reset()
+        for action in True, np.True_, 1.0, "1", None, -1, 5, 2**70, [1], [1, [2]], np.zeros((9, 9), int):
+            with pytest.raises(InputError, match=r"^.* give each environment an integer from 0 to 4$"):
+                env.step(action)
+        assert not any(env.step(action)[2] for action in (4, np.uint64(4), np.array(4)))
+
+
+def test_each_console_may_have_a_seed_of_its_own():
+    envs = gymnasium.make_vec(ID, num_envs=2, stages="1-1,1-2,1-3,1-4", max_episode_steps=1)
+
+    def stages(seed):
+        envs.reset(seed=seed)
+        return np.array([envs.step([0, 0])[4]["stage"] for _ in range(12)]).T.tolist()
+
+    first, second = stages([1, 2]), stages([3, 2])
+    assert first == stages(np.array([1, 2])) and first[0] != second[0] and first[1] == second[1]
+    assert stages([None, 2])[1] == first[1]
+    with pytest.raises(InputError, match="3 seeds do not fit 2 environments"):
+        envs.reset(seed=[1, 2, 3])
 
 
 def test_the_stand_in_takes_only_the_ids_that_it_can_play():

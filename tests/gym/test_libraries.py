@@ -1,5 +1,6 @@
 """The environment in other people's libraries, and the examples on its page."""
 
+import copy
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import FrameStackObservation, GrayscaleObservation, ResizeObservation
 
 import mario_ppo.gym
 from mario_ppo.emulator.legacy import import_nes_py
@@ -55,10 +57,27 @@ def test_gymnasiums_vector_wrappers():
 
 
 def test_the_tutorials_lines_run_with_our_import():
-    import_nes_py()
     names = example("JoypadSpace")
     assert names["gym_super_mario_bros"] is mario_ppo.gym
     assert (names["screen"].shape, names["env"].action_space.n, names["info"]["x_pos"]) == ((240, 256, 3), 2, 40)
+
+
+def test_the_recipe_under_stable_baselines3s_dummy_vec_env():
+    vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
+    envs = vec_env.DummyVecEnv([lambda: example("JoypadSpace")["env"]] * 2)
+    envs.seed(1)
+    assert envs.reset().shape == (2, 240, 256, 3)
+    infos = [envs.step(np.array([0, 1])) for _ in range(20)][-1][3]
+    assert infos[0]["x_pos"] > 40 and infos[0]["y_pos"] < infos[1]["y_pos"]
+    assert envs.get_images()[0].shape == (240, 256, 3)
+
+
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped", "ignore:.*the `seed` function")
+def test_the_recipe_under_gymnasiums_wrappers_and_checker():
+    env = example("JoypadSpace")["env"]
+    check_env(env)
+    env = FrameStackObservation(ResizeObservation(GrayscaleObservation(env), (84, 84)), 4)
+    assert env.reset(seed=1)[0].shape == copy.deepcopy(env).step(1)[0].shape == (4, 84, 84)
 
 
 def test_the_example_without_wrappers():

@@ -25,7 +25,7 @@ def compare(stage, frames, writes=None):
         for frame, buttons in enumerate(map(int, frames)):
             if writes and frame in writes:
                 address, value = writes[frame]
-                theirs.ram[address] = ours.unwrapped._batch._game.consoles.emulator.ram[0, address] = value
+                theirs.ram[address] = ours.ram[address] = value
             screen, reward, ended, _, info = ours.step(buttons)
             their_screen, their_reward, their_ending, *_, their_info = theirs.step(buttons)
             assert {key: info[key] for key in KEYS} == {key: their_info[key] for key in KEYS}, frame
