@@ -24,10 +24,9 @@ def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callabl
         if earlier := folder.rows(jobs):  # release 1 kept no checksums, so its tables are recognised by their rows
             write_tables(folder, earlier)
         tell(f"{len(waiting)} of {len(jobs)} runs to go. Each writes its progress to {path / 'runs'}/NAME/log.txt")
-        with (
-            Interrupts().caught() as interrupts,
-            contextlib.closing(executor.run(waiting, folder.runs, folder.marker)) as outcomes,
-        ):
+        with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
+            stack.callback(interrupts.release)  # Ray turns any signal into a plain KeyboardInterrupt
+            outcomes = stack.enter_context(contextlib.closing(executor.run(waiting, folder.runs, folder.marker)))
             for number, finished in enumerate(outcomes, start=len(jobs) - len(waiting) + 1):
                 with interrupts.held():
                     folder.add(finished)

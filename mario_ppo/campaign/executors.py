@@ -3,6 +3,7 @@
 import logging
 import os
 import queue
+import signal
 import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -50,6 +51,16 @@ class Local:
             threads.shutdown()
 
 
+def _until_cancelled(job: Job, runs: Path, marker: str, gpu: str | None) -> Finished:
+    """Ray cancels a task by calling its handler of SIGINT, which a node started in the background does not have."""
+    stop = threading.Event()
+    before = signal.signal(signal.SIGINT, lambda *_: stop.set())
+    try:
+        return carry_out(job, runs, marker, gpu, stop)
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 class OnRay:
     def __init__(self, address: str, cpus: int, gpus: float) -> None:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -70,7 +81,7 @@ class OnRay:
 
     def run(self, jobs: Sequence[Job], runs: Path, marker: str) -> Generator[Finished, None, None]:
         ray, needs = self._ray, self._needs
-        task = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=_NODE_LOSSES)(carry_out)
+        task = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_retries=_NODE_LOSSES)(_until_cancelled)
         gpu = None if needs["GPU"] else ""  # Ray shows every GPU to a task that has reserved none
         waiting = {task.remote(job, runs, marker, gpu): job for job in jobs}
         try:
@@ -83,11 +94,11 @@ class OnRay:
                         yield Finished(job, {"error": str(error).strip().splitlines()[-1]})
         finally:
             # A worker that Ray ends kills its children outright, so each task must first have stopped its run.
-            for running in waiting:
-                ray.cancel(running)
             unstopped = list(waiting)
             while unstopped:
-                unstopped = ray.wait(unstopped, timeout=1)[1]
+                for running in unstopped:
+                    ray.cancel(running)
+                unstopped = ray.wait(unstopped, num_returns=len(unstopped), timeout=1)[1]
             ray.shutdown()
 
     def _fits(self, resources: dict[str, float]) -> bool:

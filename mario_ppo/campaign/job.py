@@ -63,13 +63,9 @@ def _run_process(job: Job, folder: Path, gpu: str | None, stop: threading.Event)
         subprocess.Popen(command, 0, None, pipes, pipes, log, env=variables, start_new_session=True) as process,
     ):
         assert process.stdin and process.stdout
-        try:
-            with contextlib.suppress(BrokenPipeError):
-                process.stdin.write(json.dumps(vars(job)).encode() + b"\n")
-            while (line := process.stdout.readline()) and not stop.is_set():
-                if news := line.decode(errors="replace").strip():
-                    tell(f"{job.name}: {news}")
-        finally:  # Ray stops a task with a KeyboardInterrupt, after which Popen would not wait for the save
-            process.stdout.close()
-            process.wait()
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(vars(job)).encode() + b"\n")
+        while (line := process.stdout.readline()) and not stop.is_set():
+            if news := line.decode(errors="replace").strip():
+                tell(f"{job.name}: {news}")
     return process.returncode

@@ -4,6 +4,7 @@ Once both have a run, it does as its first word says: `lose` a node, or `signal`
 """
 
 import functools
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ if __name__ == "__main__":
     # Even with the dashboard and usage reporting off, this server would ask the clouds' metadata addresses where it is.
     assert callable(Node.start_api_server)
     Node.start_api_server = lambda *_, **__: None
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # as for nodes that a script starts in the background
     cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     try:
         second = cluster.add_node(**node)
