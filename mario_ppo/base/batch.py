@@ -52,6 +52,9 @@ class Episode:
     last_observation: Arrays | None = None
     """Given only if the episode was truncated, so that the critic can estimate what would have followed."""
 
+    cut_short: bool = False
+    """Whether our step limit ended it, and not the game or the game's own limit."""
+
     @property
     def cleared(self) -> bool:
         return False

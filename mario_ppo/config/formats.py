@@ -165,6 +165,7 @@ _FORMAT_1 = {
     "env": "",
     "env_arg": (),
     "env_buttons": (),
+    "env_spaces": "dtype",
     "target_return": "auto",
 }
 

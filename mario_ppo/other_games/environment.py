@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from mario_ppo.base import randomness
 from mario_ppo.base.batch import Array, Arrays, Episode, Spec, Step
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.game.settings import ObservationSettings
-from mario_ppo.other_games.opening import open_env
+from mario_ppo.other_games.opening import failures_explained, open_env
 from mario_ppo.other_games.settings import OtherGameSettings
-from mario_ppo.other_games.spaces import action_writer, has_bounds, observation_readers
+from mario_ppo.other_games.spaces import action_writer, observation_readers
 from mario_ppo.other_games.state import OtherState
+
+_ATARI_FRAME_RATE = 60  # ale-py's render_fps is 30, whatever it skips
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,11 @@ class OtherTask:
 
 @functools.cache
 def _describe(game: OtherGameSettings, observation: ObservationSettings) -> tuple[Spec, float | None]:
-    with contextlib.closing(open_env(game)) as env:
-        readers = observation_readers(env.observation_space, observation)
-        _, actions, continuous = action_writer(env.action_space)
+    with contextlib.closing(open_env(game)) as env, failures_explained(game):
+        readers = observation_readers(env.observation_space, observation, game.reads_bounds)
+        _, actions, continuous, bounded = action_writer(env.action_space, game.reads_bounds)
+        env.reset()  # a game that cannot start fails here, and not in every worker
         shapes = {name: (reader.shape, reader.dtype) for name, reader in readers.items()}
-        bounded = has_bounds(env.action_space)
         spec = Spec(shapes, actions, continuous, resumes_episodes=False, one_per_process=game.is_retro, bounded=bounded)
         return spec, env.spec.reward_threshold if env.spec else None
 
@@ -59,14 +62,26 @@ class OtherEnv:
 
         self._task, self._slots, self.seed = task, slots, seed
         self._envs = [open_env(task.game, task.pictured) for _ in slots]
-        self._readers = observation_readers(self._envs[0].observation_space, task.observation)
-        self._write_action = action_writer(self._envs[0].action_space)[0]
+        self._readers = observation_readers(self._envs[0].observation_space, task.observation, task.game.reads_bounds)
+        self._write_action = action_writer(self._envs[0].action_space, task.game.reads_bounds).write
+        self._is_atari = hasattr(self._envs[0].unwrapped, "ale")
         self._episodes, self._steps, self._rewards = [0] * len(slots), [0] * len(slots), [0.0] * len(slots)
+
+    @property
+    def steps_per_second(self) -> float:
+        """How many steps make one second of the game's own time."""
+        env = self._envs[0]
+        rate = env.metadata.get("render_fps") or env.metadata.get("video.frames_per_second") or 30
+        if self._is_atari:
+            skip = env.get_wrapper_attr("_frameskip")  # a number, or the range that it is drawn from
+            rate = _ATARI_FRAME_RATE / (fmean(range(*skip)) if isinstance(skip, tuple) else skip)
+            rate /= env.get_wrapper_attr("frame_skip") if env.has_wrapper_attr("frame_skip") else 1
+        return float(rate) / self._task.frame_skip
 
     def load(self, states: Sequence[OtherState] | None = None) -> None:
         for index in range(len(self._slots)):
             self._episodes[index] = states[index].episodes if states else 0
-            self.restart(index)
+            self.restart(index, must_seed=True)
             heartbeat()
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
@@ -81,9 +96,10 @@ class OtherEnv:
             self._show(index, observation)
             self._steps[index] += 1
             self._rewards[index] += float(rewards[index])
-            if terminated or truncated or self._steps[index] >= self._task.max_episode_steps:
+            cut_short = not (terminated or truncated) and self._steps[index] >= self._task.max_episode_steps
+            if terminated or truncated or cut_short:
                 last = None if terminated else {name: array[index].copy() for name, array in self.observations.items()}
-                episodes.append(Episode(self._slots[index], self._steps[index], self._rewards[index], last))
+                episodes.append(Episode(self._slots[index], self._steps[index], self._rewards[index], last, cut_short))
                 if self.restarts_itself:
                     self.restart(index)
         return Step(rewards, episodes)
@@ -101,10 +117,12 @@ class OtherEnv:
         for env in self._envs:
             env.close()
 
-    def restart(self, index: int) -> None:
+    def restart(self, index: int, must_seed: bool = False) -> None:
+        """Given a seed, ale-py loads the ROM again. So an Atari game gets one only in `load`, and goes on from that."""
         seed = randomness.key(self.seed, "episode", self._slots[index], self._episodes[index]) % 2**31
         self._episodes[index], self._steps[index], self._rewards[index] = self._episodes[index] + 1, 0, 0.0
-        self._show(index, self._envs[index].reset(seed=seed)[0], is_first=True)
+        observation, _ = self._envs[index].reset(seed=seed if must_seed or not self._is_atari else None)
+        self._show(index, observation, is_first=True)
 
     def _show(self, index: int, observation: Any, is_first: bool = False) -> None:
         for name, reader in self._readers.items():

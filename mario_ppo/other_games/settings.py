@@ -18,6 +18,9 @@ class OtherGameSettings:
     env: str = setting("", "Train on another game: a Gymnasium ID, MODULE:ID to import a module first, or retro/GAME.")
     env_arg: tuple[str, ...] = setting((), "Arguments for the other game's environment, each as KEY=VALUE.")
     env_buttons: tuple[str, ...] = setting((), "For retro/GAME: the actions, such as none LEFT RIGHT RIGHT+B.")
+    env_spaces: Literal["bounds", "dtype"] = setting(
+        "bounds", "What tells a picture from numbers. dtype ignores a space's bounds, and is kept for older runs."
+    )
     target_return: float | Literal["auto", "none"] = setting(
         "auto",
         "The mean greedy return at which the other game is solved. auto uses its registered threshold.",
@@ -39,6 +42,10 @@ class OtherGameSettings:
     @property
     def is_retro(self) -> bool:
         return self.env.startswith(RETRO_PREFIX)
+
+    @property
+    def reads_bounds(self) -> bool:
+        return self.env_spaces == "bounds"
 
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {}
