@@ -10,7 +10,8 @@ import pytest
 
 import mario_ppo
 from mario_ppo.agents import original
-from mario_ppo.base.settings import alternatives, describe, rules_of
+from mario_ppo.base.checking import alternatives, describe
+from mario_ppo.base.settings import rules_of
 from mario_ppo.config import SECTIONS, SETTINGS
 from mario_ppo.config.algorithms import DEFAULTS, MARIO_DEFAULTS, uses
 from mario_ppo.config.presets import PRESETS

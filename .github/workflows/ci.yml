@@ -7,6 +7,10 @@ permissions:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
@@ -15,7 +19,7 @@ jobs:
           # The last is the default. 3.13 runs the tests of the newer game packages.
           python-version: |
             3.13
-            3.11
+            ${{ matrix.python }}
       - run: bash .ci/run
 
   wheels:

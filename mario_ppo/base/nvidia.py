@@ -19,9 +19,11 @@ class _Build(NamedTuple):
     """Cards are told apart by their compute capability."""
 
     oldest_driver: int
+    oldest_torch: tuple[int, ...]
+    newest_torch: tuple[int, ...]
 
 
-_BUILDS = _Build("cu130", 7.5, math.inf, 580), _Build("cu126", 5.0, 9.0, 525)
+_BUILDS = _Build("cu130", 7.5, math.inf, 580, (2, 9), (99, 0)), _Build("cu126", 5.0, 9.0, 525, (2, 6), (2, 14))
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,16 @@ def find_cards() -> list[Card]:
     return []
 
 
-def install_command(build: str, version: str) -> str:
-    return f"pip install torch=={version}+{build} --index-url {_INDEX}{build}"
+def pip_arguments(name: str, installed: str) -> list[str]:
+    """What pip needs to get this build: of the installed version of torch, or else of the nearest one that has it."""
+    build, version = next(build for build in _BUILDS if build.name == name), installed.partition("+")[0]
+    wanted = tuple(map(int, version.split(".")[:2]))
+    major, minor = nearest = min(max(wanted, build.oldest_torch), build.newest_torch)
+    return [
+        f"torch=={version}+{name}" if nearest == wanted else f"torch=={major}.{minor}.*",
+        "--index-url",
+        _INDEX + name,
+    ]
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.base.machine import usable_cores, usable_memory, versions
+from mario_ppo.base.python import python_command
 from mario_ppo.base.terminal import say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, native_is_built
@@ -71,7 +72,9 @@ def _window() -> Finding:
 
     if not has_display():
         return "no display", "use --video in place of --render"
-    return ("ready", "") if importlib.util.find_spec("pygame") else ("no pygame", "for --render, pip install pygame-ce")
+    if not importlib.util.find_spec("pygame"):
+        return "no pygame", "for --render, run " + python_command("pip", "install", "pygame-ce")
+    return "ready", ""
 
 
 _CHECKS: dict[str, Callable[[], Finding]] = {

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mario_ppo.base.batch import Task
-from mario_ppo.base.settings import Values, checked, flag, rules_of
+from mario_ppo.base.checking import checked
+from mario_ppo.base.settings import Values, flag, rules_of
 from mario_ppo.config.algorithms import refuse_unused
 from mario_ppo.config.formats import MISSING_SETTINGS
 from mario_ppo.config.trust import Named, check_trusted

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
-from mario_ppo.base.nvidia import find_cards, install_command
+from mario_ppo.base.nvidia import find_cards, pip_arguments
+from mario_ppo.base.python import python_command
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ def find_obstacle(index: int = 0) -> Obstacle | None:
     if hidden or not (cards := find_cards()):
         remedy = "unset CUDA_VISIBLE_DEVICES" if hidden else "check that nvidia-smi lists the card"
         return Obstacle(f"torch {torch.__version__} finds no CUDA GPU", remedy, wastes_card=False)
-    card, version = cards[min(index, len(cards) - 1)], torch.__version__.partition("+")[0]
+    card = cards[min(index, len(cards) - 1)]
     if "out of memory" in said or "busy" in said:
         remedy = "see in nvidia-smi what is using it"
     elif card.build:
-        remedy = f"run {install_command(card.build, version)}"
+        remedy = "run " + python_command("pip", "install", *pip_arguments(card.build, torch.__version__))
     elif card.driver_needed:
         remedy = f"update the NVIDIA driver to {card.driver_needed} or later"
     else:

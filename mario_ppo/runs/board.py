@@ -12,7 +12,7 @@ import struct
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped,unused-ignore]
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -25,6 +25,7 @@ from mario_ppo.runs.table import Row, read_rows
 MOST_REFILLED = 2_000
 """If more events than this are missing, evenly spaced ones are written. TensorBoard itself shows 1,000."""
 
+_FILE_VERSION = "brain.Event:2"
 _NAME = re.compile(r"events\.out\.tfevents\.([0-9]+)\.mario-ppo")
 _BEFORE_EVENT = struct.Struct("<Q4x")  # its length, and a checksum of that
 _AFTER_EVENT = 4  # the bytes of its own checksum
@@ -45,18 +46,17 @@ class Board:
         number = max(time.time_ns(), max(earlier, default=0) + 1)  # the last by name, even if the clock was set back
         self._path = folder / f"events.out.tfevents.{number}.mario-ppo"
         with self._path.open("wb") as file:
-            _write_header(file)
+            _write(file, file_version=_FILE_VERSION)
             # This makes an open TensorBoard forget the events that were cut off.
-            restart = Event(wall_time=time.time(), step=steps + 1, session_log=SessionLog(status=SessionLog.START))
-            RecordWriter(file).write(restart.SerializeToString())
+            _write(file, step=steps + 1, session_log=SessionLog(status=SessionLog.START))
             for group, source in sources.items():
                 for row in _missing_rows(source, shown[group]):
-                    _write(file, group, row)
+                    _write_row(file, group, row)
 
     def add(self, group: str, row: Row) -> None:
         # If the folder has been deleted, the next resume fills it again.
         with contextlib.suppress(FileNotFoundError), self._path.open("ab") as file:
-            _write(file, group, row)
+            _write_row(file, group, row)
 
 
 def _rewind(paths: list[Path], sources: Mapping[str, Source]) -> tuple[dict[str, int], int]:
@@ -104,23 +104,18 @@ def numbers_in(row: Row) -> dict[str, float]:
     return {name: number for name, number in numbers.items() if number is not None}
 
 
-def _write(file: BinaryIO, group: str, row: Row) -> None:
-    event = Event(wall_time=time.time(), step=int(str(row["steps"])))
-    for name, number in numbers_in(row).items():
-        if name != "steps":
-            event.summary.value.add(tag=f"{group}/{name}", simple_value=number)
-    RecordWriter(file).write(event.SerializeToString())
+def _write(file: BinaryIO, **fields: Any) -> None:
+    RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
 
 
-def _write_header(file: BinaryIO) -> None:
-    RecordWriter(file).write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+def _write_row(file: BinaryIO, group: str, row: Row) -> None:
+    values = [{"tag": f"{group}/{name}", "simple_value": x} for name, x in numbers_in(row).items() if name != "steps"]
+    _write(file, step=int(str(row["steps"])), summary={"value": values})
 
 
 def write_clip(folder: Path, steps: int, gif: bytes) -> None:
     """Clips get a folder of their own, since TensorBoard follows only the newest file in a folder."""
-    event = Event(wall_time=time.time(), step=steps)
-    event.summary.value.add(tag="best/greedy").image.encoded_image_string = gif
     (folder / "clips").mkdir(exist_ok=True)
     with replacing(folder / "clips" / f"events.out.tfevents.{time.time_ns()}") as partial, partial.open("wb") as file:
-        _write_header(file)
-        RecordWriter(file).write(event.SerializeToString())
+        _write(file, file_version=_FILE_VERSION)
+        _write(file, step=steps, summary={"value": [{"tag": "best/greedy", "image": {"encoded_image_string": gif}}]})

@@ -8,6 +8,7 @@ import contextlib
 import heapq
 import importlib.util
 import logging
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from mario_ppo.base.files import write_atomically
+from mario_ppo.base.python import python_command
 from mario_ppo.base.settings import Values
 from mario_ppo.base.terminal import tell
 from mario_ppo.errors import InputError
@@ -24,10 +26,22 @@ from mario_ppo.runs.table import Row, read_rows
 
 _PATIENCE_SECONDS = 30.0  # the longest wait for W&B, at the start of a run and at its end
 
+# Left alone, W&B's client also sends the command line, paths, the host's name, git's remote, code and the packages.
+_NOTHING_BUT_THE_RUN: dict[str, Any] = {
+    **dict.fromkeys(("x_disable_meta", "x_disable_machine_info", "x_disable_stats", "sagemaker_disable"), True),
+    **dict.fromkeys(("disable_git", "disable_code", "disable_job_creation", "label_disable"), True),
+    **dict.fromkeys(("save_code", "x_save_requirements"), False),
+    **dict.fromkeys(("program", "program_relpath", "program_abspath"), "mario-ppo"),
+    "host": "",
+    "docker": "",
+    "console": "off",
+}
+
 
 def check_wandb() -> None:
     if not importlib.util.find_spec("wandb"):
-        raise InputError("--wandb needs the wandb extra: run pip install wandb, or leave out --wandb")
+        install = python_command("pip", "install", "wandb")
+        raise InputError(f"--wandb needs the wandb extra: run {install}, or leave out --wandb")
 
 
 class WandbLog:
@@ -78,25 +92,30 @@ class WandbLog:
                 self._run.log(named | {"steps": steps})
 
     def _start(self, project: str, settings: Values) -> Any:
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # its reports of errors have tracebacks, with paths
         import wandb
 
         entity, _, project = project.rpartition("/")
         arguments: dict[str, Any] = {"entity": entity or None, "project": project, "config": settings}
-        arguments |= {"id": self._run_id(), "name": self._folder.path.resolve().name, "dir": self._folder.path}
-        arguments |= {"resume": "allow", "allow_val_change": True, "reinit": "create_new"}  # leaves a caller's run open
-        arguments["settings"] = wandb.Settings(
-            silent=True, console="off", init_timeout=_PATIENCE_SECONDS, finish_timeout=_PATIENCE_SECONDS
+        arguments |= {"id": self._run_id(), "dir": self._folder.path, "allow_val_change": True}
+        arguments["reinit"] = "create_new"  # leaves a caller's run open
+        arguments["settings"] = ours = wandb.Settings(
+            silent=True, init_timeout=_PATIENCE_SECONDS, finish_timeout=_PATIENCE_SECONDS, **_NOTHING_BUT_THE_RUN
         )
         for earlier in self._folder.wandb.glob(f"offline-run-*-{arguments['id']}"):
             shutil.rmtree(earlier)
-        try:
-            run = wandb.init(**arguments)
-        except wandb.Error as error:
-            logging.getLogger(__name__).warning("W&B cannot be used online (%s), so it logs offline", _brief(error))
-            run = wandb.init(**arguments, mode="offline")
-        tell(
-            f"W&B is offline. To upload later: wandb sync {Path(run.dir).parent}" if run.offline else f"W&B: {run.url}"
-        )
+        if (users := wandb.setup().settings).mode not in ("offline", "dryrun"):
+            wandb.termsetup(ours, None)  # the prompt to log in takes no notice of a run's own settings
+            try:
+                run = wandb.init(**arguments, resume="allow")
+                tell(f"W&B: {run.url}")
+                return run
+            except wandb.Error as error:
+                logging.getLogger(__name__).warning("W&B cannot be used online (%s), so it logs offline", _brief(error))
+            finally:
+                wandb.termsetup(users, None)
+        run = wandb.init(**arguments, mode="offline")  # with `resume`, a sync would number its rows anew
+        tell("W&B is offline. To upload later: " + python_command("wandb", "sync", str(Path(run.dir).parent.resolve())))
         return run
 
     def _run_id(self) -> str:

@@ -49,7 +49,8 @@ class Ranks(Team):
     def mean(self, tensor: Tensor) -> Tensor:
         total = tensor.detach().clone()
         with _in_contact():
-            distributed.all_reduce(total, group=self._group)
+            # NCCL checks its timeout only in wait(), which a call without async_op never reaches.
+            distributed.all_reduce(total, group=self._group, async_op=True).wait()
         return total / self.size
 
     def average_gradients(self, parameters: Iterable[Tensor]) -> None:

@@ -41,7 +41,7 @@ def files(tmp_path, monkeypatch, finished):
     [
         ("trian", "did you mean train"),
         ("train --gama 0.9", "did you mean --gamma"),
-        ("train --lr", "Missing value.*--lr"),
+        ("train --lr", "--lr: expected one argument"),
         ("train 1-1", "did not expect '1-1'"),
         ("train --world 9", "world cannot be '9'.*1 to 8"),
         ("train --stage 0", "1 to 4"),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import FileMetadataError, LocalEntryNotFoundError
 from safetensors.numpy import load_file
 
 import mario_ppo
@@ -21,11 +22,19 @@ def test_resnet_trains_with_a_ratio_of_one_and_is_scored(tmp_path):
     assert rows(tmp_path / "eval.csv")[-1]["greedy_episodes"] == "1"
 
 
-def test_imagenet_weights_are_loaded_on_request(tmp_path):
+def download():
+    """Skips the test if the Hub gives no answer or is down. A refusal, or any other error, is a failure."""
     try:
-        expected = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))["layer3.0.conv1.weight"]
-    except Exception as error:
-        pytest.skip(f"the weights cannot be downloaded: {type(error).__name__}")
+        return hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    except LocalEntryNotFoundError as error:
+        status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+        if isinstance(error.__cause__, FileMetadataError) or (status and status < 500 and status != 429):
+            raise
+        pytest.skip(f"the Hub cannot be reached: {error.__cause__!r}")
+
+
+def test_imagenet_weights_are_loaded_on_request(tmp_path):
+    expected = load_file(download())["layer3.0.conv1.weight"]
     train_here(tmp_path, 0, pretrained=True, **TINY)
     weights = read_checkpoint(tmp_path / "checkpoints" / "latest.safetensors").weights
     assert np.array_equal(weights["trunk.encoders.0.1.0.layer3.0.conv1.weight"], expected)
