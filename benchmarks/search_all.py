@@ -3,6 +3,7 @@
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from types import SimpleNamespace
 
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.explore.search import find_route
@@ -14,7 +15,8 @@ from mario_ppo.game.stages import parse_stages
 
 def search(stage, seed, rom):
     started = time.monotonic()
-    return find_route(stage, GameSettings(rom=rom), seed, GuideSettings.search_steps), time.monotonic() - started
+    found = find_route(stage, GameSettings(rom=rom), seed, GuideSettings.search_steps)
+    return SimpleNamespace(route=found.route, steps=found.steps), time.monotonic() - started
 
 
 def confirm(found):

@@ -9,9 +9,9 @@ import numpy as np
 from mario_ppo.agents.model import read_model
 from mario_ppo.base.terminal import text_table
 from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
+from mario_ppo.explore.route import walk
 from mario_ppo.explore.search import find_route
 from mario_ppo.explore.settings import GuideSettings
-from mario_ppo.explore.trail import walk
 from mario_ppo.game.actions import RIGHT, A, B
 from mario_ppo.game.stages import parse_stages
 from mario_ppo.learning.device import set_up_torch

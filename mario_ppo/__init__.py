@@ -13,8 +13,8 @@ from mario_ppo.errors import InputError, RunError
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent, load
     from mario_ppo.evaluation.scoring import Score
-    from mario_ppo.game.extra_rewards import RewardInput
-    from mario_ppo.learning.terms.extra import LossInput
+    from mario_ppo.game.rewards import RewardInput
+    from mario_ppo.learning.terms import LossInput
     from mario_ppo.trainer.launch import train
 
 __all__ = ["Agent", "InputError", "LossInput", "RewardInput", "RunError", "Score", "load", "train"]
@@ -24,8 +24,8 @@ _HOMES = {
     "load": "agents.agent",
     "Score": "evaluation.scoring",
     "train": "trainer.launch",
-    "LossInput": "learning.terms.extra",
-    "RewardInput": "game.extra_rewards",
+    "LossInput": "learning.terms",
+    "RewardInput": "game.rewards",
 }
 
 if not TYPE_CHECKING:

@@ -4,91 +4,101 @@ A console is one running copy of the game. The curriculum decides where its epis
 learner, or rank, only under torchrun. docs/how-it-works.md defines our other words.
 """
 
-import dataclasses
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol
 
 from mario_ppo.base.batch import Episode
+from mario_ppo.base.interrupts import Interrupted, Interrupts
 from mario_ppo.errors import RunError
-from mario_ppo.explore.curriculum import Curriculum
-from mario_ppo.learning.algorithm import Algorithm, Experience, Plan
-from mario_ppo.learning.networks.policy import Policy
-from mario_ppo.learning.on_policy.trials import escapes
+from mario_ppo.learning.algorithm import Experience, Learner, Schedule
 from mario_ppo.learning.team import Team
-from mario_ppo.learning.terms.imitation import imitation
 from mario_ppo.rollout.collector import Collected
-from mario_ppo.rollout.pipeline import Pipeline
 from mario_ppo.rollout.records import RolloutMetrics
 from mario_ppo.runs.metrics import UpdateMetrics
-from mario_ppo.schedule import Schedule
 
 
-class Monitor(Protocol):
-    """Logs, saves and evaluates a run. It may stop the run, but never changes what is learned."""
+class Collects(Protocol[Experience]):
+    def collect(self, orders: object) -> Collected[Experience]: ...
 
-    def record(self, metrics: UpdateMetrics) -> None: ...
+    def cancel(self) -> None:
+        """Stop any playing that is under way."""
+
+
+class Curriculum(Protocol):
+    def prepare(self) -> bool:
+        """Do a little of any work that must come before the next rollout. Gives whether there was some."""
+
+    def orders(self, steps: int) -> object: ...
+
+    def observe(self, episodes: Sequence[Episode]) -> None: ...
+
+
+class Callback:
+    """Logs, saves, scores or shows a run. It may stop the run, but never changes what is learned."""
+
+    def on_update(self, metrics: UpdateMetrics) -> None:
+        pass
 
     def reason_to_stop(self) -> str | None:
-        """Why training should stop, or None."""
+        return None
 
 
 @dataclass
-class Training(Generic[Experience]):
-    algorithm: Algorithm[Experience]
-    pipeline: Pipeline[Experience]
-    curriculum: Curriculum
+class Runner(Generic[Experience]):
+    collector: Collects[Experience]
+    algorithm: Learner[Experience]
     schedule: Schedule
+    curriculum: Curriculum
+    callbacks: Sequence[Callback]
     team: Team
-    seed: int
+    interrupts: Interrupts
     steps_per_update: int
     steps: int = 0
-    """Environment steps trained on so far, summed over ranks. A search's steps are not among them."""
+    """Environment steps trained on so far, summed over ranks."""
 
-    def run(self, monitor: Monitor) -> str:
-        """Train until the monitor gives a reason to stop, and return that reason."""
-        while not (reason := monitor.reason_to_stop()):
-            # Collect: every console plays `rollout_steps` steps with the policy.
-            orders = self.curriculum.orders(self.steps, self.schedule.phase(self.steps))
-            started = time.perf_counter()
-            collected = self.pipeline.collect(orders)
-            collected_at = time.perf_counter()
-
-            # Update: the algorithm learns from those steps.
-            tensors = self.algorithm.update(collected.experience, self._plan())
-            losses = {name: float(tensor) for name, tensor in tensors.items()}
-            self.steps += self.steps_per_update
-            check_finite(losses, self.algorithm.policy, update=self.steps // self.steps_per_update)
-            waiting, updating = collected_at - started, time.perf_counter() - collected_at
-
-            # Record: the curriculum notes how the episodes went, and the monitor logs and saves.
-            episodes, rollout = self._from_all_ranks(collected)
-            self.curriculum.observe(episodes)
-            monitor.record(UpdateMetrics(self.steps_per_update, losses, rollout, episodes, waiting, updating))
-            del collected  # frees this rollout before the next is collected
+    def run(self) -> str:
+        """Train until a callback gives a reason to stop, and return that reason."""
+        while not (reason := self._reason_to_stop()):
+            if not self.curriculum.prepare():
+                self.update()
+        self.collector.cancel()
         return reason
 
-    def _plan(self) -> Plan:
-        """This update's learning rate and entropy weight and, while the guide is on, its losses."""
-        terms = []
-        if shown := self.curriculum.demonstration(self.steps):
-            weight, stream = self.schedule.imitation_weight(shown.age), (self.seed, "imitation", self.steps)
-            terms.append(imitation(shown.observations, shown.actions, shown.rows, weight, *stream))
-        if self.curriculum.holds_trials:
-            terms.append(escapes(self.schedule.guide.escape_weight))
-        return Plan(self.steps, self.schedule.lr_share(self.steps), self.schedule.entropy_share(self.steps), terms)
+    def update(self) -> None:
+        # Collect: every console plays `rollout_steps` steps with the policy.
+        started = time.perf_counter()
+        collected = self.collector.collect(self.curriculum.orders(self.steps))
+        collected_at = time.perf_counter()
 
-    def _from_all_ranks(self, collected: Collected[Experience]) -> tuple[list[Episode], RolloutMetrics]:
-        """Every rank sees every episode, so that all their curricula decide alike."""
-        own = [dataclasses.replace(episode, last_observation=None) for episode in collected.episodes]
-        episodes, metrics = zip(*self.team.gather((own, collected.metrics)), strict=True)
-        return [episode for each in episodes for episode in each], RolloutMetrics.joined(metrics)
+        # Update: the algorithm learns from those steps.
+        tensors = self.algorithm.update(collected.experience, self.schedule.plan(self.steps))
+        losses = {name: float(tensor) for name, tensor in tensors.items()}
+        self.steps += self.steps_per_update
+        self._check_finite(losses)
+        seconds = collected_at - started, time.perf_counter() - collected_at
 
+        # Record: every rank's curriculum notes how all the episodes went, and the callbacks log and save.
+        each_ranks_episodes, rollouts = zip(*self.team.gather((collected.episodes, collected.metrics)), strict=True)
+        episodes = [episode for own in each_ranks_episodes for episode in own]
+        self.curriculum.observe(episodes)
+        metrics = UpdateMetrics(self.steps_per_update, losses, RolloutMetrics.joined(rollouts), episodes, *seconds)
+        for callback in self.callbacks:
+            callback.on_update(metrics)
 
-def check_finite(losses: dict[str, float], policy: Policy, update: int) -> None:
-    if not (all(map(math.isfinite, losses.values())) and policy.is_finite()):
-        raise RunError(
-            f"the loss or the weights became NaN in update {update}: "
-            "start a new run from the last checkpoint with --init-from and a lower --lr"
-        )
+    def _reason_to_stop(self) -> str | None:
+        """Ranks must stop together, so they share their reasons. A signal on any of them raises Interrupted."""
+        own = next(filter(None, (callback.reason_to_stop() for callback in self.callbacks)), None)
+        reasons, signals = zip(*self.team.gather((own, self.interrupts.received)), strict=True)
+        if received := next(filter(None, signals), None):
+            raise Interrupted(received)
+        return next(filter(None, reasons), None)
+
+    def _check_finite(self, losses: dict[str, float]) -> None:
+        if not (all(map(math.isfinite, losses.values())) and self.algorithm.policy.is_finite()):
+            raise RunError(
+                f"the loss or the weights became NaN in update {self.steps // self.steps_per_update}: "
+                "start a new run from the last checkpoint with --init-from and a lower --lr"
+            )

@@ -41,7 +41,7 @@ def hasty(tmp_path_factory):
     from tests.helpers import train_here
 
     folder = tmp_path_factory.mktemp("hasty")
-    train_here(folder, 0)
+    train_here(folder, 0, eval_sharpness=1)
     checkpoint = read_checkpoint(folder / "checkpoints" / "latest.safetensors")
     checkpoint.weights["actor.bias"] = checkpoint.weights["actor.bias"].copy()
     checkpoint.weights["actor.bias"][1:3] = 3, 1

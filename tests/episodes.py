@@ -1,5 +1,5 @@
 from mario_ppo.game.consoles import Outcome
-from mario_ppo.game.records import MarioEpisode
+from mario_ppo.game.environment import MarioEpisode
 from mario_ppo.game.stages import parse_stage
 
 

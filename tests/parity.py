@@ -18,9 +18,9 @@ EXPECTED = json.loads((REPLAYS / "expected.json").read_text())
 ONLY = np.array([0])
 
 
-def compare(stage, frames, rom="smb"):
+def compare(stage, frames):
     """Play the frames on both backends, starting again after each ending. Gives their number."""
-    both = native, reference = Consoles("native", 1, rom), Consoles("nes-py", 1, rom)
+    both = native, reference = Consoles("native", 1), Consoles("nes-py", 1)
     outcome = None
     for frame, buttons in enumerate(frames):
         if outcome != 0:
@@ -41,7 +41,7 @@ def replay_frames(name):
 
 def random_frames(stage, count):
     """Mostly running and jumping, so that the play gets somewhere."""
-    random = np.random.default_rng(stage)
+    random = np.random.default_rng(stage[:2])
     choices = [*ACTION_SETS["complex"], *[RIGHT | B, RIGHT | A | B] * 8]
     return stage, np.repeat(random.choice(choices, count), random.integers(1, 24, count))[:count]
 
@@ -49,7 +49,7 @@ def random_frames(stage, count):
 if __name__ == "__main__":
     length = int(sys.argv[1]) if len(sys.argv) > 1 else 1500
     cases = [*map(replay_frames, EXPECTED), *(random_frames(stage, length) for stage in ALL_STAGES)]
-    cases += [(*random_frames(stage, length), "lost-levels") for stage in parse_stages("all", "lost-levels")]
+    cases += [random_frames(stage, length) for stage in parse_stages("all", "lost-levels")]
     with ProcessPoolExecutor(usable_cores()) as pool:
         total = sum(result.result() for result in [pool.submit(compare, *case) for case in cases])
     print(f"RAM and picture agree on all {total:,} frames: {len(EXPECTED)} replays, and random play in 48 stages")

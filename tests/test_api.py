@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,18 +9,9 @@ import mario_ppo
 from tests.running import SMALL
 
 
-def test_the_public_names():
-    assert mario_ppo.__all__ == [
-        "Agent",
-        "InputError",
-        "LossInput",
-        "RewardInput",
-        "RunError",
-        "Score",
-        "load",
-        "train",
-    ]
-    assert all(hasattr(mario_ppo, name) for name in mario_ppo.__all__)
+def test_each_public_name_exists_and_is_in_the_docs():
+    pages = "".join(page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+    assert all(getattr(mario_ppo, name) and re.search(rf"`(mario_ppo\.)?{name}\b", pages) for name in mario_ppo.__all__)
 
 
 def test_importing_the_package_or_the_game_imports_no_torch():

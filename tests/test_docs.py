@@ -1,5 +1,6 @@
 """The docs are checked against the code. `python -m tests.test_docs` rewrites the table of settings."""
 
+import json
 import os
 import re
 import subprocess
@@ -12,9 +13,8 @@ import mario_ppo
 from mario_ppo.agents import original
 from mario_ppo.base.checking import alternatives, describe
 from mario_ppo.base.settings import rules_of
-from mario_ppo.config import SECTIONS, SETTINGS
-from mario_ppo.config.algorithms import DEFAULTS, MARIO_DEFAULTS, uses
-from mario_ppo.config.presets import PRESETS
+from mario_ppo.config import SECTIONS, SETTINGS, as_meant, scope_of
+from mario_ppo.config.presets import DEFAULTS, MARIO_DEFAULTS, PRESETS
 from mario_ppo.runs import metrics
 from tests.running import rows, run, summary
 
@@ -66,7 +66,9 @@ def settings_tables():
         listed = ", ".join(f"`{name}` {shown(value)}" for name, value in values.items())
         lines += ["", f"## The defaults of {title}", "", f"As `{base}`, but for {listed}."]
     lines += ["", "## Settings that only some algorithms use", "", "| Used by | Settings |", "|---|---|"]
-    users = {name: ", ".join(f"`{each}`" for each in DEFAULTS if uses(each, name)) for name in SETTINGS}
+    users = {
+        name: ", ".join(f"`{each}`" for each in DEFAULTS if each in scope_of(name).algorithms) for name in SETTINGS
+    }
     for some in dict.fromkeys(each for each in users.values() if each != users["seed"]):
         lines.append(f"| {some} | {', '.join(f'`{name}`' for name in users if users[name] == some)} |")
     return "\n".join(lines) + "\n"
@@ -162,3 +164,5 @@ def test_the_commands_on_the_extending_page_work(tmp_path):
 if __name__ == "__main__":
     text = page("settings.md").partition(MARK)[0] + MARK + settings_tables()
     (ROOT / "docs" / "settings.md").write_text(text, encoding="utf-8")
+    frozen = ROOT / "tests" / "data" / "old-settings.json"
+    frozen.write_text(json.dumps(as_meant({}) | json.loads(frozen.read_text()), indent=0) + "\n")

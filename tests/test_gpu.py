@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from mario_ppo.config import Config
+from mario_ppo.learning.algorithm import Plan
 from mario_ppo.learning.device import set_up_torch
 from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.helpers import train_here
@@ -23,7 +24,7 @@ def change_from_one_update(rollout, device, **settings):
     config = Config()
     learner = Learner(config.task, vars(config.network), consoles=1, device=device, native_bfloat16=False, **settings)
     before = learner.policy.weights()
-    learner.ppo.update(moved(rollout, device), learner.plan())
+    learner.ppo.update(moved(rollout, device), Plan())
     return np.concatenate([(after - before[name]).ravel() for name, after in learner.policy.weights().items()])
 
 
@@ -44,7 +45,7 @@ def test_the_rollout_lives_on_the_device_as_bytes():
 
 
 def test_a_toy_task_is_learned():
-    assert Learner(Toy(), device=DEVICE, gamma=0.5, lr=0.003).train(25)[0].rewards.mean() > 0.95
+    assert Learner(Toy(), device=DEVICE, gamma=0.5, lr=0.003).train(25)["reward_mean"] > 0.95
 
 
 def test_a_short_run_learns_and_the_evaluator_gets_its_weights(tmp_path):

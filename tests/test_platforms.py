@@ -23,9 +23,9 @@ from torch import distributed
 from mario_ppo.base.nvidia import pip_arguments
 from mario_ppo.campaign import executors
 from mario_ppo.errors import RunError
-from mario_ppo.learning.gpu import find_obstacle
+from mario_ppo.learning.device import find_obstacle
 from mario_ppo.trainer import ranks
-from mario_ppo.trainer.failures import known_cause
+from mario_ppo.trainer.launch import known_cause
 from tests.fake_programs import fake_program
 from tests.loopback import VARIABLES
 from tests.running import alive, started, summary, wait_for_updates

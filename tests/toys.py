@@ -43,6 +43,9 @@ class ToyEnv:
         self.time = states[0]["time"] if states else 0
         self.show()
 
+    def direct(self, orders):
+        pass
+
     def close(self):
         pass
 

@@ -23,8 +23,7 @@ from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.assistance import handed_over, play_on
-from mario_ppo.evaluation.recording import record_episode
+from mario_ppo.evaluation.recording import handed_over, play_on, record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, summarise
 from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
 from mario_ppo.game.environment import MarioTask
@@ -178,7 +177,7 @@ class Agent:
         task = dataclasses.replace(task, game=game)
         if assistant:
             (start,) = assistant.head_starts(stage, mode, 1, seed, backend)
-            if start.buttons is None:
+            if not start.opening:
                 raise InputError("the first episode ends before the handover: try another --seed, or a lower x")
             task = handed_over(task, [start])
         viewing.show_recording(record_episode(policy, task, mode, seed), backend, overlay, f"{stage}, {mode}")

@@ -10,9 +10,8 @@ from mario_ppo.config.trust import Named
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.assistance import HeadStart, head_starts
+from mario_ppo.evaluation.recording import HeadStart, head_starts
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
-from mario_ppo.game.records import MarioEpisode
 from mario_ppo.game.stages import parse_stage
 
 _TRAINING_STARTS = 64
@@ -37,7 +36,7 @@ class Assistant:
         """The buttons of each frame, for those of its episodes that reached the handover."""
         key, limits = randomness.key(seed, "training"), EvaluationSettings()  # the limits end an episode that stalls
         starts = self.head_starts(stage, "sampled", _TRAINING_STARTS, key, backend, limits)
-        if not (arrived := [start.buttons for start in starts if start.buttons is not None]):
-            furthest = max(start.played.x for start in starts if isinstance(start.played, MarioEpisode))
+        if not (arrived := [start.opening.buttons for start in starts if start.opening]):
+            furthest = max(start.played.x for start in starts)
             raise InputError(f"{self.path} gets no further than x={furthest} in {stage}: lower --assist-until-x")
         return arrived

@@ -24,6 +24,7 @@ class Description:
     checkpoint: str
     file: str
     format: int
+    temperature: float
     stages: list[str]
     """Empty for another game, and for a file of the original trainer whose name gives no stage."""
 
@@ -57,6 +58,7 @@ class Description:
             "actions": ", ".join(self.actions),
             "frame skip": str(self.settings["frame_skip"]),
             "network": _listed(self.network),
+            "temperature": f"{self.temperature:.3g}",
             "steps": "" if self.steps is None else f"{self.steps:,}" + ", with the guide" * self.guide_used,
             "seconds": "" if self.seconds is None else f"{self.seconds:,.0f}",
             "own code": shlex.join(self.own_code),
@@ -103,6 +105,7 @@ def describe(path: Path) -> Description:
         checkpoint=str(path),
         file=file,
         format=checkpoint.format,
+        temperature=checkpoint.temperature,
         stages=stages,
         env=env,
         observation=observation,

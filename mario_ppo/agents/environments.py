@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from mario_ppo.base.batch import Arrays
+from mario_ppo.errors import InputError
 from mario_ppo.evaluation.scoring import batch_seed
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.other_games.environment import OtherTask
@@ -32,7 +33,7 @@ class OtherGameEnv(Env):
     def __init__(self, task: OtherTask, render_mode: str | None) -> None:
         task, self.render_mode = dataclasses.replace(task, pictured=bool(render_mode)), render_mode
         self._game = task.make(range(1), batch_seed(0, "greedy", 0), task.spec.allocate(1))
-        self._game.restarts_itself = False
+        self._game.restarts_itself, self._is_playing = False, False
         self.metadata = self.metadata | {"render_fps": self._game.steps_per_second}
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(0, 255, shape, np.uint8) if dtype == "uint8" else spaces.Box(-np.inf, np.inf, shape)
@@ -44,6 +45,7 @@ class OtherGameEnv(Env):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
+        self._is_playing = True
         if seed is None:
             self._game.restart(0)
         else:
@@ -52,7 +54,10 @@ class OtherGameEnv(Env):
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        if not self._is_playing:
+            raise InputError("no episode is under way: call reset() before the next step")
         step = self._game.step(np.asarray(action)[None])
+        self._is_playing = not step.episodes
         truncated = any(episode.last_observation for episode in step.episodes)
         return self._observation(), float(step.rewards[0]), bool(step.episodes) and not truncated, truncated, {}
 

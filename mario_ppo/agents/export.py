@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from mario_ppo.base.files import write_atomically
 from mario_ppo.base.settings import Values
+from mario_ppo.base.terminal import pip_install
 from mario_ppo.base.version import __version__
 from mario_ppo.config import Config
 from mario_ppo.emulator.interface import PALETTE
@@ -39,7 +40,7 @@ _PREPROCESSING = (
 )
 _MOTION = (
     " Each picture is followed by its motion, sampled in the same way: 255 where a shade differs from the screen of "
-    "three frames before, once that is shifted by the scrolling. mario_ppo.emulator.motion.moved computes it. "
+    "three frames before, once that is shifted by the scrolling. mario_ppo.emulator.reference.moved computes it. "
     "If the retina's colours are not on the screen, its centre is where they were on that earlier screen."
 )
 _OTHER_PREPROCESSING = (
@@ -103,7 +104,7 @@ def _clear_notes(message: Any) -> None:
 def export_onnx(policy: Policy, config: Config, shared: Values, path: Path) -> None:
     """`shared` has the settings that others may see."""
     if not importlib.util.find_spec("onnxscript"):
-        raise InputError("export needs the onnx extra: run pip install onnx onnxscript")
+        raise InputError(f"export needs the onnx extra: run {pip_install('onnx', 'onnxscript')}")
     examples = {name: torch.from_numpy(array) for name, array in config.task.spec.allocate(2).items()}
     metadata, memory = _metadata(config, shared), policy.blank_memory(2)
     inputs = examples | ({} if memory is None else {"memory": memory})

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from mario_ppo.base.terminal import pip_install, python_command
 from mario_ppo.errors import InputError, RunError
 
 MODEL_FILE = "model.safetensors"
 
 _PREFIX = re.compile(r"hf:/+", re.IGNORECASE)  # a Path keeps only one of the two slashes
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_LOG_IN = "run hf auth login, or set HF_TOKEN"
+_LOG_IN = f"run {python_command('huggingface_hub.cli.hf', 'auth', 'login')}, or set HF_TOKEN"
 
 
 def is_on_hub(path: Path) -> bool:
@@ -22,7 +23,7 @@ def is_on_hub(path: Path) -> bool:
 def repo_id(name: str) -> str:
     """USER/REPO, from a name that may start with hf://."""
     if not importlib.util.find_spec("huggingface_hub"):
-        raise InputError("the Hugging Face Hub needs the hub extra: run pip install huggingface_hub")
+        raise InputError(f"the Hugging Face Hub needs the hub extra: run {pip_install('huggingface_hub')}")
     from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
     with contextlib.suppress(ValueError):

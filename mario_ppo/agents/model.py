@@ -59,10 +59,6 @@ class Model:
     """The game that it is to play, which need not be the one that it was trained on."""
 
     @property
-    def sharpness(self) -> float:
-        return self.checkpoint.sharpness
-
-    @property
     def steps(self) -> int | None:
         steps: int | None = as_number(self.checkpoint.progress.get("steps"), int)
         return steps
@@ -79,9 +75,7 @@ class Model:
         if self.config.other_game.env:
             raise InputError(f"{self.path} plays {self.config.title}, and this is only for Mario: use a Mario policy")
         task = dataclasses.replace(self.config.mario, backend=resolve_backend(backend))
-        place = parse_stage(stage)
-        game = dataclasses.replace(task.game, world=place.world, stage=place.number, stages="", rom=self.rom)
-        return scoring_task(dataclasses.replace(task, game=game), place, mode, limits)
+        return scoring_task(task, parse_stage(stage, self.rom), mode, limits)
 
 
 def read_model(path: Path, named: Named | None = None, stage: Stage | None = None, rom: Rom | None = None) -> Model:
@@ -94,5 +88,6 @@ def read_model(path: Path, named: Named | None = None, stage: Stage | None = Non
     if rom and config.other_game.env:
         raise InputError(f"{path} plays {config.title}, and rom is only for Mario: leave it out")
     policy = policy_with(checkpoint.weights, config, path)
+    policy.temperature = checkpoint.temperature
     checkpoint = dataclasses.replace(checkpoint, training=None)  # which is large, and not needed to play
     return Model(path, file, checkpoint, stored.values(), config, policy, rom or config.game.rom)

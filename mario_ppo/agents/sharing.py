@@ -9,14 +9,12 @@ from mario_ppo.base.files import Json
 from mario_ppo.base.outputs import check_output
 from mario_ppo.config.sharing import is_plain, shared_settings
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.sharpening import at_sharpness
-from mario_ppo.runs.checkpoint import Checkpoint
-from mario_ppo.runs.packing import rounded
+from mario_ppo.runs.checkpoint import Checkpoint, rounded
 
 _PROGRESS = "update", "steps", "seconds", "search_steps", "guide_used", "met_marks", "solved"
 _ABOUT = (
     *("observations", "actions", "continuous", "bounded", "versions"),
-    *("score", "rank", "sharpness", "temperature", "guide_used", "fine_tuned", "started_from", "teachers_sha256"),
+    *("score", "rank", "temperature", "guide_used", "fine_tuned", "started_from", "teachers_sha256"),
 )
 _HARMLESS_TEXT = re.compile(r"[0-9a-f]{8,64}|\d+(\.\d+)+[\w.+]*|uint8|float32")  # a digest, a version or a type
 
@@ -37,17 +35,16 @@ def _listed(notes: object, names: Collection[str]) -> Json:
 def for_sharing(checkpoint: Checkpoint, keep_env_args: Collection[str] = ()) -> Checkpoint:
     settings = shared_settings(checkpoint.settings, keep_env_args)
     progress, about = _listed(checkpoint.progress, _PROGRESS), _listed(checkpoint.about, _ABOUT)
-    return Checkpoint(settings, checkpoint.weights, progress, about, format=checkpoint.format)
+    return Checkpoint(settings, checkpoint.weights, progress, about)
 
 
 def as_model(checkpoint: Checkpoint, sharpness: float | None = None, keep_env_args: Collection[str] = ()) -> Checkpoint:
-    """As the built-in models are stored. `sharpness` counts from the policy as it was trained."""
+    """As the built-in models are stored. With `sharpness`, the temperature becomes 1 over that."""
     if sharpness and checkpoint.about.get("continuous"):
         raise InputError("a policy with continuous actions cannot be sharpened: leave out --sharpness")
     if sharpness:
-        weights = at_sharpness(checkpoint, sharpness)
         about = {name: value for name, value in checkpoint.about.items() if name not in ("score", "rank")}
-        checkpoint = dataclasses.replace(checkpoint, weights=weights, about=about | {"sharpness": sharpness})
+        checkpoint = dataclasses.replace(checkpoint, about=about | {"temperature": 1 / sharpness})
     weights = rounded(checkpoint.weights, bool(checkpoint.settings.get("byte_weights")))
     return dataclasses.replace(for_sharing(checkpoint, keep_env_args), weights=weights)
 

@@ -1,6 +1,5 @@
 """One actor-learner: it plays its own consoles with its own copy of the network, and updates the shared model."""
 
-import dataclasses
 import time
 from dataclasses import dataclass
 
@@ -11,7 +10,6 @@ from mario_ppo.base import randomness
 from mario_ppo.base.batch import Episode, Task
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.config import Config
-from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.learning.algorithm import Plan
 from mario_ppo.learning.assembly import make_a3c
 from mario_ppo.learning.device import set_up_torch
@@ -19,15 +17,17 @@ from mario_ppo.learning.networks.actor_critic import ActorCritic, make_policy
 from mario_ppo.learning.networks.policy import as_arrays, as_tensors
 from mario_ppo.learning.optimizing.shared_model import SharedModel
 from mario_ppo.learning.state import LearnerState
-from mario_ppo.rollout.collector import Collector, State
+from mario_ppo.rollout.collector import Collected, Collector, State
 from mario_ppo.rollout.records import RolloutMetrics
-from mario_ppo.runs.metrics import UpdateMetrics
 from mario_ppo.workers.pool import Pool
+from mario_ppo.workers.shared import SharedWeights
 
 
 @dataclass(frozen=True)
 class Report:
-    metrics: UpdateMetrics
+    collected: Collected[dict[str, float]]
+    """Its experience is used up already, so the update's numbers stand in its place."""
+
     learner: LearnerState
     rollout: State
 
@@ -43,7 +43,7 @@ class ActorLearner:
         assert isinstance(policy, ActorCritic)
         policy.load_weights(first.read()[1])
         self._a3c = make_a3c(policy.to(device), shared, number, config.ppo, consoles)
-        self._pool, self._rollout = Pool(task, consoles, seed, workers=0), config.rollout
+        self._pool = Pool(task, consoles, seed, workers=0)
         self._collector = Collector(self._pool, self._a3c.actor(), config.rollout.rollout_steps, seed)
 
     def start(self, learner: LearnerState | None, rollout: State | None) -> None:
@@ -53,24 +53,23 @@ class ActorLearner:
         self._collector.start(rollout)
 
     def learn(self, rollouts: int, orders: object, plan: Plan) -> Report:
-        self._pool.direct(orders)
         losses: list[dict[str, Tensor]] = []
         played: list[RolloutMetrics] = []
         episodes: list[Episode] = []
         started = time.perf_counter()
         for _ in range(rollouts):
-            collected = self._collector.collect()
+            collected = self._collector.collect(orders)
             losses.append(self._a3c.update(collected.experience, plan))
             played.append(collected.metrics)
-            episodes += [dataclasses.replace(episode, last_observation=None) for episode in collected.episodes]
+            episodes += collected.episodes
             heartbeat()
 
         means = {name: float(torch.stack([each[name] for each in losses]).mean()) for name in losses[0]}
         rollout = RolloutMetrics.in_turn(played)
         collecting = rollout.emulation_seconds + rollout.inference_seconds
-        steps, updating = rollouts * self._rollout.steps_per_update, time.perf_counter() - started - collecting
-        metrics = UpdateMetrics(steps, means, rollout, episodes, collecting, updating)
-        return Report(metrics, LearnerState(targets=as_arrays(self._a3c.targets.state_dict())), self._collector.state())
+        means |= {"waiting_seconds": collecting, "update_seconds": time.perf_counter() - started - collecting}
+        learner = LearnerState(targets=as_arrays(self._a3c.targets.state_dict()))
+        return Report(Collected(means, episodes, rollout), learner, self._collector.state())
 
     def close(self) -> None:
         self._pool.close()

@@ -3,20 +3,27 @@
 import collections
 import functools
 import itertools
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from statistics import fmean
 
 import torch
+from torch import Tensor
 
 from mario_ppo.asynchronous.actor_learner import ActorLearner, Report
-from mario_ppo.base.batch import Arrays, Task
+from mario_ppo.base.batch import Task
 from mario_ppo.config import Config
-from mario_ppo.evaluation.weights import SharedWeights
-from mario_ppo.learning.optimizing.shared_model import SharedModel
+from mario_ppo.learning.algorithm import Plan, Schedule
+from mario_ppo.learning.networks.policy import Policy
+from mario_ppo.learning.optimizing.shared_model import LocalCopy, SharedModel
 from mario_ppo.learning.state import LearnerState
-from mario_ppo.rollout.collector import State
+from mario_ppo.rollout.collector import Collected, State
+from mario_ppo.rollout.records import RolloutMetrics
 from mario_ppo.workers.child import ChildFailed, Failures, Helper, start_helper
+from mario_ppo.workers.shared import SharedWeights
 
+MemberState = tuple[LearnerState | None, State | None]
 Request = tuple[object, ...]
 """The arguments of `ActorLearner.learn`."""
 
@@ -24,10 +31,10 @@ _REQUESTS_AHEAD = 2  # so that an actor-learner has its next request already whe
 _POLL_SECONDS = 0.01
 
 
-def spread_over_gpus(device: torch.device, learners: int, gpus: int) -> list[torch.device]:
-    """A CUDA device without a number stands for all of them, which the actor-learners take in turn."""
-    if device.type != "cuda" or device.index is not None:
-        return [device] * learners
+def spread_over_gpus(policy_on: torch.device, asked_for: str, learners: int, gpus: int) -> list[torch.device]:
+    """Unless the user has asked for one GPU by its number, the actor-learners take all of them in turn."""
+    if policy_on.type != "cuda" or ":" in asked_for:
+        return [policy_on] * learners
     return [torch.device("cuda", number % gpus) for number in range(learners)]
 
 
@@ -35,8 +42,7 @@ class Member:
     """One actor-learner, with its state as of its last report. A replacement starts from that."""
 
     def __init__(self, role: str, start: Callable[[], Helper]) -> None:
-        self.learner: LearnerState | None = None
-        self.rollout: State | None = None
+        self.state: MemberState = None, None
         self._start, self._failures = start, Failures(role)
         self._helper = start()
         self._is_set_up = False
@@ -44,7 +50,7 @@ class Member:
 
     def keep_busy(self, request: Request) -> None:
         if not self._is_set_up:
-            self._send("start", self.learner, self.rollout)
+            self._send("start", *self.state)
             self._is_set_up = True
         while "start" not in self._unanswered and len(self._unanswered) < _REQUESTS_AHEAD:
             self._send("learn", *request)
@@ -63,7 +69,7 @@ class Member:
             return None
         self._unanswered.popleft()
         if report:
-            self.learner, self.rollout = report.learner, report.rollout
+            self.state = report.learner, report.rollout
         return report
 
     def close(self) -> None:
@@ -75,19 +81,53 @@ class Member:
 
 
 class Crew:
-    def __init__(
-        self, config: Config, task: Task, shared: SharedModel, weights: Arrays, devices: Sequence[torch.device]
-    ) -> None:
+    """To the training loop it is both the collector and the learner. The actor-learners do those jobs on their own, so
+    collecting is waiting for as many reports as there are actor-learners, and updating is copying the shared model.
+    """
+
+    def __init__(self, config: Config, task: Task, policy: Policy, schedule: Schedule) -> None:
+        self.policy, self._schedule, learners = policy, schedule, config.a3c.actor_learners
+        self._shared = SharedModel(policy, config.ppo, optimizers=1 if config.a3c.shared_statistics else learners)
+        self._local, first = LocalCopy(policy, self._shared), SharedWeights(policy.weights())
+        self._rollouts = math.ceil(config.a3c.report_steps / config.rollout.steps_per_update)  # in each report
+        self._steps, self.steps_per_update = 0, learners * self._rollouts * config.rollout.steps_per_update
         self.members: list[Member] = []
-        first = SharedWeights(weights)
+        devices = spread_over_gpus(policy.device, config.run.device, learners, torch.cuda.device_count())
         for number, device in enumerate(devices):
             role = f"actor-learner {number + 1}"
-            build = functools.partial(ActorLearner, config, task, shared, first, number, device)
+            build = functools.partial(ActorLearner, config, task, self._shared, first, number, device)
             start = functools.partial(start_helper, role, build, config.run.workers == 0, config.run.hang_seconds)
             self.members.append(Member(role, start))
         self._turns = itertools.cycle(self.members)
 
-    def next_report(self, request: Request) -> Report:
+    def start(self, learner: LearnerState | None, members: Mapping[str, MemberState], updates: int) -> None:
+        self._steps = updates * self.steps_per_update
+        self._shared.load_statistics(learner.optimizer if learner else {})
+        for number, state in members.items():
+            self.members[int(number)].state = state
+
+    def collect(self, orders: object) -> Collected[list[dict[str, float]]]:
+        request = self._rollouts, orders, self._schedule.plan(self._steps)
+        reports = [self._next_report(request).collected for _ in self.members]
+        self._steps += self.steps_per_update
+        episodes, metrics = [e for report in reports for e in report.episodes], [report.metrics for report in reports]
+        return Collected([report.experience for report in reports], episodes, RolloutMetrics.joined(metrics))
+
+    def update(self, experience: list[dict[str, float]], plan: Plan) -> dict[str, Tensor]:
+        self._local.synchronize()
+        means = {name: fmean(own[name] for own in experience) for name in experience[0]}
+        return {
+            name: torch.tensor(x) for name, x in (means | {"gradient_steps": self._rollouts * len(experience)}).items()
+        }
+
+    def state(self) -> LearnerState:
+        return LearnerState(self._shared.statistics())
+
+    def cancel(self) -> None:
+        while self.members:
+            self.members.pop().close()
+
+    def _next_report(self, request: Request) -> Report:
         """From whichever actor-learner has one. Meanwhile each is given `request` whenever it has room for one."""
         while True:
             for member in itertools.islice(self._turns, len(self.members)):
@@ -95,7 +135,3 @@ class Crew:
                 if report := member.report():
                     return report
             time.sleep(_POLL_SECONDS)
-
-    def close(self) -> None:
-        for member in self.members:
-            member.close()

@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+Shapes = dict[str, tuple[tuple[int, ...], str]]
+"""The shape and dtype of each part of an observation. A part with three dimensions is an image, channels first."""
+
+NOT_FORCED = -1
 
 
 @dataclass(frozen=True)
 class Spec:
     """What a policy reads and what it chooses."""
 
-    observations: dict[str, tuple[tuple[int, ...], str]]
-    """The shape and dtype of each part, by name. A part with three dimensions is an image, channels first."""
-
+    observations: Shapes
     actions: int
     """How many actions there are to choose from. If they are continuous, how many numbers make up one action."""
 
@@ -29,8 +31,18 @@ class Spec:
     bounded: bool = True
     """Whether every number of a continuous action has bounds, for which -1 and 1 stand."""
 
+    side_views: tuple[Shapes, ...] = ()
+    """Further ways in which the game is shown. They are for a term of the loss, and the policy never sees them."""
+
+    @property
+    def views(self) -> tuple[Shapes, ...]:
+        return self.observations, *self.side_views
+
     def allocate(self, count: int) -> Arrays:
-        return {name: np.zeros((count, *shape), dtype) for name, (shape, dtype) in self.observations.items()}
+        return self.allocate_views(count)[0]
+
+    def allocate_views(self, count: int) -> list[Arrays]:
+        return [{name: np.zeros((count, *shape), dtype) for name, (shape, dtype) in v.items()} for v in self.views]
 
     @property
     def noise_size(self) -> int:
@@ -67,9 +79,23 @@ class Episode:
 
 @dataclass(frozen=True)
 class Step:
+    """Each array has an entry for each slot. A game leaves out those that mean nothing in it."""
+
     rewards: NDArray[np.float32]
     episodes: list[Episode]
     """The episodes that ended. Their slots already show the first observation of the next episode."""
+
+    progress: NDArray[np.float32] | None = None
+    """How far the step got, from 0 to 1. This alone sets its discount."""
+
+    forced_actions: NDArray[np.int64] | None = None
+    """The action that was played in place of the one given, or NOT_FORCED."""
+
+    levels: NDArray[np.int64] | None = None
+    """The number of the level that the step was played in."""
+
+    def arrays(self) -> Arrays:
+        return {name: field for name, field in vars(self).items() if isinstance(field, np.ndarray)}
 
 
 class BatchEnv(Protocol):
@@ -102,5 +128,5 @@ class Task(Protocol):
     @property
     def spec(self) -> Spec: ...
 
-    def make(self, slots: range, seed: int, observations: Arrays) -> BatchEnv:
-        """An environment that writes into `observations`, which has a row for each of `slots`."""
+    def make(self, slots: range, seed: int, *views: Arrays) -> BatchEnv:
+        """An environment that writes into the arrays of its spec's `views`, which have a row for each of `slots`."""

@@ -10,19 +10,47 @@ Values = dict[str, Any]
 """Settings by name."""
 
 
+ALGORITHMS = "ppo", "a3c", "ddpg", "td3"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a setting applies. It has the `SCOPE` of the class that declares it, unless it names its own."""
+
+    algorithms: tuple[str, ...] = ALGORITHMS
+    only_mario: bool = False
+
+
+EVERYWHERE, MARIO = Scope(), Scope(only_mario=True)
+
+
 @dataclass(frozen=True)
 class Rules:
     help: str
     low: float | None = None
     high: float | None = None
     changeable: bool = False
+    scope: Scope | None = None
+    old: object = None
 
 
 def setting(
-    default: T, help: str, low: float | None = None, high: float | None = None, *, changeable: bool = False
+    default: T,
+    help: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    changeable: bool = False,
+    scope: Scope | None = None,
+    old: object = None,
 ) -> T:
-    """A dataclass field with its help and limits. Only a `changeable` one may differ when a run resumes."""
-    return dataclasses.field(default=default, metadata={"rules": Rules(help, low, high, changeable)})
+    """A dataclass field with its help and limits. Only a `changeable` one may differ when a run resumes.
+
+    `old` is what a stored file means by leaving the setting out, if that is not the default. That meaning never
+    changes, so a new setting needs an `old`, and so does one whose default changes.
+    """
+    rules = Rules(help, low, high, changeable, scope, default if old is None else old)
+    return dataclasses.field(default=default, metadata={"rules": rules})
 
 
 def rules_of(field: dataclasses.Field[Any]) -> Rules:

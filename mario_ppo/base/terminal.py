@@ -60,6 +60,10 @@ def printable(text: str) -> str:
 def command_line(*words: object) -> str:
     """A command that the user can paste, whatever its paths contain."""
     texts = [*_program(), *(f".{os.sep}{w}" if isinstance(w, Path) and str(w)[0] in "-~" else str(w) for w in words)]
+    return _pasteable(texts)
+
+
+def _pasteable(texts: list[str]) -> str:
     return subprocess.list2cmdline(texts) if sys.platform == "win32" else " ".join(map(_quoted, texts))
 
 
@@ -79,3 +83,12 @@ def _quoted(word: str) -> str:
 def text_table(header: list[str], rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in (header, *rows))
+
+
+def python_command(*words: str) -> str:
+    """For advice that names this Python. A bare `pip` may be another Python's, or not be on the PATH at all."""
+    return _pasteable([sys.executable, "-m", *words])
+
+
+def pip_install(*packages: str) -> str:
+    return python_command("pip", "install", *packages)

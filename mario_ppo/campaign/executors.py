@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from mario_ppo.base.terminal import pip_install
 from mario_ppo.campaign.job import Finished, carry_out
 from mario_ppo.campaign.plan import Job
 from mario_ppo.errors import InputError
@@ -67,7 +68,7 @@ class OnRay:
         try:
             import ray
         except ImportError:
-            raise InputError("--ray needs the ray extra: run pip install ray") from None
+            raise InputError(f"--ray needs the ray extra: run {pip_install('ray')}") from None
         self._ray: Any = ray
         self._needs = {"CPU": cpus, "GPU": gpus}
         try:

@@ -22,7 +22,8 @@ def experiment(settings: Values, about: Json | None, name: str) -> Values:
     """
     origin = about or {}
     unrecorded = f"unrecorded ({name})" if about is None or about.get("fine_tuned") else "nothing"
-    return {key: value for key, value in settings.items() if key not in _INCIDENTAL} | {
+    incidental = _INCIDENTAL | ({"env_spaces"} if not settings.get("env") else set())
+    return {key: value for key, value in settings.items() if key not in incidental} | {
         "started_from": origin.get("started_from", "")[:_DIGEST_LETTERS] or unrecorded,
         "teachers": origin.get("teachers_sha256", "")[:_DIGEST_LETTERS] or settings.get("teachers", ""),
     }

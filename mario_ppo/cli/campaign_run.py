@@ -29,11 +29,11 @@ from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
-from mario_ppo.runs.average import WeightAverage
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import FolderInUse
+from mario_ppo.runs.recorder import WeightAverage
 from mario_ppo.trainer.launch import launch
 from mario_ppo.trainer.preparation import Request
 
@@ -76,7 +76,9 @@ def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
 
     write_atomically(folder / MODEL_FILE, as_model(checkpoint).to_bytes())
     set_up_torch(threads=1)
-    return load(folder / MODEL_FILE, **{name: job.values[name] for name in CODE_SETTINGS if name in job.values})
+    return load(
+        folder / MODEL_FILE, **{name: job.values[name] for name in (*CODE_SETTINGS, "env_arg") if name in job.values}
+    )
 
 
 def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed: int = 0) -> list["Score"]:
@@ -89,11 +91,11 @@ def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed
 
 def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
     """Far from the marks the evaluator plays few episodes, so its best policy may only have been its luckiest."""
-    best, last = RunFolder(folder).read_best(), RunFolder(folder).read_latest()
+    best, last = RunFolder(folder).read_any(), RunFolder(folder).read_latest()
     if best.progress["update"] == last.progress["update"]:
         return best
     last = dataclasses.replace(last, weights=WeightAverage.stored_in(last).weights)
-    last = as_model(last, best.about.get("sharpness"))
+    last = as_model(last)
 
     def clears(checkpoint: Checkpoint) -> float:
         scores = _scores(job, _stored_model(job, folder, checkpoint), ALL_MODES[1:], job.episodes, seed)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.base.machine import usable_cores, usable_memory, versions
-from mario_ppo.base.python import python_command
-from mario_ppo.base.terminal import say
+from mario_ppo.base.terminal import pip_install, say
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, native_is_built
 
@@ -37,7 +36,7 @@ def _boot(backend: Backend) -> Finding:
 def _device() -> Finding:
     import torch
 
-    from mario_ppo.learning.gpu import find_obstacle
+    from mario_ppo.learning.device import find_obstacle
 
     if not (obstacle := find_obstacle()):
         return f"cuda: {torch.cuda.get_device_name()}, which ran a test kernel", ""
@@ -73,7 +72,7 @@ def _window() -> Finding:
     if not has_display():
         return "no display", "use --video in place of --render"
     if not importlib.util.find_spec("pygame"):
-        return "no pygame", "for --render, run " + python_command("pip", "install", "pygame-ce")
+        return "no pygame", "for --render, run " + pip_install("pygame-ce")
     return "ready", ""
 
 

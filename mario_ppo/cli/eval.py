@@ -85,7 +85,7 @@ def _agents(options: Options, path: Path) -> dict[str, "Agent"]:
 
     names = f"{options.world}-{options.stage}" if options.world else options.stages
     if files := stage_files(path):
-        known = [stage for stage in parse_stages("all", options.rom or "smb") if stage in files]
+        known = [stage for stage in parse_stages("all", options.rom or "smb") if str(stage) in map(str, files)]
         stages = parse_stages(names, options.rom or "smb") if names else known
         return {str(s): load(checkpoint_for(path, s), rom=options.rom, **options.named) for s in stages or files}
     agent = load(path, rom=options.rom, **options.named)

@@ -20,8 +20,7 @@ from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import ENDINGS, Replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
-from mario_ppo.viewing.keyboard import KEYS, Keyboard
-from mario_ppo.viewing.playing import Attempt, Chooser, HandPlay
+from mario_ppo.viewing.playing import KEYS, Attempt, Chooser, HandPlay, Keyboard
 from mario_ppo.viewing.window import WindowClosed, set_title, why_no_window, window
 
 
@@ -56,7 +55,7 @@ def main(words: Sequence[str]) -> None:
         try:
             play.play_until_cleared()
         finally:  # also after Esc or Ctrl-C
-            _save(play.best, stage, task.game.rom, path)
+            _save(play.best, stage, path)
 
 
 def _task_and_agent(options: Options) -> tuple[MarioTask, Callable[[], Chooser] | None]:
@@ -82,14 +81,14 @@ def _task_and_agent(options: Options) -> tuple[MarioTask, Callable[[], Chooser] 
     return model.task(str(stage), "greedy", backend), new_agent
 
 
-def _save(attempt: Attempt, stage: Stage, rom: Rom, path: Path) -> None:
+def _save(attempt: Attempt, stage: Stage, path: Path) -> None:
     if not attempt.buttons:
         say("Nothing was played, so no replay was written.")
         return
-    Replay(stage, 1, bytes(attempt.buttons), rom=rom).write(path)
+    Replay(stage, 1, bytes(attempt.buttons)).write(path)
     if attempt.outcome == Outcome.CLEARED:
         say_written(path, f": it clears {stage}.")
-        game = () if rom == "smb" else ("--rom", rom)
+        game = () if stage.rom == "smb" else ("--rom", stage.rom)
         guided = command_line("train", *game, "--world", stage.world, "--stage", stage.number, "--guide-from", path)
         tell(f"To train along it: {guided}")
     else:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.files import check_writable, exists, write_atomically
+from mario_ppo.base.files import exists, write_atomically
+from mario_ppo.base.outputs import check_output
 from mario_ppo.base.settings import Values, setting
 from mario_ppo.base.terminal import say_written
 from mario_ppo.campaign.experiments import differences, experiment, pools
@@ -34,7 +35,7 @@ def _grouped(folders: Sequence[Path]) -> dict[str, list[Path]]:
         if not (exists(run.history) or exists(run.metrics)):
             raise InputError(f"there is no metrics.csv in {folder}: give the folder of a run")
         with contextlib.suppress(InputError):  # the tables are all that a plot needs
-            about = run.read_best().about
+            about = run.read_any().about
         settings = choose(file=run.config).config().values()
         experiments[folder], seeds[folder] = experiment(settings, about, str(folder)), settings["seed"]
     differing = differences(experiments.values())
@@ -50,13 +51,11 @@ def main(words: Sequence[str]) -> None:
     options = parse("plot", Options, words)
     if not options.runs:
         raise InputError("no run was given: run mario-ppo plot RUN_DIR [RUN_DIR ...]")
-    if (kind := options.out.suffix.lower()[1:]) not in ("pdf", "png"):
-        raise InputError(f"cannot tell what kind of file {options.out} should be: end the name in .pdf or .png")
+    check_output(options.out, (".pdf", ".png"), options.runs)
     groups = _grouped(options.runs)
-    check_writable(options.out)
 
     from mario_ppo.runs.comparison import comparison
     from mario_ppo.runs.plots import to_bytes
 
-    write_atomically(options.out, to_bytes(comparison(groups), kind))
+    write_atomically(options.out, to_bytes(comparison(groups), options.out.suffix.lower()[1:]))
     say_written(options.out)

@@ -68,12 +68,12 @@ def _conclude(summary: Json, named: Named) -> None:
 
     folder, spent = Path(summary["run_dir"]), f"{summary['steps']:,} steps and {summary['seconds']:,.0f} seconds"
     spent += ", with the guide" * summary["guide_used"]
-    if summary["ended"] == "solved":
-        say(f"Solved after {spent}.")
+    if summary["solved"]:
+        say(f"Solved after {spent}." if summary["ended"] == "solved" else f"Solved, and trained on to {spent}.")
     elif summary["ended"] == "met the marks with help":
         say(f"Met the marks after {spent}. That took help from RAM, so it does not count as solved.")
     else:
-        say(f"{summary['ended'].capitalize()} after {spent}, {'solved' if summary['solved'] else 'not solved'}.")
+        say(f"{summary['ended'].capitalize()} after {spent}, not solved.")
         budget, used = (
             ("--total-steps", "steps") if summary["ended"] == "out of steps" else ("--max-seconds", "seconds")
         )

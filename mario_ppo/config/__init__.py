@@ -1,6 +1,8 @@
-"""Every package's settings, joined into one `Config`."""
+"""Every package's settings, joined into one `Config`: a task, an algorithm and a run."""
 
 import dataclasses
+import inspect
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mario_ppo.base.batch import Task
 from mario_ppo.base.checking import checked
-from mario_ppo.base.settings import Values, flag, rules_of
-from mario_ppo.config.algorithms import refuse_unused
-from mario_ppo.config.formats import MISSING_SETTINGS
+from mario_ppo.base.settings import EVERYWHERE, Scope, Values, flag, rules_of
 from mario_ppo.config.trust import Named, check_trusted
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.evaluation.settings import EvaluationSettings
@@ -20,36 +20,48 @@ from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSet
 from mario_ppo.game.stages import Stage, parse_stages
 from mario_ppo.learning.settings import A3CSettings, NetworkSettings, OffPolicySettings, PPOSettings
 from mario_ppo.other_games.settings import OtherGameSettings
-from mario_ppo.rollout.settings import RolloutSettings
+from mario_ppo.rollout.records import RolloutSettings
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.settings import RunSettings
 
 if TYPE_CHECKING:
     from mario_ppo.other_games.environment import OtherTask
 
-_MARIO_ONLY = (
-    *("world", "stage", "stages", "rom", "actions", "idle_frames", "sticky", "varied_starts", "stall_steps", "backend"),
-    *("view", "max_pool", "past_actions", "wait_cost", "render", "video", "saved_path"),
-    *("sampled_mark", "sticky_mark", "shuffled_mark", "eval_stages", "eval_sharpness", "eval_max_repeats"),
-    *(each.name for section in (RewardSettings, GuideSettings) for each in dataclasses.fields(section)),
-)
+_RETIRED = "lr_restart", "caution_after"  # stored files have them, and 0 was off
 
 
 @dataclass(frozen=True)
-class Config:
+class TaskConfig:
+    """What is played: Mario or, with `env`, another game."""
+
     game: GameSettings = field(default_factory=GameSettings)
-    run: RunSettings = field(default_factory=RunSettings)
-    guidance: GuideSettings = field(default_factory=GuideSettings)
     observation: ObservationSettings = field(default_factory=ObservationSettings)
     reward: RewardSettings = field(default_factory=RewardSettings)
+    guidance: GuideSettings = field(default_factory=GuideSettings)
+    other_game: OtherGameSettings = field(default_factory=OtherGameSettings)
+
+
+@dataclass(frozen=True)
+class AlgorithmConfig:
+    """How it is learned."""
+
     network: NetworkSettings = field(default_factory=NetworkSettings)
     rollout: RolloutSettings = field(default_factory=RolloutSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
     a3c: A3CSettings = field(default_factory=A3CSettings)
     off_policy: OffPolicySettings = field(default_factory=OffPolicySettings)
-    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
-    other_game: OtherGameSettings = field(default_factory=OtherGameSettings)
 
+
+@dataclass(frozen=True)
+class RunConfig:
+    """Where and for how long, and how the run is scored and recorded."""
+
+    run: RunSettings = field(default_factory=RunSettings)
+    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+
+
+@dataclass(frozen=True)
+class Config(RunConfig, AlgorithmConfig, TaskConfig):
     def __post_init__(self) -> None:
         if (self.run.render or self.run.video or self.run.saved_path) and not self.evaluation.eval_share:
             raise InputError("render, video and saved_path need the evaluator: set eval_share above 0")
@@ -104,7 +116,7 @@ class Config:
     def as_written(cls, checkpoint: Checkpoint, path: Path) -> "Config":
         """A checkpoint's settings, to look at. Nothing may be built from them before `check_trusted` has passed."""
         try:
-            return cls().updated(as_meant(checkpoint.settings, checkpoint.format))
+            return cls().updated(as_meant(checkpoint.settings))
         except InputError as error:
             raise InputError(f"{path} may be from a newer mario-ppo, so try upgrading. In it, {error}") from None
 
@@ -132,10 +144,9 @@ class Config:
         return self.other_task if self.other_game.env else self.mario
 
     @property
-    def full_pay(self) -> float:
-        """The reward for a step of full progress. 0 if there is no limit to it, or the game is not Mario."""
-        pixels = 0 if self.other_game.env else self.reward.paid_speed * self.game.frame_skip
-        return self.reward.progress_reward * pixels
+    def temperature(self) -> float:
+        """The one at which the policy is scored and stored."""
+        return 1 if self.other_game.env else 1 / self.evaluation.eval_sharpness
 
     @property
     def helped_by_ram(self) -> bool:
@@ -168,9 +179,23 @@ SECTIONS: dict[str, Any] = {section.name: section.type for section in dataclasse
 SETTINGS = {each.name: (section, each) for section, kind in SECTIONS.items() for each in dataclasses.fields(kind)}
 
 
+def scope_of(name: str) -> Scope:
+    section, declared = SETTINGS[name]
+    home = next(kind for kind in SECTIONS[section].__mro__ if name in inspect.get_annotations(kind))
+    return rules_of(declared).scope or getattr(home, "SCOPE", EVERYWHERE)
+
+
 def refuse_mario_only(names: Iterable[str]) -> None:
-    if name := next((name for name in names if name in _MARIO_ONLY), None):
+    if name := next((name for name in names if scope_of(name).only_mario), None):
         raise InputError(f"{name} is only for Mario, not for --env: leave it out, or the preset that sets it")
+
+
+def refuse_unused(algorithm: str, names: Iterable[str]) -> None:
+    if name := next((name for name in names if algorithm not in scope_of(name).algorithms), None):
+        raise InputError(
+            f"{algorithm} does not use {name}, which is for {', '.join(scope_of(name).algorithms)}: "
+            "leave out that setting or the preset that has it, or choose another --algorithm"
+        )
 
 
 def checked_values(values: Mapping[str, object]) -> Values:
@@ -181,11 +206,21 @@ def checked_values(values: Mapping[str, object]) -> Values:
     return {name: checked(SETTINGS[name][1], value) for name, value in values.items()}
 
 
+def without_retired(stored: Mapping[str, object]) -> Values:
+    return {name: value for name, value in stored.items() if name not in _RETIRED}
+
+
 def for_its_game(stored: Mapping[str, object]) -> Values:
     """A stored run of another game also lists Mario's settings, which had no effect on it."""
-    return {name: value for name, value in stored.items() if not (stored.get("env") and name in _MARIO_ONLY)}
+    unused = [name for name in stored if stored.get("env") and name in SETTINGS and scope_of(name).only_mario]
+    return {name: value for name, value in without_retired(stored).items() if name not in unused}
 
 
-def as_meant(stored: Mapping[str, object], version: int) -> Values:
+def warn_of_retired(stored: Mapping[str, object]) -> None:
+    for name in filter(stored.get, _RETIRED):
+        logging.getLogger(__name__).warning("%s has been removed, since it made training worse; going on without", name)
+
+
+def as_meant(stored: Mapping[str, object]) -> Values:
     """Stored settings made whole, so that today's defaults do not change what they mean."""
-    return for_its_game({**MISSING_SETTINGS[version], **stored})
+    return for_its_game({name: rules_of(declared).old for name, (_, declared) in SETTINGS.items()} | dict(stored))

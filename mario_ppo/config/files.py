@@ -11,8 +11,7 @@ import tomli_w
 
 from mario_ppo.base.files import Json, read_text
 from mario_ppo.base.settings import Values, as_number, plain_name
-from mario_ppo.config import SECTIONS, Config, checked_values, for_its_game
-from mario_ppo.config.formats import MISSING_SETTINGS
+from mario_ppo.config import SECTIONS, Config, checked_values, for_its_game, warn_of_retired, without_retired
 from mario_ppo.errors import InputError, suggest
 
 FORMAT = 1
@@ -56,7 +55,7 @@ def is_as_written(path: Path, *settings: Values) -> bool:
         values = _parse(text).values
     except InputError:
         return False
-    known = [checked_values(each) for each in settings]
+    known = [checked_values(without_retired(each)) for each in settings]
     has_known_values = all(any(each.get(name) == value for each in known) for name, value in values.items())
     return has_known_values and tomli_w.dumps(tomllib.loads(text)) == text
 
@@ -92,11 +91,12 @@ def _interpret(table: Json) -> ConfigFile:
         if name in values:
             raise InputError(f"{name} is set twice: keep one")
         values[name] = value
+    warn_of_retired(values)
     preset = str(values.pop("preset")) if "preset" in values else None
     if "format" not in values:
-        return ConfigFile(checked_values(values), preset)
+        return ConfigFile(checked_values(without_retired(values)), preset)
     written = values.pop("format")
-    if (version := as_number(written, int)) not in MISSING_SETTINGS:
+    if (version := as_number(written, int)) != FORMAT:
         raise InputError(f"config format {written!r} is not one that this version reads: upgrade mario-ppo")
     return ConfigFile(checked_values(for_its_game(values)), preset, version)
 

@@ -1,4 +1,4 @@
-"""Named sets of settings. Each holds only what differs from the defaults."""
+"""Named sets of settings, and each algorithm's defaults. Each holds only what differs from the defaults."""
 
 from typing import Literal
 
@@ -99,3 +99,57 @@ PRESETS: dict[str, Values] = {
         "total_steps": 1_000_000,
     },
 }
+
+_A3C: Values = {
+    "threads": 1,
+    "consoles": 8,
+    "rollout_steps": 20,
+    "optimizer": "adam",
+    "lr": 1e-3,
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "entropy_weight": 0.0,
+    "value_weight": 0.5,
+    "max_grad_norm": 0.5,
+    "normalize_advantages": False,
+    "anneal_steps": 1_000_000,
+    "lr_floor": 0.2,
+    "entropy_floor": 0.4,
+}
+_A3C_ON_MARIO = _A3C | {
+    "guide": "off",
+    "varied_starts": 0.0,
+    "colour": "ink",
+    "view": "lens",
+    "eval_sharpness": 1.0,
+    "shuffled_mark": 0.0,
+    "encoder": "shallow",
+    "hidden": 192,
+    "consoles": 16,
+    "rollout_steps": 16,
+    "lr": 5e-4,
+    "gamma": 0.98,
+    "gae_lambda": 0.85,
+    "entropy_weight": 0.01,
+    "value_weight": 0.3,
+}
+_DDPG: Values = {
+    "threads": 1,
+    "hidden": 128,
+    "separate_critic": False,
+    "normalize_observations": False,
+    "consoles": 4,
+    "rollout_steps": 16,
+    "optimizer": "adam",
+    "lr": 1e-3,
+    "gamma": 0.99,
+    "max_grad_norm": 1e6,  # in effect no clipping, as in the papers
+    "adam_epsilon": 1e-8,
+    "lr_floor": 1.0,
+}
+_TD3 = _DDPG | {"twin_critics": True, "target_noise": 0.2, "actor_delay": 2}
+
+DEFAULTS: dict[str, Values] = {"ppo": {}, "a3c": _A3C, "ddpg": _DDPG, "td3": _TD3}
+"""For another game. They lie over the `general` preset."""
+
+MARIO_DEFAULTS: dict[str, Values] = {"a3c": _A3C_ON_MARIO}

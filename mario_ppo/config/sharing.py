@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from mario_ppo.base.settings import Values, alternatives
+from mario_ppo.base.checking import alternatives
+from mario_ppo.base.settings import Values
 from mario_ppo.config import SETTINGS
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.errors import InputError, suggest

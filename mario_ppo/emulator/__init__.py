@@ -5,7 +5,7 @@ import importlib
 import logging
 from typing import Literal, get_args
 
-from mario_ppo.emulator.interface import Emulator, Rom
+from mario_ppo.emulator.interface import Emulator
 from mario_ppo.errors import InputError
 
 Backend = Literal["auto", "native", "nes-py"]
@@ -35,11 +35,11 @@ def resolve_backend(backend: Backend) -> Backend:
     return "nes-py"
 
 
-def make_emulator(backend: Backend, count: int, rom: Rom = "smb") -> Emulator:
+def make_emulator(backend: Backend, count: int) -> Emulator:
     if resolve_backend(backend) == "native":
         from mario_ppo.emulator.native import NativeEmulator
 
-        return NativeEmulator(count, rom)
+        return NativeEmulator(count)
     from mario_ppo.emulator.reference import NesPyEmulator
 
-    return NesPyEmulator(count, rom)
+    return NesPyEmulator(count)

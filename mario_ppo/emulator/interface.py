@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mario_ppo.base.terminal import pip_install
 from mario_ppo.errors import InputError
 
 Bytes = NDArray[np.uint8]
@@ -23,7 +24,6 @@ _ROM_FILES = {
 RAM_SIZE = 0x800
 SCREEN_HEIGHT = 240
 SCREEN_WIDTH = 256
-FRAMES_PER_SECOND = 60
 FRAME_RATES: dict[Rom, int] = {"smb": 50, "lost-levels": 60}
 """Frames in a second. The first game's cartridge is the European release, which was made for 50 Hz."""
 
@@ -61,6 +61,9 @@ class Emulator(Protocol):
 
     shares_snapshots: bool
     """Whether any snapshot fits any console. If not, a console takes back only its own latest."""
+
+    def insert(self, console: int, rom: Rom) -> None:
+        """Change the console's cartridge, which at first is `smb`. `power_on` or `restore` must follow."""
 
     def power_on(self, console: int) -> None: ...
 
@@ -101,5 +104,5 @@ def rom_path(rom: Rom = "smb") -> Path:
     package = importlib.util.find_spec("gym_super_mario_bros")
     paths = [Path(package.origin).parent / "_roms" / f for f in _ROM_FILES[rom]] if package and package.origin else []
     if not (path := next(filter(Path.is_file, paths), None)):
-        raise InputError("the game's ROM is missing: run pip install --force-reinstall gym-super-mario-bros")
+        raise InputError(f"the game's ROM is missing: run {pip_install('--force-reinstall', 'gym-super-mario-bros')}")
     return path

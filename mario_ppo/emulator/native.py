@@ -1,6 +1,8 @@
 """The native backend: the consoles in core/, a batch per call."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +21,10 @@ from mario_ppo.emulator.interface import (
     rom_path,
 )
 
-_load = functools.cache(_core.load)  # decoding takes a while, and a cartridge never changes
+
+@functools.lru_cache(maxsize=16)  # decoding takes a while, and a cartridge never changes
+def _cartridge(rom: Rom) -> object:
+    return _core.load(rom_path(rom).read_bytes())
 
 
 def _indices(consoles: ArrayLike) -> Indices:
@@ -29,20 +34,26 @@ def _indices(consoles: ArrayLike) -> Indices:
 class NativeEmulator:
     shares_snapshots = True
 
-    def __init__(self, count: int, rom: Rom = "smb") -> None:
-        self._cartridge = _load(rom_path(rom).read_bytes())
+    def __init__(self, count: int) -> None:
+        self._roms: list[Rom] = ["smb"] * count
+        self._is_mixed = False
         self._memory = np.zeros((count, _core.CONSOLE_SIZE), np.uint8)
         self.ram = self._memory[:, :RAM_SIZE]  # a console's struct starts with its RAM
-        _core.power_on(self._cartridge, self._memory, _indices(range(count)))
+        self._call(_core.power_on, range(count))
+
+    def insert(self, console: int, rom: Rom) -> None:
+        if self._roms[console] != rom:
+            self._roms[console] = rom
+            self._is_mixed = len(set(self._roms)) > 1
 
     def power_on(self, console: int) -> None:
-        _core.power_on(self._cartridge, self._memory, _indices(console))
+        self._call(_core.power_on, console)
 
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
-        _core.advance(self._cartridge, self._memory, _indices(consoles), np.ascontiguousarray(buttons, np.uint8))
+        self._call(_core.advance, consoles, rows=np.ascontiguousarray(buttons, np.uint8))
 
     def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
-        _core.hold_lines(self._cartridge, self._memory, _indices(consoles), np.ascontiguousarray(lines, np.uint8))
+        self._call(_core.hold_lines, consoles, rows=np.ascontiguousarray(lines, np.uint8))
 
     def screen(self, console: int) -> Bytes:
         colours = self.shaded(_indices(console), COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]
@@ -50,29 +61,29 @@ class NativeEmulator:
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         pictures = np.empty((len(consoles), (bottom - top) // cell, SCREEN_WIDTH // cell), np.uint8)
-        _core.draw(self._cartridge, self._memory, _indices(consoles), shades, top, bottom, cell, pictures)
+        self._call(_core.draw, consoles, shades, top, bottom, cell, rows=pictures)
         return pictures
 
     def sampled(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
         return self._sample(consoles, shades, (top, bottom), sampling, self._memory[:0])[:, 0]
 
     def remember(self, consoles: Indices) -> None:
-        _core.remember(self._cartridge, self._memory, _indices(consoles), self._earlier)
+        self._call(_core.remember, consoles, self._earlier)
 
     def sampled_with_motion(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
         return self._sample(consoles, shades, (top, bottom), sampling, self._earlier)
 
     def save(self, console: int) -> bytes:
-        return _core.save(self._cartridge, self._memory, _indices(console))
+        return _core.save(_cartridge(self._roms[console]), self._memory, _indices(console))
 
     def restore(self, console: int, snapshot: bytes) -> None:
-        _core.restore(self._cartridge, self._memory, _indices(console), snapshot)
+        self._call(_core.restore, console, snapshot)
 
     @functools.cached_property
     def _earlier(self) -> Bytes:
         """Each console as it was at its last `remember`. A picture is drawn only when it is looked at."""
         earlier = np.zeros(self._memory.shape, np.uint8)
-        _core.remember(self._cartridge, self._memory, _indices(range(len(earlier))), earlier)
+        self._call(_core.remember, range(len(earlier)), earlier)
         return earlier
 
     def _sample(
@@ -82,5 +93,12 @@ class NativeEmulator:
         pictures = np.empty((len(consoles), 2 if len(earlier) else 1, height, width), np.uint8)
         colours: int = sum(1 << colour for colour in sampling.colours)
         view = shades, *lines, colours, sampling.centre, sampling.offsets, int(width)
-        _core.sample(self._cartridge, self._memory, _indices(consoles), *view, earlier, pictures)
+        self._call(_core.sample, consoles, *view, earlier, rows=pictures)
         return pictures
+
+    def _call(self, function: Callable[..., None], which: ArrayLike, *shared: Any, rows: Bytes | None = None) -> None:
+        """The core takes one cartridge in a call. `rows`, its last argument, has a row for each of the consoles."""
+        consoles = _indices(which)
+        for part in (slice(i, i + 1) for i in range(len(consoles))) if self._is_mixed else [slice(None)]:
+            cartridge = _cartridge(self._roms[consoles[part][0] if self._is_mixed else 0])
+            function(cartridge, self._memory, consoles[part], *shared, *([] if rows is None else [rows[part]]))

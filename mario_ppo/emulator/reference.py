@@ -19,7 +19,24 @@ from mario_ppo.emulator.interface import (
     rom_path,
 )
 from mario_ppo.emulator.legacy import import_nes_py
-from mario_ppo.emulator.motion import moved
+
+_MOST_SCROLL = 16  # pixels
+_COMPARED = SCREEN_WIDTH - _MOST_SCROLL  # the columns further right may just have come into view
+_SCROLL_LINE_PITCH = 8  # the scrolling is measured on every eighth line
+_TEAR_COST = 8  # the differences that a line's own scrolling must save
+
+
+def moved(earlier: Bytes, now: Bytes) -> Bytes:
+    """255 where `now` differs from `earlier`, and 0 elsewhere."""
+    differs = np.stack([now[:, :_COMPARED] != earlier[:, s : s + _COMPARED] for s in range(_MOST_SCROLL + 1)])
+    counts = differs.sum(axis=2)
+    usual = int(counts[:, ::_SCROLL_LINE_PITCH].sum(axis=1).argmin())
+    # A picture holds parts of two passes of the beam, which may have scrolled by a little more or less.
+    scrolls = np.clip([usual, usual - 1, usual + 1], 0, _MOST_SCROLL)
+    costs = counts[scrolls] + np.array([[0], [_TEAR_COST], [_TEAR_COST]])
+    marks = np.zeros_like(now)
+    marks[:, :_COMPARED] = 255 * differs[scrolls[costs.argmin(axis=0)], np.arange(len(now))]
+    return marks
 
 
 def _packed(rgb: Bytes) -> Indices:
@@ -50,8 +67,8 @@ def _close_all(consoles: dict[int, Any]) -> None:
 class NesPyEmulator:
     shares_snapshots = False  # nes-py 8 has one backup slot in each console, and nothing else
 
-    def __init__(self, count: int, rom: Rom = "smb") -> None:
-        self._rom_path = rom_path(rom)
+    def __init__(self, count: int) -> None:
+        self._roms: list[Rom] = ["smb"] * count
         self.ram = np.zeros((count, RAM_SIZE), np.uint8)
         self._consoles: dict[int, Any] = {}
         self._backups: dict[int, bytes] = {}
@@ -62,13 +79,16 @@ class NesPyEmulator:
         for console in range(count):
             self.power_on(console)
 
+    def insert(self, console: int, rom: Rom) -> None:
+        self._roms[console] = rom
+
     def power_on(self, console: int) -> None:
         # A reset would keep the old RAM, so the console is replaced.
         if console in self._consoles:
             self._consoles[console].close()
         self._backups.pop(console, None)
         self._held.pop(console, None)
-        self._consoles[console] = nes = import_nes_py().NESEnv(str(self._rom_path))
+        self._consoles[console] = nes = import_nes_py().NESEnv(str(rom_path(self._roms[console])))
         nes.reset()
         self.ram[console] = nes.ram
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import time
 
 import torch
@@ -11,13 +12,12 @@ from mario_ppo.base.batch import Arrays
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.evaluation.plans import Evaluation, EvaluationPlan
 from mario_ppo.evaluation.settings import EvaluationSettings
-from mario_ppo.evaluation.sharpening import sharpened
-from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.settings import NetworkSettings
-from mario_ppo.runs.packing import rounded
+from mario_ppo.runs.checkpoint import Checkpoint, rounded
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.workers.background import Background
+from mario_ppo.workers.shared import SharedWeights
 
 # It may spend its share of this much time in advance. Otherwise one near miss leaves a short run unscored for a minute.
 _ADVANCE_SECONDS = 180.0
@@ -27,22 +27,31 @@ class _Scorer:
     """What runs in the evaluator's process."""
 
     def __init__(
-        self, plan: EvaluationPlan, network: NetworkSettings, seed: int, weights: SharedWeights, own_process: bool
+        self,
+        plan: EvaluationPlan,
+        network: NetworkSettings,
+        temperature: float,
+        seed: int,
+        weights: SharedWeights,
+        own_process: bool,
     ) -> None:
         if own_process:
             torch.set_num_threads(1)
         self._plan, self._seed, self._weights = plan, seed, weights
         self._policy = make_policy(plan.task.spec, network, seed)
+        self._policy.temperature = temperature
         self._charged = 0.0 if own_process else None
 
-    def evaluate(self, every_mode: bool) -> Evaluation:
+    def evaluate(self, every_mode: bool, deadline: float) -> Evaluation | None:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
-        evaluation = self._plan.evaluate(self._policy, randomness.key(self._seed, "selection", version), every_mode)
+        evaluation = self._plan.evaluate(
+            self._policy, randomness.key(self._seed, "selection", version), every_mode, deadline
+        )
         now = time.process_time()
         self._charged = None if self._charged is None else now
-        return dataclasses.replace(evaluation, version=version, cpu_seconds=now - started)
+        return evaluation and dataclasses.replace(evaluation, version=version, cpu_seconds=now - started)
 
 
 class Evaluator:
@@ -52,20 +61,20 @@ class Evaluator:
         network: NetworkSettings,
         settings: EvaluationSettings,
         run: RunSettings,
-        like: Arrays,
+        start: Checkpoint,
     ) -> None:
-        self.weights = like
+        self.weights = start.weights
         """The weights that were last handed over."""
 
-        self._shared = SharedWeights(like)
-        build = functools.partial(_Scorer, plan, network, run.seed, self._shared, run.workers != 0)
+        self._shared = SharedWeights(start.weights)
+        build = functools.partial(_Scorer, plan, network, start.temperature, run.seed, self._shared, run.workers != 0)
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         cores = usable_cores(run.max_cores)
         self.crowds_learner = isinstance(run.threads, int) and run.threads >= cores
         """Whether torch has a thread on every core. They wait for each other, so sharing one core slows them all."""
 
         self._cores_allowed = settings.eval_share * cores
-        self._settings, self.sharpness = settings, plan.sharpness
+        self._settings = settings
         self._rested_at = time.monotonic()
         self._paid_off_at = self._rested_at - _ADVANCE_SECONDS
 
@@ -78,11 +87,11 @@ class Evaluator:
     def busy(self) -> bool:
         return self._process.busy
 
-    def submit(self, version: int, weights: Arrays, every_mode: bool) -> None:
-        weights = sharpened(weights, self.sharpness)
+    def submit(self, version: int, weights: Arrays, every_mode: bool, seconds: float = math.inf) -> None:
+        """The evaluation ends within about that many seconds."""
         self.weights = rounded(weights, self._settings.byte_weights) if self._settings.eval_half else weights
         self._shared.publish(version, self.weights)
-        self._process.submit("evaluate", every_mode)
+        self._process.submit("evaluate", every_mode, time.time() + seconds)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)

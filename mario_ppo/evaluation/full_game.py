@@ -8,16 +8,15 @@ import numpy as np
 from mario_ppo.base import randomness
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
-from mario_ppo.evaluation.scoring import Player
+from mario_ppo.evaluation.scoring import Player, play_out
 from mario_ppo.evaluation.settings import IDLE_FRAMES, Mode
-from mario_ppo.game import entrances
-from mario_ppo.game.actions import ACTION_SETS
-from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.memory import Facts, Numbers
+from mario_ppo.game.consoles import Consoles
+from mario_ppo.game.environment import MarioEnv, MarioEpisode, MarioTask
+from mario_ppo.game.memory import FRAME_RULES
 from mario_ppo.game.replay import Replay
+from mario_ppo.game.rewards import GroundReward
 from mario_ppo.game.stages import ALL_STAGES, Stage
-from mario_ppo.game.stepper import Stepper
+from mario_ppo.game.starts import USUAL, GoingOn, Opening, Start, Stream, shuffled
 from mario_ppo.game.whole_game import OWN_LIVES, Attempt, WholeGame
 from mario_ppo.learning.networks.policy import Policy
 
@@ -62,12 +61,13 @@ class GameBatch:
         self._games: list[WholeGame] = []
         for console in range(plan.games):
             stream, idle_frames = (plan.seed, "full game", plan.mode, console), self._idle_frames(console)
-            entrance = entrances.shuffled(*stream) if plan.mode == "shuffled" else entrances.USUAL
-            self._consoles.start(console, ALL_STAGES[0], entrance=entrance, idle_frames=idle_frames)
+            entrance = shuffled(FRAME_RULES["smb"], *stream) if plan.mode == "shuffled" else USUAL
+            self._consoles.enter(console, ALL_STAGES[0], Opening(entrance, idle_frames))
             self._games.append(WholeGame(self._consoles, console, plan.lives, None if console else self._show_first))
             if console == 0:
                 self._first_buttons, self._first_random_state = bytearray(idle_frames), entrance.random_state
-        self._tears = self._consoles.show_whole_pictures()
+        self._consoles.show_whole_pictures()
+        self._consoles.listeners.append(self._note_frame)
 
     def play(self, players: Players, on_stage: Callable[[Stage, int], None] | None = None) -> list[FullGame]:
         """`on_stage` is told each stage that is reached, and by how many games."""
@@ -93,36 +93,23 @@ class GameBatch:
         return np.flatnonzero([game.stage == stage and not game.ended for game in self._games])
 
     def _play_one_life(self, consoles: Indices, player: Player, task: MarioTask) -> None:
-        seen, action_buttons = task.spec.allocate(len(self._games)), np.array(ACTION_SETS[task.game.actions], np.uint8)
-        stepper = Stepper(self._consoles, task.views, seen)
-        stepper.advance = self._advance
+        """A life is an episode of the usual environment, which starts wherever the game has gone."""
+        slots, views = range(len(self._games)), task.spec.allocate_views(len(self._games))
+        env = MarioEnv(task, slots, 0, views, GoingOn(), GroundReward(task.reward), self._consoles)
+        env.restarts_itself = False
         self._wait_out_opening(np.array([console for console in consoles if self._games[console].attempts], np.int64))
         for console in consoles.tolist():
-            stepper.begin(console)
-        while len(consoles):  # the game's clock ends every life
-            actions = player.act(seen, consoles)[0]
-            buttons = action_buttons[actions][None].repeat(task.game.frame_skip, axis=0)
-            outcomes = stepper.step(consoles, buttons, actions).outcomes
-            for index in outcomes.nonzero()[0]:
-                self._games[consoles[index]].go_on_after(Outcome(outcomes[index]))
-            consoles = consoles[outcomes == 0]
+            env.begin(console, Stream(0, console), Start(0, self._games[console].stage, 0))
+        for life in play_out(env, player, slots=consoles):  # the game's clock ends every one
+            assert isinstance(life, MarioEpisode)
+            self._games[life.slot].go_on_after(life.outcome)
 
     def _wait_out_opening(self, consoles: Indices) -> None:
         """Each life begins as an episode does. A game's first has done so already."""
         waits = np.array([_OPENING_FRAMES + self._idle_frames(c, len(self._games[c].attempts)) for c in consoles])
         for frame in range(max(waits, default=0)):
             waiting = consoles[waits > frame]
-            self._advance(waiting, np.zeros(len(waiting), np.uint8))
-
-    def _advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
-        """RAM that is ahead ends a cutscene a frame sooner than in an episode, so the agent waits that frame out."""
-        cutscenes = self._consoles.cutscenes[consoles]
-        outcomes, facts = self._consoles.advance(consoles, buttons)
-        self._note_frame(consoles, buttons)
-        returned = (self._consoles.cutscenes[consoles] > cutscenes) & (outcomes == 0)
-        if returned.any() and (early := returned & self._tears.is_ram_ahead(consoles)).any():
-            outcomes[early] = self._advance(consoles[early], np.zeros_like(buttons[early]))[0]
-        return outcomes, facts
+            self._consoles.advance(waiting, np.zeros(len(waiting), np.uint8))
 
     def _idle_frames(self, console: int, *attempt: int) -> int:
         """The game starts its timers alike in every life, so with no delay a policy would repeat its last death."""
@@ -130,7 +117,7 @@ class GameBatch:
         return 0 if self._plan.mode == "greedy" else int(drawn * (IDLE_FRAMES + 1))
 
     def _note_frame(self, consoles: Indices, buttons: Bytes) -> None:
-        if len(consoles) and consoles[0] == 0:
+        if consoles[0] == 0:
             self._first_buttons.append(buttons[0])
             self._show_first()
 

@@ -1,5 +1,6 @@
 """Which episodes the evaluator plays. It spends little on a policy that is far from the marks."""
 
+import contextlib
 import dataclasses
 import math
 import time
@@ -57,10 +58,8 @@ class EvaluationPlan(Protocol):
     @property
     def task(self) -> Task: ...
 
-    @property
-    def sharpness(self) -> float: ...
-
-    def evaluate(self, policy: Policy, seed: int, every_mode: bool) -> Evaluation: ...
+    def evaluate(self, policy: Policy, seed: int, every_mode: bool, deadline: float) -> Evaluation | None:
+        """At the `deadline` it goes by the rounds that it has finished. None if there are none."""
 
 
 @dataclass(frozen=True)
@@ -70,46 +69,50 @@ class MarioPlan:
     with_replay: bool = False
     held_out: tuple[Stage, ...] = ()
 
-    @property
-    def sharpness(self) -> float:
-        return self.settings.eval_sharpness
+    def evaluate(self, policy: Policy, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
+        stages, modes = self.task.game.played_stages, ALL_MODES if self.settings.shuffled_mark else MODES
+        played: dict[Mode, list[list[Episode]]] = {}
 
-    def evaluate(self, policy: Policy, seed: int, every_mode: bool) -> Evaluation:
-        stages = self.task.game.played_stages
-        modes = ALL_MODES if self.settings.shuffled_mark else MODES
-        played: dict[Mode, dict[Stage, list[Episode]]] = {mode: {stage: [] for stage in stages} for mode in modes}
+        def play(task: MarioTask, stage: Stage, mode: Mode, numbers: range) -> list[Episode]:
+            scored = scoring_task(task, stage, mode, self.settings)
+            return play_episodes(policy, scored, mode, numbers, seed, deadline=deadline)
 
-        def play_up_to(total: int, mode: Mode, stage: Stage) -> Score:
-            episodes, task = played[mode][stage], scoring_task(self.task, stage, mode, self.settings)
-            episodes += play_episodes(policy, task, mode, range(len(episodes), total), seed)
-            return summarise(str(stage), mode, episodes)
+        def play_round(mode: Mode, total: int) -> list[Score]:
+            """A round is played in every stage or in none, so that all stages count equally."""
+            pairs = zip(stages, played.get(mode, [[]] * len(stages)), strict=True)
+            played[mode] = [done + play(self.task, stage, mode, range(len(done), total)) for stage, done in pairs]
+            return by_stage(mode)
 
-        greedy = [play_up_to(1, "greedy", stage) for stage in stages]
-        greedy_ended_at = time.time()
-        rounds = ((total, mode, stage) for mode in modes for total in self._rounds(mode) for stage in stages)
-        met_marks = all(self._may_reach_mark(play_up_to(*each)) for each in rounds)
-        reached = [mode for mode in modes if any(played[mode].values())][-1]
-        by_stage = [
-            play_up_to(0 if episodes else _GLANCE, mode, stage)
-            for mode in modes
-            for stage, episodes in played[mode].items()
-            if episodes or every_mode
-        ]
-        pooled = {mode: [episode for episodes in played[mode].values() for episode in episodes] for mode in modes}
-        scores = [summarise("all", mode, episodes) for mode, episodes in pooled.items() if episodes]
-        replay = None
+        def by_stage(mode: Mode) -> list[Score]:
+            return [summarise(str(stage), mode, own) for stage, own in zip(stages, played[mode], strict=True)]
+
+        met_marks, reached, held_out, replay = False, modes[0], [], None
+        with contextlib.suppress(TimeoutError):
+            play_round("greedy", 1)
+            greedy_ended_at = time.time()
+            for mode, total in ((each, total) for each in modes for total in self._rounds(each)):
+                scores, reached = play_round(mode, total), mode
+                if not all(map(self._may_reach_mark, scores)):
+                    break
+            else:
+                met_marks = True
+            for mode in modes[len(played) :] if every_mode else ():
+                play_round(mode, _GLANCE)
+            unaided = dataclasses.replace(self.task, starts=None)
+            held_out = [
+                summarise(str(stage), "sampled", play(unaided, stage, "sampled", range(_HELD_OUT_EPISODES)))
+                for stage in self.held_out
+            ]
+        if not played:
+            return None
         if self.with_replay:
-            replay = record_episode(
-                policy, scoring_task(self.task, stages[0], "greedy", self.settings), "greedy", seed
-            ).replay
+            greedy = scoring_task(self.task, stages[0], "greedy", self.settings)
+            replay = record_episode(policy, greedy, "greedy", seed).replay
+        scores = [summarise("all", mode, [each for own in played[mode] for each in own]) for mode in played]
         rank = [float(met_marks), *_standing(scores, reached)]
-        held_out = [self._glance_at(stage, policy, seed) for stage in self.held_out]
-        description = _describe(greedy, scores[1:], held_out)
-        return Evaluation(scores, met_marks, rank, description, by_stage, greedy_ended_at, replay, held_out)
-
-    def _glance_at(self, stage: Stage, policy: Policy, seed: int) -> Score:
-        task = dataclasses.replace(scoring_task(self.task, stage, "sampled", self.settings), head_starts=())
-        return summarise(str(stage), "sampled", play_episodes(policy, task, "sampled", range(_HELD_OUT_EPISODES), seed))
+        description = _describe(by_stage("greedy"), scores[1:], held_out)
+        stage_scores = [score for mode in played for score in by_stage(mode)]
+        return Evaluation(scores, met_marks, rank, description, stage_scores, greedy_ended_at, replay, held_out)
 
     def _rounds(self, mode: Mode) -> list[int]:
         """The episodes played after each round. The first round that falls short is the last."""
@@ -147,17 +150,25 @@ class ReturnPlan:
 
     task: "OtherTask"
     settings: EvaluationSettings
-    sharpness: float = 1.0
 
-    def evaluate(self, policy: Policy, seed: int, every_mode: bool) -> Evaluation:
+    def evaluate(self, policy: Policy, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
         task, target = (
             dataclasses.replace(self.task, max_episode_steps=self.settings.eval_max_steps),
             self.task.target_return,
         )
         episodes: list[Episode] = []
-        for total in _GLANCE, self.settings.eval_episodes:
-            episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed)
-            score = summarise(task.game.env, "greedy", episodes)
-            if not (met_mark := target is not None and score.mean_return >= target):
-                break
-        return Evaluation([score], met_mark, [met_mark, score.mean_return], f"greedy return {score.mean_return:.1f}")
+        met_mark = False
+        with contextlib.suppress(TimeoutError):
+            for total in _GLANCE, self.settings.eval_episodes:
+                episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed, deadline=deadline)
+                # Where steps cost, an episode that we cut short has a better return than it would have had.
+                is_fair = not any(episode.cut_short for episode in episodes)
+                if target is None or not is_fair or fmean(episode.reward for episode in episodes) < target:
+                    break
+            else:
+                met_mark = True
+        if not episodes:
+            return None
+        score, cut = summarise(task.game.env, "greedy", episodes), sum(episode.cut_short for episode in episodes)
+        description = f"greedy return {score.mean_return:.1f}" + f" ({cut} cut short by eval_max_steps)" * bool(cut)
+        return Evaluation([score], met_mark, [met_mark, score.mean_return], description)

@@ -1,16 +1,22 @@
-"""One episode, kept so that it can be saved as a replay or watched."""
+"""Episodes whose buttons are kept: to be watched, saved as a replay, or handed over to another policy."""
 
 import bisect
+import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mario_ppo.base.batch import Array
-from mario_ppo.evaluation.scoring import Player, batch_seed, play_out
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array, Episode
+from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.evaluation.scoring import EPISODES_AT_ONCE, Player, batch_seed, play_episodes, play_out
 from mario_ppo.evaluation.settings import Mode
 from mario_ppo.game.actions import ACTION_SETS
-from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.environment import MarioEnv, MarioEpisode, MarioTask
 from mario_ppo.game.replay import Replay
+from mario_ppo.game.starts import HeadStarts, Opening, StageStarts
 from mario_ppo.learning.networks.actor_critic import ValuedOutput
 from mario_ppo.learning.networks.distributions import Categorical
 from mario_ppo.learning.networks.policy import Output, Policy
@@ -37,14 +43,25 @@ class Recording:
         return self.decisions[max(bisect.bisect(self.decisions, frame, key=lambda each: each.frame) - 1, 0)]
 
 
+def _taped(task: MarioTask, count: int, key: int) -> tuple[MarioEnv, list[bytearray]]:
+    """An environment that plays one episode in each console, and each one's buttons for every frame so far."""
+    env = task.make(range(count), key, task.spec.allocate(count))
+    env.load()
+    tapes = [bytearray(opening.idle_frames) + opening.buttons for opening in env.state.opening]
+
+    def note(consoles: Indices, pressed: Bytes) -> None:
+        for console, buttons in zip(consoles.tolist(), pressed.tolist(), strict=True):
+            tapes[console].append(buttons)
+
+    env.restarts_itself = False
+    env.consoles.listeners.append(note)
+    return env, tapes
+
+
 def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Recording:
     """The first of the episodes that scoring plays with this seed."""
     key = batch_seed(seed, mode, 0)
-    env = task.make(range(1), key, task.spec.allocate(1))
-    env.load()
-    buttons, entrance = bytearray(env.opening_buttons(0)), env.entrance(0)
-    env.stepper.on_frame = lambda _, pressed: buttons.append(pressed[0])
-    decisions = []
+    (env, (buttons,)), decisions = _taped(task, 1, key), []
 
     def note(actions: Array, output: Output) -> None:
         assert isinstance(output, ValuedOutput) and isinstance(output.distribution, Categorical)
@@ -53,8 +70,50 @@ def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Re
         decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))
 
     play_out(env, Player(policy, mode, key, 1), note)
-    # Idle and sticky frames fall between steps.
-    frame_skip = task.game.frame_skip if mode == "greedy" and not task.head_starts else 1
-    stage, pressed = task.game.played_stages[0], bytes(buttons[::frame_skip])
-    replay = Replay(stage, frame_skip, pressed, entrance.random_state, rom=task.game.rom)
+    opening = env.state.opening[0]
+    frame_skip = (
+        task.game.frame_skip if mode == "greedy" and not opening.buttons else 1
+    )  # other frames lie between steps
+    replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]), opening.entrance.random_state)
     return Recording(replay, decisions, ACTION_SETS[task.game.actions])
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    played: MarioEpisode
+    opening: Opening | None
+    """What leads to the handover. None if the episode ended before it."""
+
+
+def head_starts(policy: Policy, task: MarioTask, mode: Mode, until_x: int, count: int, seed: int) -> list[HeadStart]:
+    """Episodes that are cut short at this x, for another policy to go on with."""
+    task, starts = dataclasses.replace(task, starts=StageStarts(task.game, mode == "shuffled", goal=until_x)), []
+    for first in range(0, count, EPISODES_AT_ONCE):
+        size, key = min(EPISODES_AT_ONCE, count - first), randomness.key(seed, "assist", mode, first)
+        env, tapes = _taped(task, size, key)
+        for played, tape, began in zip(
+            play_out(env, Player(policy, mode, key, size)), tapes, env.state.opening, strict=True
+        ):
+            assert isinstance(played, MarioEpisode)
+            has_arrived = played.outcome == Outcome.UNFINISHED and played.x >= until_x
+            starts.append(HeadStart(played, Opening(began.entrance, buttons=bytes(tape)) if has_arrived else None))
+    return starts
+
+
+def handed_over(task: MarioTask, starts: Sequence[HeadStart]) -> MarioTask:
+    """The task whose episodes go on from those of these starts that reached the handover."""
+    return dataclasses.replace(task, starts=HeadStarts(tuple(start.opening for start in starts if start.opening)))
+
+
+def play_on(policy: Policy, task: MarioTask, mode: Mode, starts: list[HeadStart], seed: int) -> list[Episode]:
+    """Each whole episode of the pair, those that never reached the handover included."""
+    episodes: list[Episode] = [start.played for start in starts if not start.opening]
+    arrived = [start for start in starts if start.opening]
+    for first in range(0, len(arrived), EPISODES_AT_ONCE):
+        batch = arrived[first : first + EPISODES_AT_ONCE]
+        rests = play_episodes(policy, handed_over(task, batch), mode, range(first, first + len(batch)), seed)
+        episodes += [
+            dataclasses.replace(rest, steps=start.played.steps + rest.steps, reward=start.played.reward + rest.reward)
+            for start, rest in zip(batch, rests, strict=True)
+        ]
+    return episodes

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -20,9 +21,9 @@ from mario_ppo.evaluation.settings import (
     EvaluationSettings,
     Mode,
 )
-from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.records import MarioEpisode
+from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.stages import Stage
+from mario_ppo.game.starts import StageStarts
 from mario_ppo.learning.networks.policy import Output, Policy
 from mario_ppo.workers.pool import Pool
 
@@ -84,6 +85,8 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
         world=stage.world,
         stage=stage.number,
         stages="",
+        rom=stage.rom,
+        frame_rule=0,
         idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
         sticky=STICKINESS if mode == "sticky" else 0.0,
         varied_starts=0.0,
@@ -91,7 +94,8 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
         max_episode_steps=limits.eval_max_steps if limits else _LONGEST_LIFE // task.game.frame_skip,
     )
     max_repeats = limits.eval_max_repeats if limits else 0
-    return dataclasses.replace(task, game=game, max_repeats=max_repeats, shuffled=mode == "shuffled")
+    starts = task.starts or StageStarts(game, is_shuffled=mode == "shuffled")
+    return dataclasses.replace(task, game=game, max_repeats=max_repeats, starts=starts)
 
 
 class Player:
@@ -118,10 +122,14 @@ class Player:
 
 
 def play_out(
-    env: Pool | BatchEnv, player: Player, on_decision: Callable[[Array, Output], None] | None = None
+    env: Pool | BatchEnv,
+    player: Player,
+    on_decision: Callable[[Array, Output], None] | None = None,
+    slots: Array | None = None,
 ) -> list[Episode]:
-    """One episode in each slot."""
-    active = np.ones(len(next(iter(env.observations.values()))), bool)
+    """One episode in each slot, or in each of `slots`."""
+    active = np.zeros(len(next(iter(env.observations.values()))), bool)
+    active[slice(None) if slots is None else slots] = True
     episodes: list[Episode] = []
     while active.any():
         chosen, output = player.act(env.observations, np.flatnonzero(active))
@@ -141,12 +149,20 @@ def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
     return randomness.key(seed, "scoring", mode, first_episode)
 
 
-def play_episodes(policy: Policy, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0) -> list[Episode]:
+def play_episodes(
+    policy: Policy, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0, deadline: float = math.inf
+) -> list[Episode]:
+    """Raises TimeoutError if they have not ended by `deadline`, which is on the wall clock."""
+
+    def check_time(*_: object) -> None:
+        if time.time() > deadline:
+            raise TimeoutError
+
     episodes: list[Episode] = []
     at_once = 1 if task.spec.one_per_process else EPISODES_AT_ONCE
     for first in numbers[::at_once]:
         count, key = min(at_once, numbers.stop - first), batch_seed(seed, mode, first)
         with Pool(task, count, key, workers if count > 1 else 0) as pool:
             pool.load()
-            episodes += play_out(pool, Player(policy, mode, key, count))
+            episodes += play_out(pool, Player(policy, mode, key, count), check_time)
     return episodes

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mario_ppo.base.settings import setting
+from mario_ppo.base.settings import MARIO, setting
 
 Mode = Literal["greedy", "sampled", "sticky", "shuffled"]
 MODES: tuple[Mode, ...] = ("greedy", "sampled", "sticky")
@@ -32,23 +32,34 @@ class EvaluationSettings:
         changeable=True,
     )
     sampled_mark: float = setting(
-        0.95, "The sampled clear rate that a run needs to count as solved.", 0.9, 1, changeable=True
+        0.95, "The sampled clear rate that a run needs to count as solved.", 0.9, 1, changeable=True, scope=MARIO
     )
     sticky_mark: float = setting(
-        0.6, "The sticky clear rate that a run needs to count as solved.", 0.5, 1, changeable=True
+        0.6, "The sticky clear rate that a run needs to count as solved.", 0.5, 1, changeable=True, scope=MARIO
     )
     shuffled_mark: float = setting(
-        0.9, "The shuffled clear rate that a run needs before it stops. 0 turns this off.", 0, 1, changeable=True
+        0.9,
+        "The shuffled clear rate that a run needs before it stops. 0 turns this off.",
+        0,
+        1,
+        changeable=True,
+        scope=MARIO,
+        old=0.0,
     )
     eval_stages: str = setting(
-        "", "Also score these stages, which the run does not train on. They never affect the run.", changeable=True
+        "",
+        "Also score these stages, which the run does not train on. They never affect the run.",
+        changeable=True,
+        scope=MARIO,
     )
     eval_sharpness: float = setting(
         3.0,
-        "Multiply the logits by this before the policy is scored and kept as best, so that it explores less.",
+        "The policy is scored and stored with a temperature of 1 over this, so that it explores less than in training.",
         1,
         100,
         changeable=True,
+        scope=MARIO,
+        old=1.0,
     )
     eval_average: float = setting(
         0.1,
@@ -69,4 +80,5 @@ class EvaluationSettings:
         "An evaluator's episode fails after this many equal actions in a row. 0 turns this off.",
         0,
         changeable=True,
+        scope=MARIO,
     )

@@ -1,1 +1,1 @@
-"""Finding a route through a stage, and training along it. Nothing here imports torch."""
+"""Finding a route through a stage, and training along it. Only `losses.py` imports torch."""

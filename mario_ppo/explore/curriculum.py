@@ -9,13 +9,14 @@ import numpy as np
 
 from mario_ppo.base.batch import Array, Arrays, Episode
 from mario_ppo.emulator import resolve_backend
-from mario_ppo.explore.records import GuideOrders, Phase
-from mario_ppo.explore.search import find_route
+from mario_ppo.explore.lessons import GuideOrders
+from mario_ppo.explore.route import walk
+from mario_ppo.explore.search import Search
 from mario_ppo.explore.settings import GuideSettings
-from mario_ppo.explore.trail import walk
-from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.records import MarioEpisode
+from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.stages import Stage
+
+_warn = logging.getLogger(__name__).warning
 
 _GAIN = 0.25  # the least rise in mean episode reward that counts as progress
 _MASTERED = 0.9  # a clear rate that leaves no room for such a rise
@@ -52,7 +53,10 @@ class StageProgress:
     """The buttons of each frame."""
 
     fading_since: int = 0
-    """The last step at which the policy could not yet clear the stage. Imitation fades from then on."""
+    """The last step at which the policy could not yet clear the stage. Imitation fades from then on.
+
+    It is -1 while the route is new.
+    """
 
     failures: list[int] = field(default_factory=list)
     """The steps of the route at which the latest failed episodes ended."""
@@ -87,7 +91,7 @@ class CurriculumState:
 class Curriculum:
     """With no task, as for another game, it has no stages and changes nothing.
 
-    During a search, `on_search` is told the run's search steps so far. It may end the search by raising.
+    During a search, `on_search` is told the run's search steps so far.
     """
 
     def __init__(
@@ -99,67 +103,82 @@ class Curriculum:
         tell: Callable[[str], None],
         on_search: Callable[[int], None] = lambda _: None,
     ) -> None:
-        self._task, self._settings, self._seed = task, settings, seed
+        self._task, self.settings, self._seed = task, settings, seed
         self._tell, self._on_search = tell, on_search
         stages = task.game.played_stages if task else ()
         self._stages = {stage: copy.copy(state.stages.get(stage, StageProgress())) for stage in stages}
         self._state = CurriculumState(state.search_steps, self._stages)
         self._examples: tuple[list[Stage], Arrays, list[Array]] = [], {}, []
         self._may_search = settings.guide != "off" and not settings.assist
+        self._search: Search | None = None
 
-    def orders(self, steps: int, phase: Phase) -> GuideOrders:
-        """How the consoles should start their episodes. If a search has become due, it is made first."""
-        for stage, progress in self._stages.items():
-            if progress.clear_rate < _ABLE or not progress.route:
+    @property
+    def routes(self) -> dict[Stage, bytes]:
+        return self._state.routes
+
+    def prepare(self) -> bool:
+        """If a search is due, play one short round of it. Gives whether there was one."""
+        if not (search := self._search or self._begin_search()):
+            return False
+        search.try_some()
+        self._on_search(self._state.search_steps + search.steps)
+        self._search = search if not search.route and search.steps < self.settings.search_steps else None
+        if not self._search:
+            self._end_search(search)
+        return True
+
+    def orders(self, steps: int) -> GuideOrders:
+        """How the consoles should start their episodes."""
+        for progress in self._stages.values():
+            if progress.clear_rate < _ABLE or not progress.route or progress.fading_since < 0:
                 progress.fading_since = steps
-            if self._may_search and not progress.searched and (progress.wants_route or self._settings.guide == "on"):
-                self._search(stage, progress)
         weights = tuple(1 + _SOLVED_WEIGHT - progress.clear_rate for progress in self._stages.values())
-        routes = self._state.routes
-        return GuideOrders(weights if len(weights) > 1 else (), routes, phase if routes else Phase())
+        polishing = bool(self.routes) and 0 < self.settings.polish_after <= steps
+        return GuideOrders(weights if len(weights) > 1 else (), self.routes, polishing)
 
     def observe(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
             if isinstance(episode, MarioEpisode) and episode.is_whole:
-                self._stages[episode.stage].note(episode, self._settings.guide_patience)
+                self._stages[episode.stage].note(episode, self.settings.guide_patience)
 
     def demonstration(self, steps: int) -> Demonstration | None:
         """Covers the routes whose imitation has not faded out. None if there are none."""
         routes = self._state.routes
         ages = {stage: steps - self._stages[stage].fading_since for stage in routes}
-        stages = [stage for stage, age in ages.items() if age < self._settings.imitation_steps]
-        if not (stages and self._task and self._settings.imitation_weight):
+        stages = [stage for stage, age in ages.items() if age < self.settings.imitation_steps]
+        if not (stages and self._task and self.settings.imitation_weight):
             return None
         if stages != self._examples[0]:
             trails = [walk(self._task, stage, routes[stage]) for stage in stages]
-            seen = {name: np.concatenate([t.observations[name] for t in trails]) for name in trails[0].observations}
+            parts = [trail.observations for trail in trails]
+            seen = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
             self._examples = stages, seen, [trail.actions for trail in trails]
         _, seen, actions = self._examples
         firsts = np.cumsum([0, *map(len, actions)])
         rows = [firsts[i] + self._stages[stage].rows(len(actions[i])) for i, stage in enumerate(stages)]
         return Demonstration(seen, np.concatenate(actions), np.concatenate(rows), min(ages.values()))
 
-    @property
-    def holds_trials(self) -> bool:
-        return self._settings.has_trials and bool(self._state.routes)
-
     def state(self) -> CurriculumState:
         return copy.deepcopy(self._state)
 
-    def _search(self, stage: Stage, progress: StageProgress) -> None:
-        assert self._task
-        warn = logging.getLogger(__name__).warning
+    def _begin_search(self) -> Search | None:
+        is_on, stages = self.settings.guide == "on", self._stages.items()
+        stage = next((stage for stage, each in stages if not each.searched and (each.wants_route or is_on)), None)
+        if not (self._task and self._may_search and stage):
+            return None
         if resolve_backend(self._task.backend) != "native":
-            warn("progress has stalled, but the guide needs the native backend; going on without it")
+            _warn("progress has stalled, but the guide needs the native backend; going on without it")
             self._may_search = False
-            return
-        self._tell(f"Searching for a route through {stage}" + (", as progress has stalled" * progress.wants_route))
-        earlier, most = self._state.search_steps, self._settings.search_steps
-        found = find_route(stage, self._task.game, self._seed, most, lambda steps: self._on_search(earlier + steps))
-        self._state.search_steps += found.steps
-        progress.searched = True
-        if found.route:
-            progress.route = found.route.frames
-            self._tell(f"The guide is on for {stage}: it found a route in {found.steps:,} steps")
+            return None
+        why = ", as progress has stalled" * self._stages[stage].wants_route
+        self._tell(f"Searching for a route through {stage}{why}")
+        return Search(stage, self._task.game, self._seed)
+
+    def _end_search(self, search: Search) -> None:
+        progress, steps = self._stages[search.stage], f"{search.steps:,}"
+        self._state.search_steps, progress.searched = self._state.search_steps + search.steps, True
+        if search.route:
+            progress.route, progress.fading_since = search.route.frames, -1
+            self._tell(f"The guide is on for {search.stage}: it found a route in {steps} steps")
         else:
-            warn("no route through %s was found in %s steps; going on without the guide", stage, f"{found.steps:,}")
+            _warn("no route through %s was found in %s steps; going on without the guide", search.stage, steps)

@@ -1,17 +1,83 @@
-"""What a guided console practises next: mostly whatever has just gone wrong."""
+"""The guide's start chooser. A guided console mostly practises whatever has just gone wrong."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from mario_ppo.base import randomness
-from mario_ppo.explore.records import Lesson, Phase, Trial
+from mario_ppo.base.batch import Arrays, Spec
+from mario_ppo.base.heartbeat import heartbeat
+from mario_ppo.explore.reward import RouteReward
+from mario_ppo.explore.route import Trail, walk
+from mario_ppo.game.environment import MarioEnv, MarioTask
+from mario_ppo.game.memory import Facts
+from mario_ppo.game.stages import Stage
+from mario_ppo.game.starts import (
+    NOTHING_FORCED,
+    Entrance,
+    Forced,
+    Opening,
+    Orders,
+    StageStarts,
+    Start,
+    StartChooser,
+    Stream,
+)
+from mario_ppo.game.state import State
 
+_ROUTE_CHANCE = 0.4  # that a new episode starts at any step of the route, in place of the stage's start
 _NEARBY_CHANCE = 0.375  # after a failure that is not retried: start from the route, near that place
-_STUCK_CHANCE = 0.5  # in place of any other lesson, after a failure long past the last progress: start nearby
+_NEARBY_STEPS = -24, 40  # mostly beyond the place, so that a hard passage is learned from its end
+_STUCK_CHANCE = 0.5  # after a failure long past the last progress: start nearby, since a retry would stall again
 _STUCK_STEPS = 12
 _RETRY_STEPS = 8, 40  # how far back
+_PAST_PIXELS = 96  # beyond the failure, a drill is cut off
 _TRIAL_LEAD = 3, 20  # steps before the failure
 _TRIAL_STEPS = 1, 9
-_NEARBY_STEPS = -24, 40  # mostly beyond the place, so that a hard passage is learned from its end
+
+
+@dataclass(frozen=True)
+class Phase:
+    retry_chance: float
+    """The chance that a failure is retried, by going back a little way in the same episode."""
+
+    drill_chance: float
+    """The chance that a retry which gets past the failure is cut off there, and played once more."""
+
+    stickiness: tuple[float, ...]
+    """Each episode draws one of these multiples of the `sticky` setting."""
+
+
+LEARNING = Phase(retry_chance=0.6, drill_chance=0.7, stickiness=(1,))
+# Failures are rare by now, so each is drilled for longer. Most episodes have no sticky buttons: without them a
+# policy keeps to a few narrow paths, which it can only make safe by playing them.
+POLISHING = Phase(retry_chance=0.85, drill_chance=0.94, stickiness=(0, 0, 0, 5 / 3))
+
+
+@dataclass(frozen=True)
+class GuideOrders(Orders):
+    routes: dict[Stage, bytes] = field(default_factory=dict)
+    """The buttons of each frame."""
+
+    polishing: bool = False
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Where a guided episode began, and which failure it is retrying, if any."""
+
+    route_step: int = 0
+    """0 is the stage's own start."""
+
+    retries: int = 0
+    failed_step: int = 0
+    failed_distance: int = 0
+    drilled: bool = False
+    stickiness: float = 1
+    trial: Forced = NOTHING_FORCED
+
+
+@dataclass(frozen=True)
+class GuidedStart(Start):
+    lesson: Lesson | None = None
 
 
 class Dice:
@@ -27,42 +93,94 @@ class Dice:
         return low + int(randomness.draw(*self._stream, purpose) * (high - low))
 
 
-def _lesson_from(route_step: int, phase: Phase, dice: Dice) -> Lesson:
-    return Lesson(route_step, stickiness=phase.stickiness[dice.between(0, len(phase.stickiness), "stickiness")])
+class GuidedStarts(StartChooser):
+    """A stage that has no route starts as usual. docs/guide.md has a table of the rest."""
+
+    def __init__(self, task: MarioTask, trial_chance: float) -> None:
+        self.trails: dict[Stage, Trail] = {}
+        self._task, self._trial_chance, self._phase = task, trial_chance, LEARNING
+        self._usual = task.starts or StageStarts(task.game)
+
+    def direct(self, orders: Orders) -> None:
+        assert isinstance(orders, GuideOrders)
+        self._phase = POLISHING if orders.polishing else LEARNING
+        for stage in orders.routes.keys() - self.trails.keys():
+            self.trails[stage] = walk(self._task, stage, orders.routes[stage])
+            heartbeat()
+
+    def after(self, state: State, console: int, fresh: Start) -> Start:
+        ended, facts = state.start[console], Facts(state.facts[console])
+        lesson: Lesson | None = getattr(ended, "lesson", None)
+        dice = Dice(*state.stream[console].of("lesson", ended.number), lesson.retries if lesson else 0)
+        if not lesson or facts.cleared:
+            return self._anywhere(fresh, dice)
+
+        distance, stalled_steps = int(state.furthest[console]), int(state.stalled_steps[console])
+        so_far, route_step = replace(ended, actions=state.actions[console]), int(state.route_step[console])
+        if 0 < state.goal[console] <= distance and not facts.dead:  # a drill, which has got past its failure
+            return self._retry(so_far, lesson, dice)
+        if stalled_steps >= _STUCK_STEPS and dice.under(_STUCK_CHANCE, "stuck"):
+            return self._nearby(replace(fresh, stage=ended.stage), route_step, dice)
+        if dice.under(self._phase.retry_chance, "retry"):
+            last_progress = len(so_far.actions) - stalled_steps
+            return self._retry(so_far, replace(lesson, failed_step=last_progress, failed_distance=distance), dice)
+        if fresh.stage == ended.stage and dice.under(_NEARBY_CHANCE, "nearby"):
+            return self._nearby(fresh, route_step, dice)
+        return self._anywhere(fresh, dice)
+
+    def opening(self, start: Start, stream: Stream) -> Opening:
+        opening = self._usual.opening(start, stream)
+        if not (isinstance(start, GuidedStart) and (lesson := start.lesson) and opening.entrance):
+            return opening
+        if lesson.route_step:  # it keeps the Mario who walked the route
+            scene = self.trails[start.stage].scenes[lesson.route_step]
+            opening = Opening(Entrance(opening.entrance.random_state), scene=scene, origin="route")
+        return replace(
+            opening,
+            origin="retry" if lesson.retries else opening.origin,
+            stickiness=lesson.stickiness,
+            goal=lesson.failed_distance + _PAST_PIXELS if lesson.drilled else 0,
+            forced=lesson.trial,
+            may_go_back=True,
+        )
+
+    def _retry(self, so_far: GuidedStart, lesson: Lesson, dice: Dice) -> Start:
+        """Go back to before the lesson's failure. Some retries hold a random action shortly before it: a trial."""
+        back_to, trial = max(lesson.failed_step - dice.between(*_RETRY_STEPS, "how far"), 0), NOTHING_FORCED
+        if dice.under(self._trial_chance, "trial"):
+            action = dice.between(0, len(self._task.action_buttons), "trial action")
+            first = max(lesson.failed_step - dice.between(*_TRIAL_LEAD, "trial lead"), back_to)
+            trial = Forced(action, first, first + dice.between(*_TRIAL_STEPS, "trial steps"))
+        drilled = dice.under(self._phase.drill_chance, "drill")
+        lesson = replace(lesson, retries=lesson.retries + 1, drilled=drilled, trial=trial)
+        return replace(so_far, actions=so_far.actions[:back_to], lesson=lesson)
+
+    def _nearby(self, fresh: Start, route_step: int, dice: Dice) -> Start:
+        last = len(self.trails[fresh.stage].actions) - 1
+        return self._on_route(fresh, min(max(route_step + dice.between(*_NEARBY_STEPS, "where"), 0), last), dice)
+
+    def _anywhere(self, fresh: Start, dice: Dice) -> Start:
+        if not (trail := self.trails.get(fresh.stage)):
+            return fresh
+        step = dice.between(0, len(trail.actions), "where") if dice.under(_ROUTE_CHANCE, "route") else 0
+        return self._on_route(fresh, step, dice)
+
+    def _on_route(self, fresh: Start, route_step: int, dice: Dice) -> Start:
+        stickiness = self._phase.stickiness[dice.between(0, len(self._phase.stickiness), "stickiness")]
+        return GuidedStart(**vars(fresh), lesson=Lesson(route_step, stickiness=stickiness))
 
 
-def wants_route_nearby(stalled_steps: int, dice: Dice) -> bool:
-    """Whether to start from the route after a stall. Where the way on is unknown, a retry would stall again."""
-    return stalled_steps >= _STUCK_STEPS and dice.under(_STUCK_CHANCE, "stuck")
+@dataclass(frozen=True)
+class GuidedTask:
+    """A recipe for Mario's environment, with the guide's start chooser and reward in it."""
 
+    mario: MarioTask
+    trial_chance: float = 0.0
 
-def wants_retry(phase: Phase, dice: Dice) -> bool:
-    return dice.under(phase.retry_chance, "retry")
+    @property
+    def spec(self) -> Spec:
+        return self.mario.spec
 
-
-def retry(lesson: Lesson, phase: Phase, dice: Dice) -> tuple[Lesson, int]:
-    """The next try at the lesson's failure, and the step of the episode to go back to."""
-    back_to = max(lesson.failed_step - dice.between(*_RETRY_STEPS, "how far"), 0)
-    return replace(lesson, retries=lesson.retries + 1, drilled=dice.under(phase.drill_chance, "drill")), back_to
-
-
-def trial(failed_step: int, back_to: int, chance: float, action_count: int, dice: Dice) -> Trial:
-    """What a retry holds shortly before its failure. With this chance it is any action, and otherwise none."""
-    if not dice.under(chance, "trial"):
-        return Trial()
-    first = max(failed_step - dice.between(*_TRIAL_LEAD, "trial lead"), back_to)
-    return Trial(
-        dice.between(0, action_count, "trial action"), first, first + dice.between(*_TRIAL_STEPS, "trial steps")
-    )
-
-
-def nearby(route_steps: int, failed_route_step: int, phase: Phase, dice: Dice) -> Lesson:
-    step = min(max(failed_route_step + dice.between(*_NEARBY_STEPS, "where"), 0), route_steps - 1)
-    return _lesson_from(step, phase, dice)
-
-
-def new_lesson(route_steps: int, failed_route_step: int | None, phase: Phase, dice: Dice) -> Lesson:
-    if failed_route_step is not None and dice.under(_NEARBY_CHANCE, "nearby"):
-        return nearby(route_steps, failed_route_step, phase, dice)
-    step = dice.between(0, route_steps, "where") if dice.under(phase.route_chance, "route") else 0
-    return _lesson_from(step, phase, dice)
+    def make(self, slots: range, seed: int, *views: Arrays) -> MarioEnv:
+        starts = GuidedStarts(self.mario, self.trial_chance)
+        return MarioEnv(self.mario, slots, seed, views, starts, RouteReward(self.mario, starts.trails))

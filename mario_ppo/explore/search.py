@@ -1,6 +1,6 @@
 """A route to the flag, found by returning to rarely tried places and playing at random (Ecoffet et al., 2021)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,13 +23,6 @@ _STEPS_PER_TRY = 24
 _REPEAT_CHANCE = 0.75
 _RIGHT_ODDS = 4.0  # against any other action
 _STUCK_STEPS = 200_000  # without getting further, before hidden blocks are looked for
-
-
-@dataclass(frozen=True)
-class Found:
-    route: Replay | None
-    steps: int
-    """All the steps that the search played."""
 
 
 @dataclass
@@ -61,11 +54,12 @@ def _weighted_choice(weights: Array, uniform: Array) -> Indices:
     return np.asarray(np.searchsorted(edges[:-1], uniform * edges[-1], side="right"))
 
 
-class _Search:
+class Search:
     def __init__(self, stage: Stage, game: GameSettings, seed: int) -> None:
+        self.route: Replay | None = None
         self.steps = self._furthest = self._furthest_since = 0
-        self._stage, self._frame_skip, self._seed = stage, game.frame_skip, seed
-        self._consoles = Consoles("native", _CONSOLES, game.rom)
+        self.stage, self._frame_skip, self._seed = stage, game.frame_skip, seed
+        self._consoles = Consoles("native", _CONSOLES)
         self._consoles.start(0, stage)
         self._places: dict[tuple[int, ...], _Place] = {(): _Place(self._consoles.emulator.save(0), b"")}
         # Outside castles, pipes down and vines lead only to bonus rooms and warps.
@@ -73,13 +67,13 @@ class _Search:
         unused = UP if in_castle else UP | DOWN
         self._buttons = np.array([each for each in ACTION_SETS[game.actions] if not each & unused], np.uint8)
 
-    def try_some(self) -> bytes | None:
-        """Play on from some places. Gives the shortest way to a clear, if one was met."""
+    def try_some(self) -> None:
+        """Play on from some places. If any of these tries clears the stage, the shortest becomes the route."""
         origins, plans = self._choose_origins(), self._random_plans()
         ways = [origin.buttons for origin in origins]
         for console, origin in enumerate(origins):
             origin.tries += 1
-            self._consoles.restore(console, self._stage, origin.snapshot)
+            self._consoles.restore(console, self.stage, origin.snapshot)
         playing, clears = np.arange(_CONSOLES), []
         for step in range(_STEPS_PER_TRY):
             self.steps += len(playing)
@@ -95,7 +89,8 @@ class _Search:
             for console, cell in zip(playing.tolist(), cells, strict=True):
                 if cell:
                     self._remember(cell, console, ways[console] + plans[console, : step + 1].tobytes())
-        return min(clears, key=len, default=None)
+        if clears:
+            self.route = Replay(self.stage, self._frame_skip, min(clears, key=len))
 
     def _remember(self, cell: tuple[int, ...], console: int, buttons: bytes) -> None:
         known = self._places.get(cell)
@@ -117,17 +112,13 @@ class _Search:
         return np.take_along_axis(drawn, last_change, axis=1)
 
     def _uniform(self, purpose: str, count: int) -> Array:
-        key = randomness.key(self._seed, "search", str(self._stage), purpose, self.steps)
+        key = randomness.key(self._seed, "search", str(self.stage), purpose, self.steps)
         return randomness.uniform(key, np.arange(count))
 
 
-def find_route(
-    stage: Stage, game: GameSettings, seed: int, most_steps: int, on_progress: Callable[[int], None] = lambda _: None
-) -> Found:
-    """`on_progress` is told the steps so far before each round of tries, and may end the search by raising."""
-    search = _Search(stage, game, seed)
-    while search.steps < most_steps:
-        on_progress(search.steps)
-        if buttons := search.try_some():
-            return Found(Replay(stage, game.frame_skip, buttons, rom=game.rom), search.steps)
-    return Found(None, search.steps)
+def find_route(stage: Stage, game: GameSettings, seed: int, most_steps: int) -> Search:
+    """Gives the search once it has a route, or has played this many steps."""
+    search = Search(stage, game, seed)
+    while not search.route and search.steps < most_steps:
+        search.try_some()
+    return search

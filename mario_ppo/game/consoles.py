@@ -6,17 +6,18 @@ from enum import IntEnum
 import numpy as np
 
 from mario_ppo.emulator import Backend, make_emulator
-from mario_ppo.emulator.interface import Bytes, Indices, Rom
+from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.emulator.tears import Tears
 from mario_ppo.game import memory
 from mario_ppo.game.actions import START
-from mario_ppo.game.entrances import USUAL, Arrival, Entrance
 from mario_ppo.game.memory import Facts, Numbers
-from mario_ppo.game.stages import ALL_STAGES, Stage
+from mario_ppo.game.stages import Stage
+from mario_ppo.game.starts import USUAL, Arrival, Opening
 
 _LONGEST_CUTSCENE = 5000  # frames
 _LAST_PAGE = 15  # past the midway point of any stage that has one
 _POWERS = {"big": 1, "fire": 2}
+_MOST_KNOWN_STARTS = 2048  # snapshots; enough for every idle start of both games
 _UNKNOWN = -1  # equal to no byte
 
 
@@ -31,75 +32,74 @@ class Outcome(IntEnum):
 
 
 class Consoles:
-    def __init__(self, backend: Backend, count: int, rom: Rom = "smb") -> None:
-        self.emulator, self._rom = make_emulator(backend, count, rom), rom
-        self.run_frame: Callable[[Indices, Bytes], None] = self.emulator.advance
-        """Plays a frame with none of the game's rules."""
+    def __init__(self, backend: Backend, count: int) -> None:
+        self.emulator = make_emulator(backend, count)
+        self.listeners: list[Callable[[Indices, Bytes], None]] = []
+        """Each is called after every frame of play, with the consoles that played it and their buttons."""
 
-        self.cutscenes = np.zeros(count, np.int64)
-        """How many each console has skipped in play."""
-
+        self._tears: Tears | None = None
         self._stage_indices = np.zeros(count, np.int64)
         self._calm_signs = np.full_like(self.facts(np.arange(count)).signs.watched, _UNKNOWN)
         """Each console's signs on its last frame, if they showed neither an ending nor a cutscene."""
 
-        self._shared_starts: dict[tuple[Stage, int | bytes | Arrival], bytes] = {}
+        self._known_starts: dict[tuple[object, ...], bytes] = {}
         self._own_starts: dict[int, tuple[Stage, bytes]] = {}
 
     def facts(self, consoles: Indices) -> Facts:
         return Facts.read(self.emulator.ram, consoles)
 
-    def start(self, console: int, stage: Stage, idle_frames: int = 0, entrance: Entrance = USUAL) -> None:
-        """Go to the start of `stage`, then press nothing for `idle_frames`."""
-        is_usual = entrance == USUAL
-        if is_usual and (snapshot := self._shared_starts.get((stage, idle_frames))):
-            self.restore(console, stage, snapshot)
+    def start(self, console: int, stage: Stage) -> None:
+        self.enter(console, stage, Opening())
+
+    def enter(self, console: int, stage: Stage, opening: Opening) -> None:
+        if not (entrance := opening.entrance):
             return
-        self._arrive(console, stage, entrance.arrival)
+        known_as = (stage, opening.idle_frames, opening.buttons) if entrance == USUAL else ()
+        if snapshot := opening.scene.snapshot if opening.scene else self._known_starts.get(known_as):
+            self.restore(console, stage, snapshot)
+        else:
+            self._arrive(console, stage, entrance.arrival)
         if not entrance.hidden_life:
             self.emulator.ram[console, memory.HAS_HIDDEN_LIFE] = 0
-        self.set_random_state(console, entrance.random_state)
-        self._press(console, *bytes(idle_frames))
-        if is_usual:
-            self._share(console, stage, idle_frames)
-
-    def start_after(self, console: int, stage: Stage, buttons: bytes, entrance: Entrance = USUAL) -> None:
-        """Go to where these frames of play lead from the start of `stage`."""
-        is_usual = entrance == USUAL
-        if is_usual and (snapshot := self._shared_starts.get((stage, buttons))):
-            self.restore(console, stage, snapshot)
-            return
-        self.start(console, stage, entrance=entrance)
-        for pressed in buttons:
-            self.advance(np.array([console]), np.array([pressed], np.uint8))
-        if is_usual:
-            self._share(console, stage, buttons)
-
-    def set_random_state(self, console: int, random_state: bytes) -> None:
-        """An empty state leaves the game's own."""
-        if random_state:
-            self.emulator.ram[console, memory.RANDOM_STATE] = list(random_state)
-
-    def show_whole_pictures(self) -> Tears:
-        """For long play. Call it once every console has been started, and start none again."""
-        tears = Tears(self.emulator)
-        self.run_frame = tears.advance
-        return tears
-
-    def follow_game(self, console: int) -> Stage:
-        """Take the stage that the game has gone on to as the one being played."""
-        world, number = self.emulator.ram[console, [memory.WORLD, memory.STAGE]].tolist()
-        self._stage_indices[console] = self.facts(np.array([console])).stage_index[0]
-        self._calm_signs[console] = _UNKNOWN
-        return Stage(world + 1, number + 1)
+        if entrance.random_state:
+            self.emulator.ram[console, memory.RANDOM_STATE] = list(entrance.random_state)
+        if not snapshot:
+            self._press(console, *bytes(opening.idle_frames))
+            for pressed in opening.buttons:
+                self._play_frame(np.array([console]), np.array([pressed], np.uint8))
+            if known_as:
+                self._keep_start(console, known_as)
 
     def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
+        self.emulator.insert(console, stage.rom)
         self.emulator.restore(console, snapshot)
-        self._stage_indices[console] = ALL_STAGES.index(stage)
-        self._calm_signs[console] = _UNKNOWN
+        self.follow_game(console)
+
+    def follow_game(self, console: int) -> Stage:
+        """Take the stage that the game is in now as the one being played."""
+        world, number = self.emulator.ram[console, [memory.WORLD, memory.STAGE]].tolist()
+        self._stage_indices[console], self._calm_signs[console] = world * 4 + number, _UNKNOWN
+        return Stage(world + 1, number + 1)
+
+    def show_whole_pictures(self) -> None:
+        """For long play. Call it once every console has been started, and start none again."""
+        self._tears = Tears(self.emulator)
+
+    def run_frame(self, consoles: Indices, buttons: Bytes) -> None:
+        """Play a frame with none of the game's rules."""
+        (self._tears or self.emulator).advance(consoles, buttons)
 
     def advance(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
         """Play one frame. Gives each console's Outcome, and its facts from before any cutscene is skipped."""
+        outcomes, facts = self._play_frame(consoles, buttons)
+        for listener in self.listeners if len(consoles) else ():
+            listener(consoles, buttons)
+        # RAM that is ahead ends a cutscene a frame sooner than in an episode, so that frame is waited out.
+        if self._tears and (early := facts.in_cutscene & (outcomes == 0) & self._tears.is_ram_ahead(consoles)).any():
+            outcomes[early] = self.advance(consoles[early], np.zeros_like(buttons[early]))[0]
+        return outcomes, facts
+
+    def _play_frame(self, consoles: Indices, buttons: Bytes) -> tuple[Numbers, Facts]:
         self.run_frame(consoles, buttons)
         facts = self.facts(consoles)
         signs = facts.signs
@@ -117,7 +117,6 @@ class Consoles:
         waiting = going_on & (signs.in_cutscene | (signs[memory.AREA_CHANGE_TIMER] > 1))
         self._calm_signs[consoles] = signs.watched
         self._calm_signs[consoles[waiting | ~going_on]] = _UNKNOWN
-        self.cutscenes[consoles[waiting & signs.in_cutscene]] += 1
         for console in consoles[waiting].tolist():
             if not self._skip_cutscene(console):
                 self._end_hung_life(console)
@@ -144,13 +143,15 @@ class Consoles:
         """
         self.emulator.ram[console, [memory.ENTRY_KIND, memory.FORCED_BUTTONS, memory.PLAYER_STATE]] = 0, 0, memory.DEAD
 
-    def _share(self, console: int, stage: Stage, after: int | bytes | Arrival) -> None:
+    def _keep_start(self, console: int, key: tuple[object, ...]) -> None:
         if self.emulator.shares_snapshots:
-            self._shared_starts[stage, after] = self.emulator.save(console)
+            if len(self._known_starts) >= _MOST_KNOWN_STARTS:
+                del self._known_starts[next(iter(self._known_starts))]  # the oldest
+            self._known_starts[key] = self.emulator.save(console)
 
     def _arrive(self, console: int, stage: Stage, arrival: Arrival) -> None:
         """For any arrival but the usual one, lose a life and let the game itself load the stage again."""
-        snapshot = self._shared_starts.get((stage, arrival))
+        snapshot = self._known_starts.get((stage, arrival))
         self.restore(console, stage, snapshot or self._stage_start(console, stage))
         if snapshot or arrival == "small":
             return
@@ -163,26 +164,26 @@ class Consoles:
         if arrival != "midway":
             ram[[memory.IS_SMALL, memory.POWER]] = 0, _POWERS[arrival]
         self._skip_cutscene(console)
-        self._share(console, stage, arrival)
+        self._keep_start(console, (stage, arrival))
 
     def _stage_start(self, console: int, stage: Stage) -> bytes:
-        if snapshot := self._shared_starts.get((stage, 0)):
+        if snapshot := self._known_starts.get((stage,)):
             return snapshot
         if console not in self._own_starts or self._own_starts[console][0] != stage:
             self._boot(console, stage)
             self._own_starts[console] = stage, self.emulator.save(console)
-            if self.emulator.shares_snapshots:
-                self._shared_starts[stage, 0] = self._own_starts[console][1]
+            self._keep_start(console, (stage,))
         return self._own_starts[console][1]
 
     def _boot(self, console: int, stage: Stage) -> None:
         """Tap START, with the stage written into RAM, until the game's clock first ticks."""
+        self.emulator.insert(console, stage.rom)
         self.emulator.power_on(console)
         ram = self.emulator.ram[console]
         self._press(console, START, 0)
         while self._clock(console) == 0:
             self._press(console, START)
-            ram[[memory.WORLD, memory.STAGE, memory.AREA]] = np.subtract((*stage, stage.area(self._rom)), 1)
+            ram[[memory.WORLD, memory.STAGE, memory.AREA]] = stage.world - 1, stage.number - 1, stage.area - 1
             self._press(console, 0)
             ram[memory.INTRO_TIMER] = 0
         before = 0

@@ -1,252 +1,276 @@
-"""Episodes of Super Mario Bros. for a batch of consoles."""
+"""Episodes of Super Mario Bros. for a batch of consoles.
 
-import bisect
-import copy
-import itertools
+The environment holds the rules of an episode, and keeps all that it knows in one `State`. Three parts are passed in:
+a level source says what is played, a start chooser where each episode begins, and a reward what each step pays.
+"""
+
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mario_ppo.base import randomness
-from mario_ppo.base.batch import Array, Arrays, Episode, Spec, Step
+from mario_ppo.base.batch import NOT_FORCED, Array, Arrays, Episode, Spec, Step
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
-from mario_ppo.game import entrances
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.entrances import USUAL, Entrance
 from mario_ppo.game.memory import X_PAGE, Facts, Flags, Numbers
-from mario_ppo.game.observations import Views, observation_spec, prefix_of
-from mario_ppo.game.records import ConsoleState, MarioEpisode, Opening, Orders, SavedPlay
-from mario_ppo.game.rewards import Frontier, Played, pay
+from mario_ppo.game.observations import observation_shapes
+from mario_ppo.game.rewards import GroundReward, Paid, Reward
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
-from mario_ppo.game.stages import Stage
+from mario_ppo.game.stages import LevelSource, Stage, Stages
+from mario_ppo.game.starts import Opening, Orders, Origin, StageStarts, Start, StartChooser, Stream
+from mario_ppo.game.state import State
 from mario_ppo.game.stepper import Stepper
 
-# The attributes of a MarioEnv that `save` does not copy: they never change, or are saved in another way.
-_NOT_COPIED = frozenset({"observations", "consoles", "stepper", "_facts", "_task", "_slots", "_stages"})
+_MOMENT_STEPS = 4  # between the moments that an episode can go back to
 
 
 @dataclass(frozen=True)
 class MarioTask:
+    """A recipe for environments."""
+
     game: GameSettings
     observation: ObservationSettings
     reward: RewardSettings
     backend: Backend = "auto"
+    levels: LevelSource | None = None
+    starts: StartChooser | None = None
+    """Without these two, episodes begin at the start of the game's stages."""
+
+    side_views: tuple[ObservationSettings, ...] = ()
+    """Further ways to show the game, which the policy never sees."""
+
     max_repeats: int = 0
     """Cut an episode short after this many equal actions in a row; 0 never."""
-
-    head_starts: tuple[bytes, ...] = ()
-    """If there are any, episodes take them in turn: the buttons of each frame before the policy's first step."""
-
-    head_start_entrances: tuple[Entrance, ...] = ()
-    """The entrance that each head start was played from, unless all were the usual one."""
 
     frozen_picture: bool = False
     """Show the first picture throughout: a control, which a policy that really looks must fail."""
 
-    shuffled: bool = False
-    """Start every episode with the game's random state drawn at random."""
-
     own_actions: tuple[int, ...] = ()
     """If there are any, these controller bytes take the place of the game's set of actions."""
-
-    teachers_views: tuple[ObservationSettings, ...] = ()
-    """If there are any, observations also hold these views, and the stage's index. The policy reads neither."""
 
     @property
     def action_buttons(self) -> tuple[int, ...]:
         return self.own_actions or ACTION_SETS[self.game.actions]
 
     @property
-    def views(self) -> Views:
-        return {prefix_of(view, self.observation): view for view in (self.observation, *self.teachers_views)}
+    def views(self) -> tuple[ObservationSettings, ...]:
+        return self.observation, *self.side_views
 
     @property
     def spec(self) -> Spec:
-        return observation_spec(self.views, len(self.action_buttons), names_stage=bool(self.teachers_views))
+        own, *others = (observation_shapes(view, len(self.action_buttons)) for view in self.views)
+        return Spec(own, len(self.action_buttons), side_views=tuple(others))
 
-    def make(self, slots: range, seed: int, observations: Arrays) -> "MarioEnv":
-        return MarioEnv(self, slots, seed, observations)
+    def make(self, slots: range, seed: int, *views: Arrays) -> "MarioEnv":
+        return MarioEnv(self, slots, seed, views, self.starts or StageStarts(self.game), GroundReward(self.reward))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarioEpisode(Episode):
+    stage: Stage
+    outcome: Outcome
+    x: int
+    """Where Mario was at the end."""
+
+    start: Origin = "stage"
+    route_step: int | None = None
+    """If he was paid for following a route: how far along it he came."""
+
+    @property
+    def cleared(self) -> bool:
+        return self.outcome == Outcome.CLEARED
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start == "stage"
+
+
+class Moment(NamedTuple):
+    """All of one console at one step. It is restored at once, but fits only this version and is never stored."""
+
+    snapshot: bytes
+    row: Array
+    views: list[Array]
 
 
 class MarioEnv:
-    def __init__(self, task: MarioTask, slots: range, seed: int, observations: Arrays) -> None:
-        count = len(slots)
-        self.observations = observations
-        self.consoles = Consoles(task.backend, count, task.game.rom)
-        self.stepper = Stepper(self.consoles, task.views, observations, task.frozen_picture)
+    def __init__(
+        self,
+        task: MarioTask,
+        slots: range,
+        seed: int,
+        views: Sequence[Arrays],
+        starts: StartChooser,
+        reward: Reward,
+        consoles: Consoles | None = None,
+    ) -> None:
+        """It writes what is seen into `views`, of which the first is the policy's."""
+        self.observations, self.state = views[0], State(len(slots))
+        self.consoles = consoles or Consoles(task.backend, len(slots))
         self.restarts_itself = True
         """If false, a console whose episode has ended stays as it is until `restart` is called."""
 
-        self._task, self._slots, self.seed = task, slots, seed
-        self._stages = task.game.played_stages
-        self._stage_weights = (1.0,) * len(self._stages)
-        self._action_buttons = np.array(task.action_buttons, np.uint8)
-        self._frontier = Frontier(count, task.game.frame_skip)
-        self._facts = self.stepper.facts
-        self._openings: dict[int, Opening] = {}
-        self._histories = [bytearray() for _ in slots]
-        self._sticky_keys = np.zeros(count, np.uint64)
-        self._began_midway = np.zeros(count, bool)
-        self._stickiness = np.zeros(count)
-        self._held = np.zeros(count, np.uint8)
-        self._steps = np.zeros(count, np.int64)
-        self._stalled_steps = np.zeros(count, np.int64)
-        self._episode_rewards = np.zeros(count)
+        self._task, self._slots, self._seed, self._views = task, slots, seed, views
+        self._levels, self._starts, self._reward = task.levels or Stages(task.game.played_stages), starts, reward
+        self._stepper = Stepper(self.consoles, task.views, views, task.frozen_picture)
+        self._action_buttons, self._orders = np.array(task.action_buttons, np.uint8), Orders()
+        self._moments: dict[int, list[Moment]] = {}  # of the consoles that may go back in their episodes
 
-    def load(self, states: Sequence[ConsoleState] | None = None) -> None:
-        for console in range(len(self._slots)):
-            self._begin(console, states[console] if states else self._choose_opening(console, 0))
-            heartbeat()
-        histories = [state.actions for state in states or []]
-        for step in range(max(map(len, histories), default=0)):
-            consoles = [console for console, history in enumerate(histories) if step < len(history)]
-            self._play(np.array(consoles), np.array([histories[console][step] for console in consoles]))
-            heartbeat()
+    def step(self, actions: Array, active: Flags | None = None) -> Step:
+        """Play one action in each console, or only in the active ones."""
+        state, count = self.state, len(actions)
+        consoles = np.arange(count) if active is None else active.nonzero()[0]
+        forced_actions, first_steps, end_steps = state.forced.T
+        forced = np.where((first_steps <= state.steps) & (state.steps < end_steps), forced_actions, NOT_FORCED)
+        rewards, progress = np.zeros((2, count), np.float32)
+        step = Step(rewards, [], progress, forced, state.level.copy())
+        if not len(consoles):
+            return step
+
+        paid, outcomes = self._play(consoles, np.where(forced == NOT_FORCED, actions, forced)[consoles].astype(int))
+        rewards[consoles], progress[consoles] = paid.rewards, paid.progress
+        is_over = (outcomes != 0) | paid.lost
+        for index in (is_over | self._is_cut_short(consoles)).nonzero()[0].tolist():
+            step.episodes.append(self._episode(consoles[index], Outcome(outcomes[index]), is_over[index]))
+            if self.restarts_itself:
+                self.restart(int(consoles[index]))
+        return step
+
+    def _play(self, consoles: Indices, actions: Array) -> tuple[Paid, Numbers]:
+        state = self.state
+        buttons = self._frame_buttons(consoles, actions)
+        facts, outcomes = self._stepper.step(consoles, buttons, actions, before=state.facts[consoles])
+        state.facts[consoles] = facts.watched[-1]
+        paid = self._reward.pay(state, consoles, facts, outcomes)
+        state.steps[consoles] += 1
+        state.stalled_steps[consoles] = (state.stalled_steps[consoles] + 1) * ~paid.gained_ground
+        state.total_reward[consoles] += paid.rewards
+        for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
+            state.actions[console] += action.to_bytes()
+        for console in consoles[(state.steps[consoles] % _MOMENT_STEPS == 0) & (outcomes == 0)].tolist():
+            if console in self._moments:
+                self._moments[console].append(self.save(console))
+        return paid, outcomes
+
+    def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
+        """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""
+        state, game, chosen = self.state, self._task.game, self._action_buttons[actions]
+        if not game.sticky:
+            return chosen[None].repeat(game.frame_skip, axis=0)
+        frame_numbers = state.steps[consoles] * game.frame_skip + np.arange(game.frame_skip)[:, None]
+        draws = randomness.uniform(state.sticky_key[consoles], frame_numbers)
+        stuck = np.logical_and.accumulate(draws < state.stickiness[consoles])
+        buttons = np.where(stuck, state.held_buttons[consoles], chosen)
+        state.held_buttons[consoles] = buttons[-1]
+        return buttons
+
+    def _is_cut_short(self, consoles: Indices) -> Flags:
+        state, game = self.state, self._task.game
+        cut = (state.steps >= game.max_episode_steps) | (state.goal > 0) & (state.furthest >= state.goal)
+        if game.stall_steps:
+            cut |= state.stalled_steps >= game.stall_steps
+        if repeats := min(self._task.max_repeats, 10**5):
+            cut |= [bool(played) and played.endswith(played[-1:] * repeats) for played in state.actions]
+        return np.asarray(cut[consoles])
+
+    def _episode(self, console: int, outcome: Outcome, is_over: bool) -> MarioEpisode:
+        state, origin = self.state, self.state.opening[console].origin
+        return MarioEpisode(
+            self._slots[console],
+            int(state.steps[console]),
+            float(state.total_reward[console]),
+            None if is_over else {name: array[console].copy() for name, array in self.observations.items()},
+            stage=state.start[console].stage,
+            outcome=outcome,
+            x=int(Facts(state.facts[console]).x),
+            start="midway" if origin == "stage" and state.began_midway[console] else origin,
+            route_step=int(state.route_step[console]) if state.route_step[console] >= 0 else None,
+        )
+
+    def restart(self, console: int) -> None:
+        """Begin what follows the episode that has ended: a new one, or an earlier moment of the same."""
+        stream, ended = self.state.stream[console], self.state.start[console]
+        start = self._starts.after(self.state, console, self.fresh_start(stream, ended.number + 1))
+        if start.number != ended.number:
+            return self.begin(console, stream, start)
+        del self._moments[console][len(start.actions) // _MOMENT_STEPS + 1 :]
+        self.restore(console, self._moments[console][-1])
+        return self._set_terms(console, start, self._starts.opening(start, stream))
+
+    def fresh_start(self, stream: Stream, number: int, levels: LevelSource | None = None) -> Start:
+        idle, level = (randomness.draw(*stream.of(purpose, number)) for purpose in ("idle", "stage"))
+        stage = (levels or self._levels).choose(level, self._orders.stage_weights)
+        return Start(number, stage, int(idle * (self._task.game.idle_frames + 1)))
+
+    def begin(self, console: int, stream: Stream, start: Start) -> None:
+        """Take a console to the first step of an episode."""
+        state, opening = self.state, self._starts.opening(start, stream)
+        self.consoles.enter(console, start.stage, opening)
+        facts = self._stepper.begin(console)
+        state.clear(console)
+        state.stream[console], state.facts[console] = stream, facts.watched
+        state.level[console] = self._levels.number_of(start.stage)
+        # In a stage with no midway point, the game puts him on the first page.
+        state.began_midway[console] = opening.entrance and opening.entrance.arrival == "midway" and facts[X_PAGE] > 0
+        state.sticky_key[console] = randomness.key(*stream.of("sticky", start.number))
+        if opening.scene:
+            state.held_buttons[console] = opening.scene.held_buttons
+            self._show(console, [array for view in opening.scene.views for array in view.values()])
+        self._set_terms(console, start, opening)
+        self._reward.begin(state, console)
+        self._moments.pop(console, None)
+        if opening.may_go_back:
+            self._moments[console] = [self.save(console)]
+
+    def _set_terms(self, console: int, start: Start, opening: Opening) -> None:
+        state = self.state
+        state.start[console], state.opening[console] = start, opening
+        state.goal[console], state.forced[console] = opening.goal, tuple(vars(opening.forced).values())
+        state.stickiness[console] = self._task.game.sticky * opening.stickiness
 
     def direct(self, orders: Orders) -> None:
-        self._stage_weights = orders.stage_weights or self._stage_weights
+        self._orders = orders
+        self._starts.direct(orders)
 
-    def states(self) -> Sequence[ConsoleState]:
-        return [
-            ConsoleState(opening.number, opening.stage, opening.idle_frames, bytes(self._histories[console]))
-            for console, opening in self._openings.items()
-        ]
+    def states(self) -> list[Start]:
+        """What a checkpoint keeps of each console. Unlike a `Moment`, it fits any version and either emulator."""
+        pairs = zip(self.state.start, self.state.actions, strict=True)
+        return [dataclasses.replace(start, actions=actions) for start, actions in pairs]
 
-    def save(self) -> SavedPlay:
+    def load(self, states: Sequence[Start] | None = None) -> None:
+        """Begin each console's first episode, or play the episodes of `states` again."""
+        streams = [Stream(self._seed, slot) for slot in self._slots]
+        starts = states or [self.fresh_start(stream, 0) for stream in streams]
+        for console, (stream, start) in enumerate(zip(streams, starts, strict=True)):
+            self.begin(console, stream, start)
+            heartbeat()
+        for step in range(max(len(start.actions) for start in starts)):
+            consoles = [console for console, start in enumerate(starts) if step < len(start.actions)]
+            self._play(np.array(consoles), np.array([starts[console].actions[step] for console in consoles]))
+            heartbeat()
+
+    def save(self, console: int) -> Moment:
         """This needs an emulator that shares its snapshots."""
-        snapshots = [self.consoles.emulator.save(console) for console in range(len(self._slots))]
-        fields = {name: value for name, value in vars(self).items() if name not in _NOT_COPIED}
-        return SavedPlay(snapshots, [array.copy() for array in self._shared_arrays()], copy.deepcopy(fields))
+        views = [array[console].copy() for view in self._views for array in view.values()]
+        return Moment(self.consoles.emulator.save(console), self.state.row(console), views)
 
-    def restore(self, saved: SavedPlay) -> None:
-        vars(self).update(copy.deepcopy(saved.fields))
-        for array, values in zip(self._shared_arrays(), saved.shared_arrays, strict=True):
-            array[:] = values
-        for console, snapshot in enumerate(saved.snapshots):
-            self.consoles.restore(console, self._openings[console].stage, snapshot)
+    def restore(self, console: int, moment: Moment) -> None:
+        self.state.put(console, moment.row)
+        self.consoles.restore(console, self.state.start[console].stage, moment.snapshot)
+        self._show(console, moment.views)
+
+    def _show(self, console: int, seen: Sequence[Array]) -> None:
+        for array, values in zip((array for view in self._views for array in view.values()), seen, strict=True):
+            array[console] = values
 
     def screen(self, index: int) -> Bytes:
         return self.consoles.emulator.screen(index)
 
     def close(self) -> None:
         pass
-
-    def opening_buttons(self, console: int) -> bytes:
-        """The buttons of each frame that is played before the episode's first step."""
-        head_starts = self._task.head_starts
-        return head_starts[self._head_start(console)] if head_starts else bytes(self._openings[console].idle_frames)
-
-    def entrance(self, console: int) -> Entrance:
-        """How the episode entered its stage. It follows from the seed and the episode's number, so is not stored."""
-        task, stream = self._task, (self.seed, "entrance", self._slots[console], self._openings[console].number)
-        if task.head_starts:  # their buttons fit no other entrance
-            return task.head_start_entrances[self._head_start(console)] if task.head_start_entrances else USUAL
-        if task.game.varied_starts and randomness.draw(*stream) < task.game.varied_starts:
-            return entrances.varied(*stream)
-        return entrances.shuffled(*stream) if task.shuffled else USUAL
-
-    def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
-        consoles = np.arange(len(actions)) if active is None else active.nonzero()[0]
-        rewards = np.zeros(len(actions), np.float32)
-        if not len(consoles):
-            return Step(rewards, [])
-        rewards[consoles], outcomes = self._play(consoles, actions[consoles])
-        ended = (outcomes != 0) | self._cut_short(consoles)
-        endings = zip(consoles[ended].tolist(), outcomes[ended].tolist(), strict=True)
-        return Step(rewards, [self._finish(console, Outcome(outcome)) for console, outcome in endings])
-
-    def restart(self, console: int) -> None:
-        self._begin(console, self._choose_opening(console, self._openings[console].number + 1))
-
-    def start_afresh(self, console: int, stages: Sequence[Stage] = ()) -> None:
-        """Begin the console's first episode for the present seed, in one of `stages` if any are given."""
-        self._begin(console, self._choose_opening(console, 0, stages))
-
-    def _shared_arrays(self) -> list[Array]:
-        """The stepper writes to these too, so they are restored in place."""
-        return [*self.observations.values(), self._facts.watched]
-
-    def _cut_short(self, consoles: Indices) -> Flags:
-        game = self._task.game
-        cut = self._steps[consoles] >= game.max_episode_steps
-        if game.stall_steps:
-            cut |= self._stalled_steps[consoles] >= game.stall_steps
-        if repeats := self._task.max_repeats:
-            cut |= [self._histories[c].endswith(self._histories[c][-1:] * min(repeats, 10**5)) for c in consoles]
-        return cut
-
-    def _head_start(self, console: int) -> int:
-        return (self._slots[console] + self._openings[console].number) % len(self._task.head_starts)
-
-    def _choose_opening(self, console: int, number: int, stages: Sequence[Stage] = ()) -> Opening:
-        idle, stage = (randomness.draw(self.seed, name, self._slots[console], number) for name in ("idle", "stage"))
-        edges = list(itertools.accumulate([1.0] * len(stages) or self._stage_weights))
-        chosen = (stages or self._stages)[bisect.bisect(edges[:-1], stage * edges[-1])]
-        return Opening(number, chosen, int(idle * (self._task.game.idle_frames + 1)))
-
-    def _begin(self, console: int, opening: Opening) -> None:
-        self._openings[console] = opening
-        entrance = self.entrance(console)
-        if self._task.head_starts:
-            self.consoles.start_after(console, opening.stage, self.opening_buttons(console), entrance)
-        else:
-            self.consoles.start(console, opening.stage, opening.idle_frames, entrance)
-        facts = self.stepper.begin(console)
-        self._frontier.restart(console, facts)
-        # In a stage with no midway point, the game puts him on the first page.
-        self._began_midway[console] = entrance.arrival == "midway" and facts[X_PAGE][0] > 0
-        self._histories[console].clear()
-        self._sticky_keys[console] = randomness.key(self.seed, "sticky", self._slots[console], opening.number)
-        self._stickiness[console] = self._task.game.sticky
-        self._held[console] = self._steps[console] = self._stalled_steps[console] = self._episode_rewards[console] = 0
-
-    def _finish(self, console: int, outcome: Outcome) -> Episode:
-        episode = self._episode(console, outcome)
-        if self.restarts_itself:
-            self.restart(console)
-        return episode
-
-    def _episode(self, console: int, outcome: Outcome) -> MarioEpisode:
-        cut_short = outcome == Outcome.UNFINISHED
-        return MarioEpisode(
-            self._slots[console],
-            int(self._steps[console]),
-            float(self._episode_rewards[console]),
-            {name: array[console].copy() for name, array in self.observations.items()} if cut_short else None,
-            stage=self._openings[console].stage,
-            outcome=outcome,
-            x=int(self._facts.x[console]),
-            start="midway" if self._began_midway[console] else "stage",
-        )
-
-    def _play(self, consoles: Indices, actions: Array) -> tuple[Array, Numbers]:
-        facts, outcomes = self.stepper.step(consoles, self._frame_buttons(consoles, actions), actions)
-        rewards, gained = self._pay(consoles, facts, outcomes)
-        for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
-            self._histories[console].append(action)
-        self._steps[consoles] += 1
-        self._stalled_steps[consoles] = (self._stalled_steps[consoles] + 1) * (gained <= 0)
-        self._episode_rewards[consoles] += rewards
-        return rewards, outcomes
-
-    def _pay(self, consoles: Indices, facts: Facts, outcomes: Numbers) -> tuple[Array, Array]:
-        """The rewards, and the pixels of progress."""
-        gained = self._frontier.advance(consoles, Facts(facts.watched[-1]))
-        return pay(self._task.reward, Played(facts, outcomes, gained)), gained
-
-    def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
-        """Frames x consoles. Until a frame fails to stick, the buttons of the last step stay down."""
-        game, chosen = self._task.game, self._action_buttons[actions]
-        if not game.sticky:
-            return chosen[None].repeat(game.frame_skip, axis=0)
-        frame_numbers = self._steps[consoles] * game.frame_skip + np.arange(game.frame_skip)[:, None]
-        draws = randomness.uniform(self._sticky_keys[consoles], frame_numbers)
-        stuck = np.logical_and.accumulate(draws < self._stickiness[consoles])
-        buttons = np.where(stuck, self._held[consoles], chosen)
-        self._held[consoles] = buttons[-1]
-        return buttons

@@ -41,7 +41,7 @@ SHOWN_COINS = (0x07ED, 0x07EE)
 CLOCK = tuple(range(0x07F8, 0x07FB))
 
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
-FRAME_RULE = 21  # the game's slow timers tick once in this many frames
+FRAME_RULES = {"smb": 18, "lost-levels": 21}  # the game's slow timers tick once in this many frames
 
 WATER, CASTLE = 0, 3  # values of AREA_TYPE
 VICTORY_MODE, GAME_OVER_MODE = 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched
@@ -59,6 +59,7 @@ _WATCHED = np.array(
         *(POWER, SPRITE_Y, *SHOWN_COINS),
     ]
 )
+WATCHED_BYTES = len(_WATCHED)
 _COLUMNS = {int(address): column for column, address in enumerate(_WATCHED)}
 
 Numbers = NDArray[np.int64]

@@ -1,16 +1,11 @@
 """What the policy sees: a stack of small pictures, and its own last actions."""
 
-import dataclasses
-
 import numpy as np
 
-from mario_ppo.base.batch import Array, Spec
+from mario_ppo.base.batch import Array, Arrays, Shapes
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
 from mario_ppo.game.retina import retina
 from mario_ppo.game.settings import ObservationSettings
-
-Views = dict[str, ObservationSettings]
-"""The ways in which the game is shown, by the prefix of their parts' names."""
 
 _SKY, _WATER, _BLACK = 0x22, 0x12, 0x0F
 _GLITTER = [0x27, 0x17, 0x07]  # the colours that coins and question blocks take in turn
@@ -52,20 +47,10 @@ def picture_channels(settings: ObservationSettings) -> int:
     return len(SHADES[settings.colour]) + (settings.colour == "motion")
 
 
-def prefix_of(view: ObservationSettings, own: ObservationSettings) -> str:
-    """What the names of a view's parts begin with. A teacher's view may lie beside the policy's own."""
-    return "" if view == own else f"{dataclasses.astuple(view)} "
-
-
-def observation_spec(views: Views, action_count: int, names_stage: bool = False) -> Spec:
-    shapes: dict[str, tuple[int, ...]] = {}
-    for prefix, view in views.items():
-        shapes[prefix + "frames"] = (view.stack * picture_channels(view), view.height, view.width)
-        if view.past_actions:
-            shapes[prefix + "past_actions"] = (view.past_actions, action_count)  # one-hot, oldest first
-    if names_stage:
-        shapes["stage"] = (1,)
-    return Spec({name: (shape, "uint8") for name, shape in shapes.items()}, action_count)
+def observation_shapes(view: ObservationSettings, action_count: int) -> Shapes:
+    frames: Shapes = {"frames": ((view.stack * picture_channels(view), view.height, view.width), "uint8")}
+    past_actions = (view.past_actions, action_count)  # one-hot, oldest first
+    return frames | {"past_actions": (past_actions, "uint8")} if view.past_actions else frames
 
 
 class Camera:
@@ -112,11 +97,15 @@ class Camera:
 
 
 class Stack:
-    """Keeps one view's parts of the observations up to date. They have a row for each console."""
+    """Keeps one view's arrays up to date. They have a row for each console."""
 
-    def __init__(self, camera: Camera, frames: Array, past_actions: Array | None, frozen_picture: bool) -> None:
+    def __init__(self, camera: Camera, view: Arrays, frozen_picture: bool) -> None:
         self.camera = camera
-        self._frames, self._past_actions, self._frozen_picture = frames, past_actions, frozen_picture
+        self._frames, self._past_actions, self._frozen_picture = (
+            view["frames"],
+            view.get("past_actions"),
+            frozen_picture,
+        )
         self._second_last: Bytes | None = None
 
     def restart(self, console: int) -> None:

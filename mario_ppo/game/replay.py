@@ -16,8 +16,8 @@ from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.entrances import Entrance
-from mario_ppo.game.stages import Stage, loadable, parse_stage
+from mario_ppo.game.stages import Stage, parse_stage
+from mario_ppo.game.starts import Entrance, Opening
 from mario_ppo.game.whole_game import MOST_LIVES, WholeGame
 
 FORMAT = 2
@@ -38,8 +38,6 @@ class Replay:
     lives: int = 0
     """The lives that a whole game starts with. With 0 the first ending is the replay's end."""
 
-    rom: Rom = "smb"
-
     @property
     def frames(self) -> bytes:
         """The buttons of each frame."""
@@ -47,11 +45,12 @@ class Replay:
 
     @property
     def frame_rate(self) -> int:
-        return FRAME_RATES[self.rom]
+        return FRAME_RATES[self.stage.rom]
 
     def write(self, path: Path) -> None:
         """A replay that needs nothing of format 2 is written as format 1, which every release reads."""
-        extras = {"rom": self.rom != "smb" and self.rom, "random_state": list(self.random_state), "lives": self.lives}
+        rom = self.stage.rom
+        extras = {"rom": rom != "smb" and rom, "random_state": list(self.random_state), "lives": self.lives}
         newer = {key: value for key, value in extras.items() if value}
         fields = {"format": 2 if newer else 1, "stage": str(self.stage), "frame_skip": self.frame_skip, **newer}
         write_atomically(path, (json.dumps(fields | {"buttons": list(self.buttons)}) + "\n").encode())
@@ -115,12 +114,11 @@ def _parse(text: str) -> Replay:
     if rom != "smb" and "lives" in fields:
         raise InputError(f"a whole game of {rom} cannot be played: leave out lives")
     return Replay(
-        loadable(parse_stage(fields["stage"]), rom),
+        parse_stage(fields["stage"], rom),
         _whole_number("frame_skip", fields["frame_skip"], 1, 60),
         _byte_list(fields, "buttons", "give one controller byte for each step"),
         random_state,
         _whole_number("lives", fields["lives"], 1, MOST_LIVES) if "lives" in fields else 0,
-        rom,
     )
 
 
@@ -149,8 +147,8 @@ def play_replay(
             for outlet in outlets:
                 outlet(screen)
 
-    consoles, only = Consoles(backend, 1, replay.rom), np.array([0])
-    consoles.start(0, replay.stage, entrance=Entrance(replay.random_state))
+    consoles, only = Consoles(backend, 1), np.array([0])
+    consoles.enter(0, replay.stage, Opening(Entrance(replay.random_state)))
     game = WholeGame(consoles, 0, replay.lives, show) if replay.lives else None
     outcome, steps = Outcome.UNFINISHED, 0
     for frame in range(len(replay.buttons) * replay.frame_skip):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mario_ppo.base.settings import setting
+from mario_ppo.base.settings import EVERYWHERE, MARIO, setting
 from mario_ppo.base.user_code import weighted
 from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Rom
 from mario_ppo.errors import InputError
@@ -13,14 +13,16 @@ from mario_ppo.game.stages import Stage, parse_stages
 
 @dataclass(frozen=True)
 class GameSettings:
+    SCOPE = MARIO
+
     world: int = setting(1, "The world to play.", 1, 8)
     stage: int = setting(1, "The stage of that world.", 1, 4)
     stages: str = setting("", "Train one policy on several stages, such as 1-1,1-2, or on all.")
-    rom: Rom = setting("smb", "The game: Super Mario Bros., or worlds 1 to 4 of The Lost Levels.")
+    rom: Rom = setting("smb", "The game: Super Mario Bros. (European, 50 Hz), or worlds 1 to 4 of The Lost Levels.")
     actions: ActionSet = setting(
         "full", "The set of button combinations that the policy chooses from. 8-4 needs full or complex."
     )
-    frame_skip: int = setting(4, "How many frames each action is held for. That is one step.", 1, 60)
+    frame_skip: int = setting(4, "How many frames each action is held for. That is one step.", 1, 60, scope=EVERYWHERE)
     idle_frames: int = setting(30, "A training episode starts after up to this many idle frames.", 0, 60)
     sticky: float = setting(0.15, "The chance that a training frame keeps the last frame's buttons.", 0, 1)
     varied_starts: float = setting(
@@ -29,11 +31,15 @@ class GameSettings:
         "and as small, big or Fire Mario or at the midway point.",
         0,
         1,
+        old=0.0,
+    )
+    frame_rule: int = setting(
+        0, "A varied start draws the game's interval timer from this many values. 0 is the game's own.", 0, 256, old=21
     )
     stall_steps: int = setting(
         60, "Truncate a training episode after this many steps without progress. 0 turns this off.", 0
     )
-    max_episode_steps: int = setting(3000, "Truncate a training episode after this many steps.", 1)
+    max_episode_steps: int = setting(3000, "Truncate a training episode after this many steps.", 1, scope=EVERYWHERE)
 
     def __post_init__(self) -> None:
         _ = self.played_stages  # refuses a stage that the game lacks
@@ -53,28 +59,35 @@ class ObservationSettings:
         "motion",
         "ink is gray with a dark sky and bright black enemies. contrast is gray with both dark. "
         "motion has a second channel, which shows only what moves.",
+        old="ink",
     )
     resize: Literal["area", "bilinear"] = setting("area", "How the plain view is made smaller.")
     view: Literal["wide-lens", "sharp-lens", "lens", "plain", "retina", "retina-mario"] = setting(
         "sharp-lens",
         "A lens magnifies around Mario, wide-lens least, and plain shows the whole screen. "
         "The retinas are log-polar views.",
+        scope=MARIO,
+        old="lens",
     )
     max_pool: bool = setting(
-        False, "Show the brighter of a step's last two frames, so that flickering sprites are seen."
+        False, "Show the brighter of a step's last two frames, so that flickering sprites are seen.", scope=MARIO
     )
     stack: int = setting(2, "How many steps' pictures the policy sees.", 1, 16)
-    past_actions: int = setting(8, "How many of its own last actions the policy sees.", 0, 16)
+    past_actions: int = setting(8, "How many of its own last actions the policy sees.", 0, 16, scope=MARIO)
 
 
 @dataclass(frozen=True)
 class RewardSettings:
+    SCOPE = MARIO
+
     progress: Literal["new-ground", "velocity"] = setting(
         "new-ground",
         "new-ground pays for ground not covered before. velocity pays for moving right, and charges for left.",
     )
     progress_reward: float = setting(0.016, "Reward for each pixel of progress.", 0, 1000)
-    paid_speed: float = setting(1.5, "New ground pays for at most this many pixels a frame. 0 means no limit.", 0, 1000)
+    paid_speed: float = setting(
+        1.5, "New ground pays for at most this many pixels a frame. 0 means no limit.", 0, 1000, old=0.0
+    )
     time_penalty: float = setting(0.0, "Penalty for each tick of the game's clock.", 0, 1000)
     score_reward: float = setting(0.0, "Reward for each point of score.", 0, 1000)
     death_penalty: float = setting(2.0, "Penalty for dying, or for warping out of the stage.", 0, 1000)

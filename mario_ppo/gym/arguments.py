@@ -10,13 +10,12 @@ from gymnasium.vector import AutoresetMode
 
 from mario_ppo.base.batch import Array
 from mario_ppo.base.settings import Values
-from mario_ppo.config.choices import choose
+from mario_ppo.config.choices import choose, plain_values
 from mario_ppo.emulator import resolve_backend
 from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.game.actions import parse_actions
 from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.keywords import plain_values
 from mario_ppo.game.memory import Flags
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage, parse_stages

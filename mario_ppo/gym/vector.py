@@ -12,13 +12,14 @@ from gymnasium.vector.utils import batch_space
 
 from mario_ppo.base.batch import Array
 from mario_ppo.base.version import __version__
-from mario_ppo.emulator.interface import FRAMES_PER_SECOND, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
+from mario_ppo.emulator.interface import FRAME_RATES, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
 from mario_ppo.errors import InputError
 from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game import memory
-from mario_ppo.game.environment import MarioEnv, MarioTask
-from mario_ppo.game.memory import Flags
-from mario_ppo.game.records import SavedPlay
+from mario_ppo.game.environment import MarioEnv, MarioTask, Moment
+from mario_ppo.game.memory import Facts, Flags
+from mario_ppo.game.stages import Stages
+from mario_ppo.game.starts import Stream
 from mario_ppo.gym.arguments import autoreset, checked_actions, chosen_task, reset_options, wants_screen
 
 Info = dict[str, Any]
@@ -37,8 +38,7 @@ class State:
     fits: tuple[str, int, MarioTask] = field(repr=False)
     """The version, the number of consoles and the settings that it was taken with."""
 
-    play: SavedPlay = field(repr=False)
-    seeds: Array = field(repr=False)
+    moments: list[Moment] = field(repr=False)
     ended: Flags = field(repr=False)
     cleared: Flags = field(repr=False)
 
@@ -63,7 +63,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         self.task, self._shows_screen = chosen_task(preset, settings), wants_screen(observation, settings)
         self.num_envs, self.render_mode, self.autoreset_mode = num_envs, render_mode, autoreset(autoreset_mode)
         self._game = self._new_game()
-        self._has_begun, self._seeds = False, np.zeros(num_envs, np.int64)
+        self._has_begun = False
         self.ended, self._cleared = np.zeros((2, num_envs), bool)
         self.single_observation_space = self._space_of_one()
         self.single_action_space = spaces.Discrete(self.task.spec.actions)
@@ -71,7 +71,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.metadata = {
             "render_modes": ["rgb_array"],
-            "render_fps": max(FRAMES_PER_SECOND // self.task.game.frame_skip, 1),
+            "render_fps": max(FRAME_RATES[self.task.game.rom] // self.task.game.frame_skip, 1),
             "autoreset_mode": self.autoreset_mode,
         }
 
@@ -80,10 +80,10 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         mask, stages = reset_options(options or {}, self.num_envs, self.task.game.rom)
         if not mask.all():
             self._require_episode("reset_mask")
-        self._seeds = np.where(mask, self._draw_seeds(seed), self._seeds)
+        seeds = self._draw_seeds(seed)
         for console in np.flatnonzero(mask).tolist():
-            self._game.seed = int(self._seeds[console])
-            self._game.start_afresh(console, stages)
+            stream = Stream(seeds[console], console)
+            self._game.begin(console, stream, self._game.fresh_start(stream, 0, Stages(stages) if stages else None))
         self.ended, self._cleared, self._has_begun = self.ended & ~mask, self._cleared & ~mask, True
         return self._observation(), self._info()
 
@@ -118,7 +118,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         """This moment of play, for `set_state` to return to."""
         self._require_episode("get_state")
         require_snapshots(self.task.backend, "saving or copying an environment")
-        return State(self._fits, self._game.save(), self._seeds, self.ended, self._cleared)
+        return State(self._fits, list(map(self._game.save, range(self.num_envs))), self.ended, self._cleared)
 
     def set_state(self, state: State) -> tuple[Any, Info]:
         """Return to a moment from `get_state`, and give its observation and info."""
@@ -127,8 +127,9 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
                 "this state does not fit the environment: "
                 "give one from get_state(), taken with the same settings and the same version of mario-ppo"
             )
-        self._game.restore(state.play)
-        self._seeds, self.ended, self._cleared, self._has_begun = state.seeds, state.ended, state.cleared, True
+        for console, moment in enumerate(state.moments):
+            self._game.restore(console, moment)
+        self.ended, self._cleared, self._has_begun = state.ended, state.cleared, True
         return self._observation(), self._info()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -162,7 +163,6 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _restart_ended(self) -> None:
         for console in np.flatnonzero(self.ended).tolist():
-            self._game.seed = int(self._seeds[console])
             self._game.restart(console)
         self.ended, self._cleared = np.zeros((2, self.num_envs), bool)
 
@@ -186,7 +186,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         return copies if len(copies) > 1 else copies["frames"]
 
     def _info(self, has_keys: Flags | bool = True) -> Info:
-        facts = self._game.stepper.facts  # from before a cutscene is skipped, as in gym-super-mario-bros
+        facts = Facts(self._game.state.facts)  # from before a cutscene is skipped, as in gym-super-mario-bros
         info = {
             "x": self._game.consoles.facts(np.arange(self.num_envs)).x,
             "cleared": self._cleared.copy(),

@@ -4,29 +4,22 @@ from mario_ppo.base import randomness
 from mario_ppo.learning.algorithms.a3c import A3C
 from mario_ppo.learning.algorithms.ppo import PPO
 from mario_ppo.learning.algorithms.td3 import TD3
-from mario_ppo.learning.forward import Forward
-from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.networks.actor_critic import ActorCritic, Forward
 from mario_ppo.learning.networks.deterministic import Critics, DeterministicPolicy
 from mario_ppo.learning.off_policy.buffer import ReplayBuffer
-from mario_ppo.learning.off_policy.exploration import ParameterNoise
-from mario_ppo.learning.off_policy.networks import Networks
+from mario_ppo.learning.off_policy.exploration import Networks, ParameterNoise
 from mario_ppo.learning.off_policy.replay import Replay
-from mario_ppo.learning.on_policy.metrics import Metrics
-from mario_ppo.learning.on_policy.targets import Targets
-from mario_ppo.learning.on_policy.trust_region import TrustRegion
-from mario_ppo.learning.optimizing.flat import FlatOptimizer
-from mario_ppo.learning.optimizing.optimizer import Group, Optimizer
+from mario_ppo.learning.optimizing.optimizer import FlatOptimizer, Group, Optimizer
 from mario_ppo.learning.optimizing.shared_model import LocalCopy, SharedModel
 from mario_ppo.learning.precision import is_bfloat16_cpu
 from mario_ppo.learning.settings import OffPolicySettings, PPOSettings
+from mario_ppo.learning.targets import Targets
 from mario_ppo.learning.team import ALONE, Team
-from mario_ppo.learning.terms.auxiliary import auxiliary_terms
-from mario_ppo.learning.terms.extra import extra_terms
+from mario_ppo.learning.terms import auxiliary_terms, extra_terms
+from mario_ppo.learning.trust_region import Metrics, TrustRegion
 
 
-def make_ppo(
-    policy: ActorCritic, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE, full_pay: float = 0.0
-) -> PPO:
+def make_ppo(policy: ActorCritic, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE) -> PPO:
     bfloat16 = settings.bfloat16 or (settings.native_bfloat16 and is_bfloat16_cpu(policy.device))
     trust_region = TrustRegion(settings, policy.device, team)
     return PPO(
@@ -35,7 +28,7 @@ def make_ppo(
         forward=Forward(policy, bfloat16, settings.compile),
         optimizer=Optimizer(_groups(policy, settings), settings, team),
         trust_region=trust_region,
-        targets=Targets(settings, policy.settings, consoles, team, full_pay).to(policy.device),
+        targets=Targets(settings, policy.settings, consoles, team).to(policy.device),
         terms=auxiliary_terms(policy.settings) + extra_terms(settings.extra_loss),
         metrics=Metrics(trust_region, team),
         seed=seed,

@@ -39,8 +39,8 @@ class OtherTask:
         target = self.game.target_return
         return _describe(self.game, self.observation)[1] if target == "auto" else None if target == "none" else target
 
-    def make(self, slots: range, seed: int, observations: Arrays) -> "OtherEnv":
-        return OtherEnv(self, slots, seed, observations)
+    def make(self, slots: range, seed: int, *views: Arrays) -> "OtherEnv":
+        return OtherEnv(self, slots, seed, *views)
 
 
 @functools.cache

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 
 from mario_ppo.base import user_code
+from mario_ppo.base.terminal import pip_install
 from mario_ppo.errors import InputError, UserCodeError, suggest
 from mario_ppo.other_games.settings import RETRO_PREFIX, OtherGameSettings
 
@@ -20,7 +21,7 @@ def _import_extra(module: str, package: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise InputError(f"this game needs {package}: run pip install {package}") from None
+        raise InputError(f"this game needs {package}: run {pip_install(package)}") from None
 
 
 def _open_retro(settings: OtherGameSettings) -> Env:
@@ -72,5 +73,5 @@ def failures_explained(settings: OtherGameSettings) -> Iterator[None]:
         cause = " ".join(str(error).split()).partition(" was raised from")[0].rstrip(".")[:300]
         remedy = "check --env and --env-arg" + (", and import your ROM into stable-retro" * settings.is_retro)
         if isinstance(error, gymnasium.error.NameNotFound) and not importlib.util.find_spec("ale_py"):
-            remedy += ", or for an Atari game run pip install ale-py"
+            remedy += f", or for an Atari game run {pip_install('ale-py')}"
         raise InputError(f"cannot make {settings.env} ({cause}): {remedy}") from None

@@ -19,7 +19,9 @@ class OtherGameSettings:
     env_arg: tuple[str, ...] = setting((), "Arguments for the other game's environment, each as KEY=VALUE.")
     env_buttons: tuple[str, ...] = setting((), "For retro/GAME: the actions, such as none LEFT RIGHT RIGHT+B.")
     env_spaces: Literal["bounds", "dtype"] = setting(
-        "bounds", "What tells a picture from numbers. dtype ignores a space's bounds, and is kept for older runs."
+        "bounds",
+        "What tells a picture from numbers. dtype ignores a space's bounds, and is kept for older runs.",
+        old="dtype",
     )
     target_return: float | Literal["auto", "none"] = setting(
         "auto",

@@ -1,4 +1,4 @@
-"""What is measured of a rollout, and what a checkpoint keeps of the collector."""
+"""What a rollout is: its settings, what is measured of it, and what a checkpoint keeps of the collector."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -6,6 +6,35 @@ from statistics import fmean
 from typing import Generic, TypeVar
 
 from mario_ppo.base.batch import Array, Arrays
+from mario_ppo.base.settings import Scope, setting
+from mario_ppo.errors import InputError
+from mario_ppo.learning.settings import ONE_LEARNER
+
+
+@dataclass(frozen=True)
+class RolloutSettings:
+    consoles: int = setting(64, "How many copies of the game are played at once.", 1, 65536)
+    rollout_steps: int = setting(32, "How many steps each console plays between two updates.", 1, 1_000_000)
+    overlap: bool = setting(
+        False, "Collect the next rollout during the update, with weights one update old.", scope=Scope(("ppo",))
+    )
+
+    groups: int = setting(
+        1,
+        "Split the consoles into groups, so that the workers step one while the GPU acts for another.",
+        1,
+        4,
+        scope=ONE_LEARNER,
+    )
+
+    def __post_init__(self) -> None:
+        if self.groups > self.consoles:
+            raise InputError(f"{self.consoles} consoles cannot make {self.groups} groups: lower groups")
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.consoles * self.rollout_steps
+
 
 Orders = TypeVar("Orders")
 ConsoleState = TypeVar("ConsoleState")

@@ -1,5 +1,6 @@
 """The checkpoint file: arrays in safetensors, everything else as JSON in its header, and a checksum of both."""
 
+import dataclasses
 import hashlib
 import json
 from dataclasses import dataclass, field
@@ -9,14 +10,13 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from mario_ppo.base.batch import Arrays
+from mario_ppo.base.batch import Array, Arrays
 from mario_ppo.base.files import Json, reading
 from mario_ppo.base.machine import usable_memory
 from mario_ppo.base.settings import Values, as_number
 from mario_ppo.errors import InputError
-from mario_ppo.runs.packing import from_bytes, packed
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2 * 2**30
 """For a file in another format. Only memory limits our own, so that whatever we could write can be read."""
 
@@ -41,17 +41,16 @@ class Checkpoint:
     """What else resuming needs."""
 
     format: int = FORMAT
-    """That of the file it was read from. It says what a setting that is missing from `settings` meant."""
+    """That of the file it was read from."""
 
     @property
-    def sharpness(self) -> float:
-        """What the policy's logits have been multiplied by since training."""
-        stored = as_number(self.about.get("sharpness"), float) if isinstance(self.about, dict) else None
-        return stored or 1.0
+    def temperature(self) -> float:
+        """What the policy's logits are divided by when it plays. The weights are always as training left them."""
+        return _positive(self.about, "temperature")
 
     def to_bytes(self) -> bytes:
         arrays: Arrays = {}
-        contents = json.dumps({"format": self.format} | _take_arrays(vars(self), "", arrays))
+        contents = json.dumps(_take_arrays(vars(self) | {"format": FORMAT}, "", arrays))
         return safetensors.numpy.save(arrays, {"mario_ppo": contents, "sha256": sha256(arrays, contents)})
 
 
@@ -106,21 +105,79 @@ def _read_file(path: Path) -> tuple[Arrays, Json]:
             raise InputError(f"there is too little memory to read {path}: free some, or use a larger machine") from None
 
 
+def _positive(about: object, name: str) -> float:
+    number: float | None = as_number(about.get(name), float) if isinstance(about, dict) else None
+    return number if number and number > 0 else 1.0
+
+
+def _migrated(stored: Checkpoint) -> Checkpoint:
+    """Format 1 had no temperature. It multiplied the actor's last layer by a `sharpness` instead."""
+    if stored.format > 1 or (sharpness := _positive(stored.about, "sharpness")) == 1:
+        return stored
+    names = "actor.weight", "actor.bias"
+    as_trained = {name: (stored.weights[name].astype(np.float64) / sharpness).astype(np.float32) for name in names}
+    about = {name: value for name, value in stored.about.items() if name != "sharpness"}
+    return dataclasses.replace(
+        stored, weights=stored.weights | as_trained, about=about | {"temperature": 1 / sharpness}
+    )
+
+
 def read_checkpoint(path: Path) -> Checkpoint:
     arrays, metadata = _read_file(path)
     try:
         contents = json.loads(metadata["mario_ppo"], object_hook=lambda node: _with_arrays(node, arrays))
         version = contents["format"]
         # The version is read first, since a later one may sum differently. A damaged digit is told by the sum.
-        as_ours = metadata["mario_ppo"].replace(f'"format": {version}', f'"format": {FORMAT}', 1)
-        if version > FORMAT and metadata.get("sha256") != sha256(arrays, as_ours):
+        texts = (metadata["mario_ppo"].replace(f'"format": {version}', f'"format": {n + 1}', 1) for n in range(FORMAT))
+        if version > FORMAT and all(metadata.get("sha256") != sha256(arrays, text) for text in texts):
             raise InputError(
                 f"{path} has checkpoint format {version}, newer than this version reads: upgrade mario-ppo"
             )
         if metadata["sha256"] == sha256(arrays, metadata["mario_ppo"]):
             checkpoint = Checkpoint(**contents)
             if all(isinstance(part, dict) for part in (checkpoint.settings, checkpoint.weights, checkpoint.progress)):
-                return checkpoint
+                return _migrated(checkpoint)
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
         pass
     raise DamagedCheckpoint(f"{path} is damaged (its checksum or contents are wrong): {_REMEDY}")
+
+
+_LARGE = 50_000  # weights in a layer; the smaller layers add little to a file
+_MOST = 127
+
+
+def rounded(weights: Arrays, byte_weights: bool) -> Arrays:
+    """Rounds only the layers' matrices, which are nearly all of the size.
+
+    Running statistics need their range. The actor's last layer is small, and decides between nearly equal actions.
+    """
+
+    def round_off(matrix: Array) -> Array:
+        halved = matrix.astype(np.float16)
+        return from_bytes(*_in_bytes(halved)) if byte_weights and matrix.size >= _LARGE else halved
+
+    return {
+        name: round_off(array) if array.ndim > 1 and not name.startswith(("normalizers.", "actor.")) else array
+        for name, array in weights.items()
+    }
+
+
+def packed(array: Array) -> tuple[Array, Array] | None:
+    """A byte for each weight and a scale for each row, if those give a large matrix back exactly."""
+    if array.dtype != np.float16 or array.ndim < 2 or array.size < _LARGE or not np.isfinite(array).all():
+        return None
+    parts = _in_bytes(array)
+    return parts if from_bytes(*parts).tobytes() == array.tobytes() else None
+
+
+def from_bytes(multiples: Array, scales: Array) -> Array:
+    if scales.shape != (len(multiples), *[1] * (multiples.ndim - 1)):  # others could multiply out to any size
+        raise ValueError("each row needs one scale")
+    return np.asarray(multiples * scales, np.float16)
+
+
+def _in_bytes(matrix: Array) -> tuple[Array, Array]:
+    """Each scale is a power of two, so that half precision holds its multiples exactly."""
+    peaks = np.abs(matrix, dtype=np.float32).max(axis=tuple(range(1, matrix.ndim)), keepdims=True)
+    scales = np.exp2(np.ceil(np.log2(np.maximum(peaks / _MOST, np.finfo(np.float16).smallest_subnormal))))
+    return np.rint(matrix / scales).astype(np.int8), scales

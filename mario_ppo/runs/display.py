@@ -28,7 +28,6 @@ def clock_time(seconds: float) -> str:
 
 class Display:
     def __init__(self, title: str, settings: RunSettings) -> None:
-        self.evaluation = "none yet"
         self._title, self._settings = title, settings
         self._episodes: collections.deque[Episode] = collections.deque(maxlen=_RECENT_EPISODES)
         self._rates: collections.deque[float] = collections.deque(maxlen=20)
@@ -39,16 +38,14 @@ class Display:
             self._live = Live(console=console, auto_refresh=False, redirect_stdout=False)
             self._live.start()
 
-    def show(self, row: Mapping[str, float], episodes: Sequence[Episode], awaits_evaluator: bool = False) -> None:
+    def show(self, row: Mapping[str, float], episodes: Sequence[Episode], evaluation: str) -> None:
         self._episodes += (episode for episode in episodes if episode.is_whole)
         self._rates.append(row["steps_per_second"])
         self._furthest_x = max(self._furthest_x, row.get("furthest_x", 0))
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + (_PANEL_SECONDS if self._live else _LINE_SECONDS)
-        fields = self._fields(row)
-        if awaits_evaluator:
-            fields["evaluation"] += " (training waits for the next)"
+        fields = self._fields(row) | {"evaluation": evaluation}
         if not self._live:
             tell(" | ".join(f"{name} {value}" for name, value in fields.items()))
             return
@@ -84,4 +81,4 @@ class Display:
             fields["cleared"] = f"{recent['clear_rate']:.0%} of the last {recent['episodes']}"
         if row["guided_stages"]:
             fields["guide"] = "on" if row["guided_stages"] == 1 else f"on for {row['guided_stages']} stages"
-        return fields | {"evaluation": self.evaluation}
+        return fields

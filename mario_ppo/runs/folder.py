@@ -1,5 +1,6 @@
 """Where things are in a run folder, and how its checkpoints take each other's place."""
 
+import contextlib
 import itertools
 import logging
 import time
@@ -12,6 +13,8 @@ from mario_ppo.errors import InputError
 from mario_ppo.game.stages import parse_stages
 from mario_ppo.runs import history
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
+
+_warn = logging.getLogger(__name__).warning
 
 
 def saved_name(world: int, stage: int) -> str:
@@ -64,7 +67,10 @@ class RunFolder:
             return []
         rom = settings.get("rom", "smb")
         stages = parse_stages(settings.get("stages") or f"{settings['world']}-{settings['stage']}", rom)
-        return [expanded(saved_path) / f"{saved_name(*stage)}_{self._unique_name}.safetensors" for stage in stages]
+        return [
+            expanded(saved_path) / f"{saved_name(stage.world, stage.number)}_{self._unique_name}.safetensors"
+            for stage in stages
+        ]
 
     @property
     def _unique_name(self) -> str:
@@ -108,8 +114,23 @@ class RunFolder:
         self._last_good = checkpoint.to_bytes()
         return checkpoint
 
-    def read_best(self) -> Checkpoint:
+    def read_any(self) -> Checkpoint:
+        """The evaluator's best, or else the newest."""
         return self._first_whole([self.best] * exists(self.best) + self.resumable())
+
+    def read_best(self) -> Checkpoint:
+        """`best`, if it has been compared with the newest policy or the run has stopped for it. Else the newest."""
+        best, best_file = self.read_any(), self.last_read
+        with contextlib.suppress(InputError):  # with no whole checkpoint beside it, `best` is all there is
+            newest = self._first_whole(self.resumable()) if best_file == self.best else best
+            progress = newest.progress
+            has_stopped = progress.get("met_marks") and newest.settings.get("stop_when_solved")
+            compared = max(progress.get("evaluated_update", 0), best.progress.get("update", 0))
+            if not has_stopped and compared < progress.get("update", 0):
+                _warn("taking the newest policy, as it was never compared with %s", self.best)
+                return newest
+        self.last_read = best_file
+        return best
 
     def write_latest(self, checkpoint: Checkpoint) -> None:
         # Written from memory, not renamed: `latest` always exists, and a damaged one never becomes `previous`.
@@ -148,7 +169,7 @@ class RunFolder:
             if not damaged:
                 return checkpoint
             if checkpoint.progress.get("update"):
-                logging.getLogger(__name__).warning("%s is damaged; falling back to %s", paths[0], path.name)
+                _warn("%s is damaged; falling back to %s", paths[0], path.name)
                 self._damaged = list(damaged)
                 return checkpoint
         raise DamagedCheckpoint(f"{damaged[paths[0]]}. No other one in {self.checkpoints} holds any training")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from mario_ppo.base.batch import Episode
-from mario_ppo.game.records import MarioEpisode
+from mario_ppo.game.environment import MarioEpisode
 from mario_ppo.rollout.records import RolloutMetrics
 
 # Every stored table has these columns, and is refused without them. A new column comes in through `Table.widen`.
@@ -57,7 +57,7 @@ class UpdateMetrics:
 
     def cells(self) -> dict[str, float]:
         seconds = {"waiting_seconds": self.waiting_seconds, "update_seconds": self.update_seconds}
-        return self.losses | vars(self.rollout) | seconds | episode_means(self.episodes)
+        return vars(self.rollout) | seconds | self.losses | episode_means(self.episodes)
 
 
 def episode_means(episodes: Iterable[Episode]) -> dict[str, float]:

@@ -6,41 +6,73 @@ import json
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import Json, write_atomically, write_durably
 from mario_ppo.errors import InputError
 from mario_ppo.runs import metrics
-from mario_ppo.runs.average import AVERAGE, WeightAverage
 from mario_ppo.runs.board import Board, Source
 from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint, sha256
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.metrics import UpdateMetrics
-from mario_ppo.runs.progress import Progress
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.runs.table import Row, Table, open_tables
 
+AVERAGE = "average"
+"""Its key in a checkpoint's `training`."""
 
-class Snapshot(Protocol):
+
+@dataclass
+class WeightAverage:
+    weights: Arrays
+    count: int = 0
+    """How many updates have been added."""
+
+    @classmethod
+    def stored_in(cls, checkpoint: Checkpoint) -> "WeightAverage":
+        """If there is none, it starts from the checkpoint's weights."""
+        return cls(**(checkpoint.training or {}).get(AVERAGE, {"weights": checkpoint.weights}))
+
+    def add(self, weights: Arrays, longest: float) -> None:
+        """Makes it the mean of about the last `longest` updates."""
+        self.count += 1
+        span = min(self.count, longest)
+        self.weights = {
+            name: self.weights[name] + (new - self.weights[name]) / span if span > 1 and new.dtype.kind == "f" else new
+            for name, new in weights.items()
+        }
+
+
+@dataclass
+class Progress:
+    update: int = 0
+    steps: int = 0
+    """Those trained on and those spent on searching."""
+
+    seconds: float = 0.0
+    met_marks: bool = False
+    solved: bool = False
+    """Whether it met the marks with no help from RAM."""
+
+    guide_used: bool = False
+    search_steps: int = 0
+    first_greedy_clear_seconds: float | None = None
+    evaluated_update: int = 0
+
+
+@dataclass(frozen=True)
+class Snapshot:
     """A run's state after an update."""
 
-    @property
-    def weights(self) -> Arrays: ...
+    weights: Arrays
+    to_json: Callable[[], Json]
+    """Gives all that resuming needs, beside the weights."""
 
-    @property
-    def search_steps(self) -> int: ...
-
-    @property
-    def guided_stages(self) -> int: ...
-
-    @property
-    def buffer_count(self) -> int: ...
-
-    def to_json(self) -> Json:
-        """All that resuming needs, beside the weights."""
+    search_steps: int
+    guided_stages: int
+    buffer_count: int
 
 
 @dataclass(frozen=True)
@@ -59,9 +91,6 @@ class Verdict:
 
     stage_figures: list[Row] = field(default_factory=list)
     held_out_figures: list[Row] = field(default_factory=list)
-    sharpness: float = 1.0
-    """What the logits of the scored weights were multiplied by."""
-
     greedy_age: float = 0.0
     """The seconds since its greedy episode ended."""
 
@@ -76,6 +105,9 @@ class Recorder:
         self.folder, self._settings, self._clock = folder, settings, clock
         self._start = dataclasses.replace(start, progress=vars(self.progress))
         self._snapshot: Snapshot | None = None
+        self.row: dict[str, float] = {}
+        """The last update's row of metrics.csv."""
+
         self.average, self._averaged_share = WeightAverage.stored_in(start), start.settings.get("eval_average", 0)
         self.buffer_files: BufferFiles | None = None
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
@@ -105,15 +137,20 @@ class Recorder:
     @property
     def start_is_unscored(self) -> bool:
         """Whether it starts from another run's weights, which have yet to be scored."""
-        return bool(self._start.about.get("fine_tuned")) and not self.progress.update and self._best_rank is None
+        is_at_start = not self.progress.update and self._best_rank is None
+        return bool(self._start.about.get("fine_tuned")) and is_at_start and not self._has_new_reward
+
+    @property
+    def _has_new_reward(self) -> bool:
+        """The marks say nothing of a reward that the starting weights never knew, so the newest policy is the best."""
+        return bool(self._start.about.get("new_reward"))
 
     def record_search(self, search_steps: int) -> None:
         """Count the run's search steps so far. A search that was stopped starts again, and so does its count."""
         self.progress.steps += search_steps - self.progress.search_steps
         self.progress.search_steps = search_steps
 
-    def record_update(self, update: UpdateMetrics, snapshot: Snapshot) -> dict[str, float]:
-        """Gives the row of metrics.csv."""
+    def record_update(self, update: UpdateMetrics, snapshot: Snapshot) -> None:
         progress, now = self.progress, self.seconds
         self.record_search(snapshot.search_steps)
         steps = update.steps + max(progress.steps - self._steps_at_last_row, 0)
@@ -125,6 +162,7 @@ class Recorder:
 
         row = {"update": progress.update, "steps": progress.steps, "seconds": now, "steps_per_second": rate}
         row |= update.cells() | {"guided_stages": snapshot.guided_stages, "search_steps": snapshot.search_steps}
+        self.row = row
         self._tables["metrics"].widen(row)  # for the options that measure something of their own
         self._tables["metrics"].append([row])
         self._tables["episodes"].append(metrics.episode_row(episode, progress.update) for episode in update.episodes)
@@ -136,17 +174,15 @@ class Recorder:
         next_chance = now + steps / rate
         if next_chance - self._saved_seconds >= settings.save_seconds:
             self.save()
-        return row
 
     def record_evaluation(self, verdict: Verdict, weights: Arrays) -> bool:
         """Gives whether these weights are the new best."""
         progress, settings = self.progress, self._start.settings
         when = {"update": verdict.update, "steps": verdict.steps, "seconds": self.seconds}
         row = when | {"met_marks": verdict.met_marks, "solved": verdict.solved} | verdict.figures
-        is_best = self._best_rank is None or verdict.rank > self._best_rank
+        is_best = self._best_rank is None or verdict.rank > self._best_rank or self._has_new_reward
         if is_best:
             about = self._start.about | {"score": row, "rank": verdict.rank, "guide_used": progress.guide_used}
-            about |= {"sharpness": verdict.sharpness} if verdict.sharpness != 1 else {}
             for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, settings)):
                 write_durably(path, Checkpoint(settings, weights, when, about).to_bytes())
             self._best_rank = verdict.rank

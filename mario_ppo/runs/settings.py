@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from mario_ppo.base.settings import setting
+from mario_ppo.base.settings import MARIO, Scope, setting
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 
@@ -16,8 +16,8 @@ class RunSettings:
     max_seconds: float = setting(
         0.0, "Stop after this many seconds, counted across resumes. 0 means no limit.", 0, changeable=True
     )
-    stop_when_solved: bool = setting(True, "Stop once the policy meets sampled_mark and sticky_mark.", changeable=True)
-    backend: Backend = setting("auto", "The emulator. Both give the same game.", changeable=True)
+    stop_when_solved: bool = setting(True, "Stop once the policy meets the marks.", changeable=True)
+    backend: Backend = setting("auto", "The emulator. Both give the same game.", changeable=True, scope=MARIO)
     device: str = setting("auto", "Where the learner runs: auto, cpu, cuda, cuda:N or mps.", changeable=True)
     workers: int | Literal["auto"] = setting(
         "auto", "How many processes run the game. With 0, everything runs in one process.", 0, 1024, changeable=True
@@ -39,12 +39,14 @@ class RunSettings:
     keep_checkpoints: int = setting(3, "How many numbered checkpoints are kept.", 1, changeable=True)
     hang_seconds: float = setting(60.0, "Replace a child process that is silent for this long.", 1, changeable=True)
     rank_seconds: float = setting(
-        120.0, "Under torchrun, stop if a rank is silent for this long.", 1, 1e6, changeable=True
+        120.0, "Under torchrun, stop if a rank is silent for this long.", 1, 1e6, changeable=True, scope=Scope(("ppo",))
     )
-    render: bool = setting(False, "Show the latest greedy episode in a window.", changeable=True)
-    video: bool = setting(False, "Keep a clip of each new best policy, also in TensorBoard.", changeable=True)
+    render: bool = setting(False, "Show the latest greedy episode in a window.", changeable=True, scope=MARIO)
+    video: bool = setting(
+        False, "Keep a clip of each new best policy, also in TensorBoard.", changeable=True, scope=MARIO
+    )
     log_path: str = setting("", "Also write TensorBoard events under this folder.", changeable=True)
-    saved_path: str = setting("", "Also keep the best policy in this folder.", changeable=True)
+    saved_path: str = setting("", "Also keep the best policy in this folder.", changeable=True, scope=MARIO)
     wandb: str = setting(
         "", "Also log to this Weights & Biases project, given as PROJECT or TEAM/PROJECT.", changeable=True
     )

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from mario_ppo.base.files import write_atomically
-from mario_ppo.base.python import python_command
 from mario_ppo.base.settings import Values
-from mario_ppo.base.terminal import tell
+from mario_ppo.base.terminal import pip_install, python_command, tell
 from mario_ppo.errors import InputError
 from mario_ppo.runs.board import numbers_in
 from mario_ppo.runs.folder import RunFolder
@@ -40,7 +39,7 @@ _NOTHING_BUT_THE_RUN: dict[str, Any] = {
 
 def check_wandb() -> None:
     if not importlib.util.find_spec("wandb"):
-        install = python_command("pip", "install", "wandb")
+        install = pip_install("wandb")
         raise InputError(f"--wandb needs the wandb extra: run {install}, or leave out --wandb")
 
 

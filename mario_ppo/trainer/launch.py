@@ -1,6 +1,7 @@
 """A run from start to end. Every ending saves it."""
 
 import contextlib
+import errno
 import multiprocessing
 import os
 from collections.abc import Iterator, Sequence
@@ -11,17 +12,15 @@ from mario_ppo.base.files import Json, set_aside, write_atomically
 from mario_ppo.base.interrupts import Interrupted, Interrupts
 from mario_ppo.base.terminal import command_line, tell
 from mario_ppo.config import Config
-from mario_ppo.config.choices import choose
+from mario_ppo.config.choices import choose, plain_values
 from mario_ppo.config.files import to_toml
 from mario_ppo.config.presets import Preset
 from mario_ppo.config.trust import Named, code_flags
 from mario_ppo.errors import InputError, RunError
-from mario_ppo.game.keywords import plain_values
 from mario_ppo.learning.team import ALONE, Team
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.metrics import OnUpdate
-from mario_ppo.trainer.failures import known_cause
 from mario_ppo.trainer.placement import fitted_to_machine, policy_on_device
 from mario_ppo.trainer.preparation import Prepared, Request, prepare
 
@@ -99,6 +98,17 @@ def launch(request: Request, on_update: OnUpdate | None = None) -> Json:
             raise RunError(f"{cause}, then run {again}") from error
 
 
+def known_cause(error: Exception) -> str | None:
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return "the disk is full, but nothing saved is lost: free some space" if full else f"{error}: mend that"
+    if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
+        return "out of memory, but nothing saved is lost: free some, or choose another --device"
+    if type(error).__module__ in ("torch._inductor.exc", "torch._dynamo.exc"):
+        return "torch.compile failed, perhaps for lack of a C++ compiler, Triton or a recent GPU: add --no-compile"
+    return None
+
+
 def resume_command(folder: Path, settings: Named, ranks: int, *flags: object) -> str:
     """A stored run imports a user's code only if the command names it too, so this one does."""
     if ranks > 1:  # only the user knows how the ranks were started
@@ -127,15 +137,14 @@ def _join_team(stack: contextlib.ExitStack) -> Team:
 
 def _follow(team: Team, interrupts: Interrupts, stack: contextlib.ExitStack) -> Json:
     """A rank that learns, and leaves the run folder to rank 0."""
-    from mario_ppo.trainer.session import Session
+    from mario_ppo.trainer.assembly import Assembly
 
     start: Checkpoint | InputError | None = team.gather(None)[0]
     if not isinstance(start, Checkpoint):
         raise InputError(start)
     interrupts.deferred = True
     config, policy = policy_on_device(Config().updated(start.settings), start.weights, Path("rank 0"))
-    session = Session(fitted_to_machine(config), policy, start, None, team, interrupts, stack)
-    return {"ended": session.train()}
+    return {"ended": Assembly(fitted_to_machine(config), policy, start, None, team, interrupts, stack).runner([]).run()}
 
 
 def _lead(
@@ -146,7 +155,7 @@ def _lead(
     interrupts: Interrupts,
     on_update: OnUpdate | None,
 ) -> Json:
-    from mario_ppo.trainer.session import Session
+    from mario_ppo.trainer.assembly import Assembly
 
     interrupts.deferred = team.size > 1
     config, folder = fitted_to_machine(Config().updated(start.settings)), recorder.folder
@@ -159,15 +168,23 @@ def _lead(
     tell(f"{verb} on {config.title} in {folder.path} ({using})")
 
     with contextlib.ExitStack() as stack:
-        session = None
+        showing = None
         try:
-            session = Session(config, policy, start, recorder, team, interrupts, stack, on_update)
-            ended = session.train()
+            assembly = Assembly(config, policy, start, recorder, team, interrupts, stack)
+            showing, budget, evaluating = assembly.watchers(recorder, on_update)
+            runner = assembly.runner([showing, budget, evaluating])
+            recorder.progress.seconds = (
+                recorder.seconds
+            )  # so that starting up is not charged to the first update's rate
+            evaluating.score_first_weights()
+            ended = runner.run()
+            interrupts.deferred = False  # the other ranks have left
+            evaluating.score_last_weights()
             interrupts.hold_from_now()
         except Interrupted:
             recorder.finish("interrupted", facts)
-            if session:
-                session.finish(wait=1)
+            if showing:
+                showing.finish(wait=1)
             stack.close()
             resume = resume_command(folder.path, start.settings, team.size)
             tell(f"Stopped and saved at step {recorder.progress.steps:,}. To go on: {resume}")
@@ -177,7 +194,7 @@ def _lead(
             with contextlib.suppress(OSError):  # the checkpoint before is still whole
                 recorder.finish("failed", facts)
             raise
-        summary = recorder.finish(ended, facts)
+        summary = recorder.finish(evaluating.reason_to_stop() or ended, facts)
         interrupts.release()
-        session.finish(wait=60)
+        showing.finish(wait=60)
         return summary

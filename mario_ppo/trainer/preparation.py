@@ -2,31 +2,29 @@
 
 import contextlib
 import dataclasses
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mario_ppo.agents.folders import checkpoint_for, find_checkpoint
 from mario_ppo.base import user_code
-from mario_ppo.base.batch import Arrays
 from mario_ppo.base.files import check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
-from mario_ppo.config import Config, as_meant
-from mario_ppo.config.algorithms import refuse_unused
+from mario_ppo.config import Config, as_meant, warn_of_retired
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage
 from mario_ppo.config.files import check_storable, is_as_written
 from mario_ppo.config.trust import check_trusted
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.sharpening import at_sharpness
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage
-from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.runs.checkpoint import Checkpoint, sha256
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.lock import locked
-from mario_ppo.trainer import fine_tuning, teachers
+from mario_ppo.trainer import inheritance
 from mario_ppo.trainer.placement import check_machine, policy_on_device
 from mario_ppo.trainer.state import TrainingState
 
@@ -34,6 +32,7 @@ if TYPE_CHECKING:
     from mario_ppo.learning.networks.policy import Policy
 
 _MARKS = "sampled_mark", "sticky_mark", "shuffled_mark", "eval_episodes", "target_return"
+_ORIGIN = "fine_tuned", "started_from", "new_reward"
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,14 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
             stored = folder.read_latest()
         else:
             folder.check_unused()
-    config, weights = _resolve(request, stored)
+    config, source = _resolve(request, stored)
     check_storable(config)
     _find_user_code(config)
     _check_actions(config)
     check_machine(config)
     if ranks > 1 and config.network.algorithm != "ppo":
         raise InputError(f"{config.network.algorithm} cannot be spread over ranks: start it without torchrun")
-    training = TrainingState.from_json(stored.training) if stored else _given_help(config)
+    training = TrainingState.from_json(stored.training, config.game.rom) if stored else _given_help(config)
     if config.guidance.guide == "on" or training.coach.routes:
         require_snapshots(config.run.backend, "the guide")
     if training.learner and (before := len(training.other_ranks) + 1) != ranks:
@@ -82,7 +81,8 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
             f"this run has {before} ranks, not {ranks}: resume it with as many, or start a new run with --init-from"
         )
 
-    taught_by = teachers.fingerprint(config, stored)
+    taught_by = inheritance.teachers_fingerprint(config, stored)
+    weights = source.weights if source else None
     config, policy = policy_on_device(config, weights, request.run_dir if stored else request.init_from)
     for shared_folder in filter(None, (config.run.log_path, config.run.saved_path)):
         check_writable(expanded(shared_folder) / "check")
@@ -94,13 +94,16 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
         folder.check_unused()
 
     start, values = stored or Checkpoint({}, policy.weights(), {}), config.values()
-    earlier = as_meant(start.settings, start.format)
+    earlier = as_meant(start.settings)
     if any(_is_raised(earlier.get(mark, values[mark]), values[mark]) for mark in _MARKS):
         start.progress.update(met_marks=False, solved=False)
-    about = {"versions": versions(), **dataclasses.asdict(config.task.spec)}
+    spec = {name: value for name, value in dataclasses.asdict(config.task.spec).items() if name != "side_views"}
+    about = {"versions": versions(), **spec, "temperature": config.temperature}
     about |= {"teachers_sha256": taught_by} if taught_by else {}
-    if start.about.get("fine_tuned") or (request.init_from and not stored):
-        about["fine_tuned"] = True
+    about |= {name: value for name, value in start.about.items() if name in _ORIGIN}
+    if source and not stored:
+        new_reward = inheritance.has_new_reward(config, source)
+        about |= {"fine_tuned": True, "started_from": sha256(source.weights), "new_reward": new_reward}
     edited = exists(folder.config) and not is_as_written(folder.config, start.settings, values)
     start = Checkpoint(values, start.weights, start.progress, about, start.training or training.to_json())
     return Prepared(policy, folder, start, edited)
@@ -115,7 +118,7 @@ def check_on_this_machine(config: Config) -> None:
     _check_actions(config)
     if config.guidance.guide_from:
         _given_help(config)
-    teachers.read_teachers(config)
+    inheritance.read_teachers(config)
     make_policy(config.task.spec, config.network, seed=0)
 
 
@@ -146,30 +149,25 @@ def _is_raised(before: object, now: object) -> bool:
     return now > before if isinstance(before, int | float) and isinstance(now, int | float) else now != before
 
 
-def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Arrays | None]:
-    """The run's settings, and its weights unless it starts from nothing."""
-    choices, weights = request.choices, None
+def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Checkpoint | None]:
+    """The run's settings, and the checkpoint whose weights it goes on with, unless it starts from nothing."""
+    choices = request.choices
     check_one_choice_of_stage(choices.own)
-    is_taught = bool(choices.own.get("teachers"))
-    if is_taught and not stored:
-        choices = teachers.for_student(choices)
-    if stored and (request.init_from or is_taught):
-        choices = fine_tuning.for_resuming(choices, stored)
-    elif request.init_from:
-        source = find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
-        choices, weights = fine_tuning.for_new_run(choices, source), at_sharpness(source, 1)
-    if not (stored and request.run_dir):
-        config = choices.config()
-        if request.init_from:  # its encoder is inherited
-            check_trusted(config.values(), choices.own, request.init_from)
-        return config, weights
-    values = choices.preset | choices.own
-    if stored.settings.get("env"):
-        values.pop("guide", None)  # a preset may set it, and another game has no use for it
-    config = Config.stored(stored, request.run_dir, choices.own)
-    refuse_unused(config.network.algorithm, choices.named)
-    choices.check_preset_fits(config)
-    return config.resumed(values), stored.weights
+    if stored and request.run_dir:
+        warn_of_retired(stored.settings)
+        if request.init_from:
+            logging.getLogger(__name__).warning("--init-from was not used, as %s holds a run already", request.run_dir)
+        if request.init_from or choices.own.get("teachers"):
+            choices = inheritance.for_resuming(choices, stored)
+        return choices.resuming(Config.stored(stored, request.run_dir, choices.own)), stored
+    if choices.own.get("teachers"):
+        choices = inheritance.for_student(choices)
+    if not request.init_from:
+        return choices.config(), None
+    source = find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
+    config = inheritance.for_fine_tuning(choices, source).config()
+    check_trusted(config.values(), choices.own, request.init_from)  # its encoder is inherited
+    return config, source
 
 
 def _given_help(config: Config) -> TrainingState:
@@ -177,8 +175,8 @@ def _given_help(config: Config) -> TrainingState:
     guidance, stages = config.guidance, config.game.played_stages
     if guidance.guide_from:
         replay = read_replay(path := expanded(guidance.guide_from))
-        if replay.rom != config.game.rom:
-            raise InputError(f"{path} is of {replay.rom}, not {config.game.rom}: give --rom {replay.rom}")
+        if (rom := replay.stage.rom) != config.game.rom:
+            raise InputError(f"{path} is of {rom}, not {config.game.rom}: give --rom {rom}")
         if replay.stage not in stages:
             raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
         if replay.random_state or replay.lives:

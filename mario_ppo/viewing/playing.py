@@ -1,4 +1,4 @@
-"""Playing a stage by hand, perhaps in turns with an agent."""
+"""Playing a stage at the keyboard, perhaps in turns with an agent."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,11 +7,46 @@ import numpy as np
 
 from mario_ppo.base.batch import Arrays
 from mario_ppo.emulator.interface import Bytes
-from mario_ppo.game.actions import nearest_action
+from mario_ppo.game.actions import DOWN, LEFT, RIGHT, UP, A, B, nearest_action
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stepper import Stepper
-from mario_ppo.viewing.keyboard import HAND_OVER_KEY, RESTART_KEY, Keyboard
+
+KEYS = "Arrows move, Z or Space jumps, X or Shift runs, R starts again, and Esc stops."
+HAND_OVER_KEY, RESTART_KEY = "tab", "r"
+
+_BUTTONS = {"left": LEFT, "right": RIGHT, "up": UP, "down": DOWN, "z": A, "space": A, "x": B, "left shift": B}
+
+
+class Keyboard:
+    def __init__(self) -> None:
+        self._held: set[str] = set()
+        self._struck: set[str] = set()
+        """Keys that have gone down since they were last asked for, so that a tap between two frames counts."""
+
+    def on_key(self, name: str, is_down: bool) -> None:
+        if is_down:
+            self._held.add(name)
+            self._struck.add(name)
+        else:
+            self._held.discard(name)
+
+    @property
+    def has_new_buttons(self) -> bool:
+        return not self._struck.isdisjoint(_BUTTONS)
+
+    def take_buttons(self) -> int:
+        """The controller byte for the next frame."""
+        buttons = sum({_BUTTONS.get(name, 0) for name in self._held | self._struck})
+        self._struck -= _BUTTONS.keys()
+        return buttons
+
+    def take_stroke(self, name: str) -> bool:
+        """Whether this key has gone down since the last time that this was asked."""
+        was_struck = name in self._struck
+        self._struck.discard(name)
+        return was_struck
+
 
 Chooser = Callable[[Arrays], int]
 """An agent during one attempt: it is given every step's observations, and gives its action."""
@@ -40,9 +75,9 @@ class HandPlay:
     ) -> None:
         self.attempts: list[Attempt] = []
         self._task, self._keyboard, self._show, self._new_agent = task, keyboard, show, new_agent
-        self._consoles, self._seen = Consoles(task.backend, 1, task.game.rom), task.spec.allocate(1)
-        self._stepper = Stepper(self._consoles, task.views, self._seen)
-        self._stepper.on_frame = lambda _, pressed: self._after_frame(int(pressed[0]))
+        self._consoles, self._seen = Consoles(task.backend, 1), task.spec.allocate(1)
+        self._stepper = Stepper(self._consoles, task.views, [self._seen])
+        self._consoles.listeners.append(lambda _, pressed: self._after_frame(int(pressed[0])))
         self._step_buttons = np.zeros((task.game.frame_skip, 1), np.uint8)
         self._agent_plays = False
 
@@ -70,7 +105,10 @@ class HandPlay:
             buttons = self._task.action_buttons[action] if self._agent_plays else self._keyboard.take_buttons()
             self._step_buttons[:] = buttons
             played = action if self._agent_plays else nearest_action(self._task.action_buttons, bytes([buttons]))
-            attempt.outcome = Outcome(self._stepper.step(_ONLY, self._step_buttons, np.array([played])).outcomes[0])
+            stepped = self._stepper.step(
+                _ONLY, self._step_buttons, np.array([played]), self._consoles.facts(_ONLY).watched
+            )
+            attempt.outcome = Outcome(stepped.outcomes[0])
 
     def _wait_for_key(self) -> None:
         self._agent_plays = False

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 
+from mario_ppo.base.terminal import pip_install
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
 
@@ -25,7 +26,7 @@ def check_window() -> None:
     if not has_display():
         raise InputError(f"--render needs a display, and there is none: {_INSTEAD}")
     if not importlib.util.find_spec("pygame"):
-        raise InputError(f"--render needs the render extra: run pip install pygame-ce, or {_INSTEAD}")
+        raise InputError(f"--render needs the render extra: run {pip_install('pygame-ce')}, or {_INSTEAD}")
 
 
 def why_no_window() -> str:
@@ -33,7 +34,7 @@ def why_no_window() -> str:
     if not has_display():
         return "there is no display"
     if not importlib.util.find_spec("pygame"):
-        return "a window needs pygame (pip install pygame-ce)"
+        return f"a window needs pygame ({pip_install('pygame-ce')})"
     return "" if _open_display() else "the display cannot be opened"
 
 

@@ -151,7 +151,7 @@ class Failures:
         if len(self._times) > self.LIMIT:
             raise RunError(
                 f"{self._role} failed {len(self._times)} times, lastly with: {failure}. "
-                "Mend that cause, or run with --workers 0 to see it in full"
+                "Mend that cause. If the game allows --workers 0, that shows it in full"
             ) from None
         logging.getLogger(__name__).warning("%s failed (%s); replacing it", self._role, failure)
 

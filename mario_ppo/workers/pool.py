@@ -15,6 +15,7 @@ from mario_ppo.workers.child import HANG_SECONDS, ChildFailed, Failures, Helper,
 from mario_ppo.workers.shared import SharedArray
 
 Call = tuple[Any, ...]  # a method's name, then its arguments
+_View = dict[str, SharedArray]
 
 
 def _rows(slots: range) -> slice:
@@ -24,11 +25,11 @@ def _rows(slots: range) -> slice:
 class _Served:
     """The worker's side."""
 
-    def __init__(self, task: Task, slots: range, seed: int, shared: dict[str, SharedArray], core: int | None) -> None:
+    def __init__(self, task: Task, slots: range, seed: int, shared: Sequence[_View], core: int | None) -> None:
         if core is not None:
             keep_to_core(core)
-        rows = {name: array.view()[_rows(slots)] for name, array in shared.items()}
-        self._env = task.make(slots, seed, rows)
+        views = ({name: array.view()[_rows(slots)] for name, array in view.items()} for view in shared)
+        self._env = task.make(slots, seed, *views)
 
     def __getattr__(self, method: str) -> Any:
         return getattr(self._env, method)
@@ -87,8 +88,9 @@ class Pool:
 
     def __init__(self, task: Task, count: int, seed: int, workers: int, hang_seconds: float = HANG_SECONDS) -> None:
         self.spec, self.count = task.spec, count
-        shared = {name: SharedArray((count, *shape), dtype) for name, (shape, dtype) in self.spec.observations.items()}
-        self.observations = {name: array.view() for name, array in shared.items()}
+        shared = [{n: SharedArray((count, *shape), dtype) for n, (shape, dtype) in v.items()} for v in self.spec.views]
+        self.views = [{name: array.view() for name, array in view.items()} for view in shared]
+        self.observations = self.views[0]
         self.orders: Any = None
         self._workers: list[_Worker] = []
         shares = min(max(workers, 1), count)
@@ -119,12 +121,13 @@ class Pool:
 
     def end_step(self) -> Step:
         """Wait for the oldest step that is under way."""
-        rewards, episodes = np.empty(self.count, np.float32), []
-        for worker in self._workers:
-            step: Step = worker.receive()
-            rewards[worker.rows] = step.rewards
-            episodes += step.episodes
-        return Step(rewards, sorted(episodes, key=lambda episode: episode.slot))
+        steps: list[Step] = [worker.receive() for worker in self._workers]
+        whole = {name: np.empty(self.count, part.dtype) for name, part in steps[0].arrays().items()}
+        for worker, step in zip(self._workers, steps, strict=True):
+            for name, part in step.arrays().items():
+                whole[name][worker.rows] = part
+        episodes = sorted((episode for step in steps for episode in step.episodes), key=lambda episode: episode.slot)
+        return Step(episodes=episodes, **whole)
 
     def states(self) -> list[Any]:
         """Each slot's state. A replacement worker starts from the latest ones, so call this now and then."""

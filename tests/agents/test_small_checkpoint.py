@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+import torch
 
 import mario_ppo
-from mario_ppo.evaluation.sharpening import at_sharpness
 from mario_ppo.runs.checkpoint import read_checkpoint
 
 
@@ -12,13 +12,16 @@ def test_an_exported_checkpoint_is_small_and_plays_as_its_source(cli, hasty, tmp
     assert mario_ppo.load(small).score("greedy") == mario_ppo.load(hasty).score("greedy")
 
 
-def test_sharpness_counts_from_the_trained_policy_and_fine_tuning_undoes_it(cli, hasty, tmp_path):
+def test_sharpness_is_a_temperature_and_leaves_the_weights_as_they_were_trained(cli, hasty, tmp_path):
     first, second = tmp_path / "3.safetensors", tmp_path / "2.safetensors"
     assert cli("export", "--checkpoint", hasty, "--out", first, "--sharpness", 3)[0] == 0
     assert cli("export", "--checkpoint", first, "--out", second, "--sharpness", 2)[0] == 0
     trained, stored = read_checkpoint(hasty).weights["actor.bias"], read_checkpoint(second)
-    np.testing.assert_allclose(stored.weights["actor.bias"], 2 * trained, rtol=1e-6)
-    np.testing.assert_allclose(at_sharpness(stored, 1)["actor.bias"], trained, rtol=1e-6)
+    assert (stored.weights["actor.bias"].tolist(), stored.temperature) == (trained.tolist(), 0.5)
+    policies = [mario_ppo.load(path)._model.policy for path in (first, second)]
+    seen = {name: torch.from_numpy(part) for name, part in policies[0].spec.allocate(1).items()}
+    odds = [policy(seen).distribution.log_probs.diff() for policy in policies]
+    torch.testing.assert_close(2 * odds[0], 3 * odds[1])
 
 
 @pytest.mark.parametrize(

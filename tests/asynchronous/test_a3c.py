@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 import torch
 
+from mario_ppo.asynchronous import crew
 from mario_ppo.asynchronous.actor_learner import ActorLearner
 from mario_ppo.asynchronous.crew import spread_over_gpus
 from mario_ppo.config.choices import choose
-from mario_ppo.evaluation.weights import SharedWeights
-from mario_ppo.learning.algorithm import Plan
+from mario_ppo.learning.algorithm import Plan, Schedule
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.optimizing.shared_model import LocalCopy, SharedModel
 from mario_ppo.workers.child import Child
+from mario_ppo.workers.shared import SharedWeights
 from tests.toys import Toy
 
 CPU = torch.device("cpu")
@@ -80,15 +81,25 @@ def test_two_actor_learners_teach_one_lstm_to_remember():
     heads = {"reward_prediction": 0.1, "terminal_prediction": 0.1, "normalize_observations": True}
     model = Model(Toy("recall", length=2), lstm=True, lr=0.02, consoles=32, rollout_steps=2, **heads)
     learners = model.learner(0), model.learner(1)
-    reports = [learners[turn % 2].learn(2, None, Plan()).metrics for turn in range(40)]
-    assert reports[0].rollout.reward_mean < 0.35 and reports[-1].rollout.reward_mean > 0.45  # of 0.5
+    reports = [learners[turn % 2].learn(2, None, Plan()).collected for turn in range(40)]
+    assert reports[0].metrics.reward_mean < 0.35 and reports[-1].metrics.reward_mean > 0.45  # of 0.5
     for name in "reward_prediction_loss", "terminal_prediction_loss":
-        assert reports[-1].losses[name] < reports[0].losses[name]
+        assert reports[-1].experience[name] < reports[0].experience[name]
     model.local.synchronize()
     assert model.policy.normalizers[0].count == 40 * 2 * 64
 
 
 def test_actor_learners_take_the_gpus_in_turn_unless_one_is_named():
-    assert [each.index for each in spread_over_gpus(torch.device("cuda"), 5, gpus=2)] == [0, 1, 0, 1, 0]
-    assert [each.index for each in spread_over_gpus(torch.device("cuda:1"), 2, gpus=2)] == [1, 1]
-    assert spread_over_gpus(CPU, 2, gpus=2) == [CPU, CPU]
+    assert [each.index for each in spread_over_gpus(torch.device("cuda:0"), "auto", 5, gpus=2)] == [0, 1, 0, 1, 0]
+    assert [each.index for each in spread_over_gpus(torch.device("cuda:1"), "cuda:1", 2, gpus=2)] == [1, 1]
+    assert spread_over_gpus(CPU, "auto", 2, gpus=2) == [CPU, CPU]
+
+
+def test_the_crew_spreads_although_a_tensor_on_a_gpu_always_has_its_number(monkeypatch):
+    config, given = choose(flags={"algorithm": "a3c", "actor_learners": 3, "hidden": 8}).config(), []
+    policy = make_policy(config.task.spec, config.network, 0)
+    monkeypatch.setattr(type(policy), "device", torch.device("cuda:0"))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(crew, "start_helper", lambda _, build, *rest: given.append(build.args[-1]))
+    crew.Crew(config, config.task, policy, Schedule(config.ppo))
+    assert list(map(str, given)) == ["cuda:0", "cuda:1", "cuda:0"]

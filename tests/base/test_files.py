@@ -1,12 +1,12 @@
 import os
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from mario_ppo.base.files import read_bytes, write_durably
 from mario_ppo.errors import InputError
-from mario_ppo.explore.search import Found
 from mario_ppo.game.replay import Replay, read_replay
 from mario_ppo.game.stages import Stage
 
@@ -17,7 +17,7 @@ ROUTE = Replay(Stage(1, 1), 4, b"\x80\x81")
 
 @pytest.fixture
 def search(cli, monkeypatch):
-    monkeypatch.setattr("mario_ppo.cli.search.find_route", lambda *_: Found(ROUTE, 2))
+    monkeypatch.setattr("mario_ppo.cli.search.find_route", lambda *_: SimpleNamespace(route=ROUTE, steps=2))
     return lambda out: cli("search", "--out", out)[0]
 
 

@@ -77,7 +77,7 @@ def test_a_node_that_does_not_see_the_folder_still_sends_back_its_model(tmp_path
     finished = carry_out(job, tmp_path, "marker")
     assert (finished.result["steps"], list(tmp_path.iterdir())) == (64, [])
     (tmp_path / "model").write_bytes(finished.model)
-    assert read_checkpoint(tmp_path / "model").weights["actor.weight"].dtype == np.float16
+    assert read_checkpoint(tmp_path / "model").weights["critic.weight"].dtype == np.float16
     assert mario_ppo.load(tmp_path / "model").score(episodes=1).mean_x == finished.result["sampled_mean_x"]
 
 

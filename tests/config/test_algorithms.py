@@ -2,16 +2,16 @@ import pytest
 
 from mario_ppo.campaign.plan import plan, variants
 from mario_ppo.config import SETTINGS, Config
-from mario_ppo.config.algorithms import _USED, DEFAULTS, MARIO_DEFAULTS
 from mario_ppo.config.choices import choose
 from mario_ppo.config.files import to_toml
+from mario_ppo.config.presets import DEFAULTS, MARIO_DEFAULTS
 from mario_ppo.errors import InputError
 
 PENDULUM = {"env": "Pendulum-v1"}
 
 
 def test_the_tables_name_only_real_settings():
-    for names in (*_USED.values(), *DEFAULTS.values(), *MARIO_DEFAULTS.values()):
+    for names in (*DEFAULTS.values(), *MARIO_DEFAULTS.values()):
         assert set(names) <= set(SETTINGS)
 
 

@@ -35,15 +35,14 @@ def test_a_written_config_reads_back_whole(tmp_path, preset):
 
 def test_settings_stored_under_other_defaults_keep_their_meaning(tmp_path):
     earlier = Config().updated({"view": "retina-mario", "sticky": 0.25, "colour": "ink"}).values()
-    for newer in "paid_speed", "polish_after", "native_bfloat16", "caution_after", "lr_restart":
+    for newer in "paid_speed", "polish_after", "native_bfloat16":
         del earlier[newer]
     for values in earlier, earlier | {"env": "CartPole-v1"}:
         from_file = choose(file=saved(tmp_path, tomli_w.dumps(values | {"format": 1}))).config()
         assert from_file == Config.stored(Checkpoint(values, {}, {}, format=1), tmp_path)
         assert from_file.other_game.env or (from_file.reward.paid_speed, from_file.game.sticky) == (0, 0.25)
         assert from_file.other_game.env or not from_file.guidance.polish_after
-        assert from_file.other_game.env or not from_file.guidance.caution_after
-        assert not from_file.ppo.native_bfloat16 and not from_file.ppo.lr_restart
+        assert not from_file.ppo.native_bfloat16
 
 
 @given(st.text(st.characters(codec="utf-8")))
@@ -144,15 +143,15 @@ def test_on_resuming_only_the_runs_own_preset_fits(started, named):
     run = choose(started, None, {"hidden": 8, "stage": 2, "total_steps": 5}).config()
     choices = choose(named, None, {"hidden": 8})
     if named == started:
-        choices.check_preset_fits(run)
+        choices.resuming(run)
     else:
         with pytest.raises(InputError, match=f"the preset {named} conflicts with this run"):
-            choices.check_preset_fits(run)
+            choices.resuming(run)
 
 
 def test_another_games_run_fits_the_preset_that_it_started_from():
     run = choose(None, None, {"env": "CartPole-v1"}).config()
     for name in "fast", "general":
-        choose(name).check_preset_fits(run)
+        choose(name).resuming(run)
     with pytest.raises(InputError, match="conflicts"):
-        choose("a2c").check_preset_fits(run)
+        choose("a2c").resuming(run)

@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 
 import mario_ppo
-from mario_ppo.config import SECTIONS, SETTINGS, Config, checked_values
+from mario_ppo.config import SECTIONS, SETTINGS, Config, as_meant, checked_values, without_retired
 from mario_ppo.config.choices import choose
 from mario_ppo.config.files import read_config
-from mario_ppo.config.formats import MISSING_SETTINGS
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.runs.checkpoint import read_checkpoint, sha256
 from mario_ppo.trainer.state import TrainingState
@@ -48,7 +47,10 @@ def test_a_run_folder_resumes_where_it_stood(stored):
 
 def test_a_config_holds_the_runs_settings(stored):
     latest = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors")
-    assert read_config(stored / "run" / "config.toml").values.items() >= checked_values(latest.settings).items()
+    assert (
+        read_config(stored / "run" / "config.toml").values.items()
+        >= checked_values(without_retired(latest.settings)).items()
+    )
 
 
 def test_a_replay_plays_as_it_did(stored):
@@ -82,9 +84,17 @@ def test_other_defaults_change_nothing_that_stored_files_mean(stored, request):
     test_a_run_folder_resumes_where_it_stood(stored)
 
 
-@pytest.mark.parametrize("version", MISSING_SETTINGS)
-def test_each_format_says_what_every_setting_meant(version):
-    assert checked_values(MISSING_SETTINGS[version]).keys() == SETTINGS.keys()
+def test_what_a_stored_file_means_by_leaving_a_setting_out_never_changes():
+    """If a default changes, the setting needs its `old`. `python -m tests.test_docs` adds a new one."""
+    frozen = json.loads((VERSIONS[0].parents[1] / "old-settings.json").read_text())
+    assert as_meant({}) == checked_values(frozen)
+    assert frozen.keys() == SETTINGS.keys()
+
+
+def test_a_removed_setting_in_a_file_is_dropped_and_named_if_it_was_on(tmp_path, caplog):
+    (path := tmp_path / "mine.toml").write_text("seed = 3\nlr_restart = 0\ncaution_after = 1000")
+    assert choose(file=path).config() == Config().updated({"seed": 3})
+    assert ("caution_after has been removed" in caplog.text, "lr_restart" in caplog.text) == (True, False)
 
 
 def test_deleting_a_line_of_a_stored_config_changes_no_other_setting(stored):
@@ -103,15 +113,13 @@ def test_a_file_with_no_format_gets_todays_defaults_and_a_preset_lies_over_a_for
     assert (config.network.encoder, config.guidance.polish_after) == ("classic", 0)
 
 
-def test_the_training_state_is_written_with_the_keys_that_it_was_read_with(stored):
-    def keys(tree):
-        if isinstance(tree, list | tuple):
-            return list(map(keys, tree))
-        if isinstance(tree, dict):
-            return {name: keys(part) for name, part in tree.items()}
-        return tree if type(tree) in (int, float) else str(tree)
+def test_nothing_of_a_stored_training_state_is_lost_when_it_is_written_again(stored):
+    def leaves(tree, path=()):
+        parts = tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list | tuple) else None
+        if parts is None:
+            return set() if tree is None else {(path, tree if type(tree) in (int, float) else str(tree))}
+        return {leaf for name, part in parts for leaf in leaves(part, (*path, name))}
 
     training = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors").training
     training = {name: part for name, part in training.items() if name not in ("unwritten_rows", "average")}
-    training["coach"]["stages"]["1-3"].setdefault("failures", [])  # this run was stored before that key existed
-    assert keys(TrainingState.from_json(training).to_json()) == keys(training)
+    assert leaves(training) <= leaves(TrainingState.from_json(training).to_json())

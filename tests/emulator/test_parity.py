@@ -9,6 +9,7 @@ from mario_ppo.game.observations import SHADES, Camera
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import ObservationSettings
 from mario_ppo.game.stages import ALL_STAGES, Stage
+from mario_ppo.game.starts import Opening
 from tests.parity import EXPECTED, ONLY, REPLAYS, compare, random_frames, replay_frames
 
 
@@ -36,7 +37,7 @@ def test_backends_agree_on_every_frame_of_random_play(stage):
 def at_the_start():
     both = Consoles("native", 1), Consoles("nes-py", 1)
     for consoles in both:
-        consoles.start(0, Stage(1, 1), idle_frames=3)
+        consoles.enter(0, Stage(1, 1), Opening(idle_frames=3))
     return both
 
 

@@ -10,7 +10,7 @@ from mario_ppo.game.stages import Stage
 from tests.parity import ONLY
 
 JUMPING = ([RIGHT | B] * 10 + [RIGHT | B | A] * 20) * 3
-TIMERS_PERIOD = 256 * memory.FRAME_RULE
+WAIT = 21 * 256  # frames: whole turns of the frame counter, which move the tear down by 24 lines
 
 
 def pictures(waited, whole):
@@ -35,12 +35,12 @@ def pictures(waited, whole):
 @pytest.mark.parametrize("periods", [6, 9, pytest.param(18, marks=pytest.mark.slow)])
 def test_a_policy_sees_the_same_play_alike_however_long_the_game_has_run(periods):
     usual = pictures(0, whole=False)
-    whole, torn = (np.count_nonzero(pictures(periods * TIMERS_PERIOD, each) != usual) for each in (True, False))
+    whole, torn = (np.count_nonzero(pictures(periods * WAIT, each) != usual) for each in (True, False))
     assert whole < 50 and torn > 2000  # only the line of the tear itself may still differ
 
 
 def test_a_frame_that_ends_below_the_picture_is_left_alone():
-    assert np.array_equal(pictures(11 * TIMERS_PERIOD, whole=True), pictures(0, whole=False))
+    assert np.array_equal(pictures(11 * WAIT, whole=True), pictures(0, whole=False))
 
 
 def test_both_backends_hold_lines_alike():

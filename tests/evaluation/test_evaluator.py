@@ -1,3 +1,4 @@
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -7,7 +8,8 @@ from mario_ppo.config import Config
 from mario_ppo.evaluation import evaluator
 from mario_ppo.evaluation.plans import MarioPlan
 from mario_ppo.learning.networks.actor_critic import make_policy
-from mario_ppo.trainer import reporter
+from mario_ppo.runs.checkpoint import Checkpoint
+from mario_ppo.trainer import callbacks
 from tests.helpers import train_here
 from tests.running import rows
 
@@ -15,12 +17,16 @@ from tests.running import rows
 def seconds_until_due(monkeypatch, cpu_seconds, **values):
     """After a first evaluation that kept one core busy for `cpu_seconds`, on a machine with two."""
     clock, used = SimpleNamespace(now=0.0), iter([0.0, cpu_seconds])
-    monkeypatch.setattr(evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now, process_time=used.__next__))
+    monkeypatch.setattr(
+        evaluator, "time", SimpleNamespace(monotonic=lambda: clock.now, process_time=used.__next__, time=time.time)
+    )
     monkeypatch.setattr(evaluator, "usable_cores", lambda _: 2)
     config = Config().updated({"workers": 0} | values)
     weights = make_policy(config.task.spec, config.network, 0).weights()
     plan = MarioPlan(config.task, config.evaluation)
-    with closing(evaluator.Evaluator(plan, config.network, config.evaluation, config.run, weights)) as judge:
+    with closing(
+        evaluator.Evaluator(plan, config.network, config.evaluation, config.run, Checkpoint({}, weights, {}))
+    ) as judge:
         assert judge.due
         judge.submit(1, weights, every_mode=False)
         clock.now = cpu_seconds
@@ -48,13 +54,13 @@ def test_training_waits_only_if_no_core_is_free_and_within_its_limits(monkeypatc
     waits = []
     monkeypatch.setattr(evaluator, "usable_cores", lambda _: cores)
     monkeypatch.setattr(evaluator.Evaluator, "result", lambda _, wait: waits.append(wait))
-    monkeypatch.setattr(reporter.Reporter, "_evaluate_last_weights", lambda _: None)
-    monkeypatch.setattr(reporter.Recorder, "seconds", 997.0)
+    monkeypatch.setattr(callbacks.Evaluating, "score_last_weights", lambda _: None)
+    monkeypatch.setattr(callbacks.Recorder, "seconds", 997.0)
     assert train_here(tmp_path, 3, eval_share=1, eval_max_steps=3, **values)["update"] == 3
     assert max(waits) == longest
 
 
 def test_on_one_core_the_learner_and_the_evaluators_process_take_turns(monkeypatch, tmp_path):
-    monkeypatch.setattr(reporter, "_LONGEST_TURN_SECONDS", 120)  # the process may be slow to start
+    monkeypatch.setattr(callbacks, "_LONGEST_TURN_SECONDS", 120)  # the process may be slow to start
     train_here(tmp_path, 5, workers=1, max_cores=1, eval_share=1, eval_pause=0, eval_max_steps=50, rank_seconds=1000)
     assert [row["update"] for row in rows(tmp_path / "eval.csv")] == ["1", "2", "3", "4", "5"]

@@ -28,7 +28,7 @@ def test_held_out_stages_are_logged_apart_and_change_nothing_that_is_learned(tmp
 
 def test_they_neither_stop_a_run_nor_rank_its_policies(monkeypatch):
     def evaluation(clearing):
-        def play(policy, task, mode, numbers, seed):
+        def play(policy, task, mode, numbers, seed, deadline):
             return [ended("cleared" if task.game.stage in clearing else "died") for _ in numbers]
 
         monkeypatch.setattr(plans, "play_episodes", play)

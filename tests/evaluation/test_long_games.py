@@ -18,7 +18,7 @@ def fall_after_a_pipe(waited):
     consoles.emulator.ram[0, [memory.PLAYER_STATE, memory.AREA_CHANGE_TIMER]] = GOING_DOWN_A_PIPE, 48
     seen = []
     for _ in range(20):
-        batch._advance(ONLY, nothing)
+        consoles.advance(ONLY, nothing)
         seen.append(consoles.emulator.screen(0)[32:, :64])
     return np.array(seen)
 

@@ -1,15 +1,22 @@
+import itertools
+import math
 from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import mario_ppo
+from mario_ppo.agents.model import read_model
 from mario_ppo.config import Config
-from mario_ppo.evaluation import evaluator, plans
+from mario_ppo.evaluation import evaluator, plans, scoring
 from mario_ppo.evaluation.scoring import scoring_task
-from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.runs.recorder import Recorder
+from mario_ppo.workers.shared import SharedWeights
 from tests.episodes import ended
 from tests.helpers import train_here
 from tests.running import rows
@@ -20,7 +27,7 @@ CONFIG = Config()
 def failing(monkeypatch, failures):
     """Replaces play with episodes that clear, except those numbered in `failures`."""
 
-    def play(policy, task, mode, numbers, seed):
+    def play(policy, task, mode, numbers, seed, deadline):
         outcomes = ("died" if number in failures.get(mode, ()) else "cleared" for number in numbers)
         return [ended(outcome) for outcome in outcomes]
 
@@ -30,8 +37,8 @@ def failing(monkeypatch, failures):
 def evaluate(every_mode=False, **values):
     weights = SharedWeights(make_policy(CONFIG.task.spec, CONFIG.network, 0).weights())
     plan = plans.MarioPlan(CONFIG.task, CONFIG.updated(values).evaluation)
-    judge = evaluator._Scorer(plan, CONFIG.network, 0, weights, False)
-    return judge.evaluate(every_mode)
+    judge = evaluator._Scorer(plan, CONFIG.network, 1, 0, weights, False)
+    return judge.evaluate(every_mode, math.inf)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +108,7 @@ def test_an_assisted_policy_stops_at_the_marks_but_is_not_solved(monkeypatch, ha
 
 
 def test_several_stages_are_solved_only_when_each_is(monkeypatch):
-    def play(policy, task, mode, numbers, seed):
+    def play(policy, task, mode, numbers, seed, deadline):
         failed = (task.game.stage, mode) == (2, "sticky")
         return [ended("died" if failed else "cleared") for _ in numbers]
 
@@ -109,7 +116,12 @@ def test_several_stages_are_solved_only_when_each_is(monkeypatch):
     plan = plans.MarioPlan(CONFIG.updated({"stages": "1-1,1-2,1-3,1-4"}).task, CONFIG.evaluation)
     evaluation = plan.evaluate(None, 0, every_mode=False)
     assert not evaluation.met_marks
-    assert [(s.stage, s.clear_rate) for s in evaluation.stage_scores if s.mode == "sticky"] == [("1-1", 1), ("1-2", 0)]
+    assert [(s.stage, s.clear_rate) for s in evaluation.stage_scores if s.mode == "sticky"] == [
+        ("1-1", 1),
+        ("1-2", 0),
+        ("1-3", 1),
+        ("1-4", 1),
+    ]
 
 
 def test_a_shuffled_mark_must_be_met_too_and_ranks_those_that_reach_it(monkeypatch):
@@ -134,14 +146,50 @@ def test_after_the_marks_rise_best_is_a_policy_that_meets_the_new_ones(monkeypat
     assert [row["shuffled_episodes"] for row in rows(tmp_path / "eval.csv")][:2] == ["", "200"]
 
 
-def test_best_is_sharpened_and_training_is_not(monkeypatch, tmp_path):
-    failing(monkeypatch, {})
-    plain, sharp = (train_here(tmp_path / str(n), 50, eval_share=1, eval_sharpness=n) for n in (1, 4))
-    assert plain["weights_sha256"] == sharp["weights_sha256"]
-    plain, sharp = (read_checkpoint(tmp_path / name / "checkpoints/best.safetensors").weights for name in "14")
-    assert np.array_equal(4 * plain["actor.weight"], sharp["actor.weight"])
-    assert np.array_equal(plain["critic.weight"], sharp["critic.weight"])
+def test_best_and_latest_are_scored_at_one_temperature_which_changes_no_weight(monkeypatch, tmp_path):
+    temperatures = set()
 
-    train_here(tmp_path / "on", 0, init_from=tmp_path / "4")
-    weights = read_checkpoint(tmp_path / "on/checkpoints/latest.safetensors").weights
-    assert np.array_equal(weights["actor.weight"], plain["actor.weight"])
+    def play(policy, task, mode, numbers, seed, deadline):
+        temperatures.add(policy.temperature)
+        return [ended("cleared") for _ in numbers]
+
+    monkeypatch.setattr(plans, "play_episodes", play)
+    plain, sharp = (train_here(tmp_path / str(n), 50, eval_share=1, eval_sharpness=n) for n in (1, 4))
+    assert (plain["weights_sha256"], temperatures) == (sharp["weights_sha256"], {1, 0.25})
+    plain, sharp = (read_checkpoint(tmp_path / name / "checkpoints/best.safetensors").weights for name in "14")
+    np.testing.assert_equal(plain, sharp)
+    for name in "best", "latest":
+        assert read_model(tmp_path / "4" / "checkpoints" / f"{name}.safetensors").policy.temperature == 0.25
+
+
+def test_each_stage_counts_equally_though_the_first_falls_short_at_once(monkeypatch):
+    def play(policy, task, mode, numbers, seed, deadline):
+        return [ended("died" if (task.game.stage, mode, n % 2) == (3, "sampled", 1) else "cleared") for n in numbers]
+
+    monkeypatch.setattr(plans, "play_episodes", play)
+    evaluation = plans.MarioPlan(CONFIG.updated({"stages": "7-3,7-4"}).task, CONFIG.evaluation).evaluate(None, 0, False)
+    assert evaluation.description == "greedy clears 2 of 2 stages, sampled 75%"
+
+
+def test_at_its_deadline_an_evaluation_goes_by_its_whole_rounds_and_meets_no_mark(monkeypatch):
+    model, looks = read_model(Path(__file__).parents[2] / "models" / "1-1.safetensors"), itertools.count()
+    monkeypatch.setattr(scoring, "time", SimpleNamespace(time=lambda: next(looks)))  # a second for each step
+    plan = plans.MarioPlan(model.config.task, model.config.evaluation)
+    evaluation = plan.evaluate(model.policy, 0, True, deadline=800)
+    assert ([score.episodes for score in evaluation.scores], evaluation.met_marks, next(looks)) == ([1, 8], False, 802)
+    assert plan.evaluate(model.policy, 0, True, deadline=810) is None
+
+
+def test_no_evaluation_may_go_on_for_more_than_three_seconds_past_the_budget(monkeypatch, tmp_path):
+    allowed = []
+    monkeypatch.setattr(Recorder, "seconds", 998.0)
+    monkeypatch.setattr(evaluator.Evaluator, "submit", lambda *arguments: allowed.append(arguments[-2:]))
+    train_here(tmp_path, 2, eval_share=1, max_seconds=1000)
+    assert allowed == [(False, 2), (True, pytest.approx(5, abs=0.5))]
+
+
+def test_an_episode_that_we_cut_short_never_counts_towards_solved(tmp_path):
+    values = {"consoles": 4, "rollout_steps": 32, "total_steps": 256, "workers": 0, "eval_share": 1, "threads": 1}
+    result = mario_ppo.train(tmp_path, env="MountainCar-v0", eval_max_steps=100, **values)
+    assert float(rows(tmp_path / "eval.csv")[0]["greedy_mean_return"]) == -100  # its target is -110
+    assert (result["solved"], result["ended"]) == (False, "out of steps")

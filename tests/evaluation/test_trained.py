@@ -10,8 +10,8 @@ import pytest
 
 import mario_ppo
 from mario_ppo.agents.model import read_model
-from mario_ppo.game.entrances import USUAL
 from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.starts import USUAL
 from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.helpers import train_here
 from tests.running import outcome, rows
@@ -113,4 +113,4 @@ def test_varied_starts_resume_exactly_and_are_never_scored(tmp_path):
     task = read_model(tmp_path / "run").task("1-1", "sampled", "native")
     env = task.make(range(8), 0, task.spec.allocate(8))
     env.load()
-    assert {env.entrance(console) for console in range(8)} == {USUAL}
+    assert {opening.entrance for opening in env.state.opening} == {USUAL}

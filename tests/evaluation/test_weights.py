@@ -3,8 +3,8 @@ import time
 
 import numpy as np
 
-from mario_ppo.evaluation.weights import SharedWeights
 from mario_ppo.workers.child import Child
+from mario_ppo.workers.shared import SharedWeights
 
 
 def weights_of(version):

@@ -9,17 +9,16 @@ import pytest
 
 from mario_ppo.config import Config
 from mario_ppo.explore.curriculum import Curriculum, CurriculumState
-from mario_ppo.explore.environment import GuidedTask
-from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson
+from mario_ppo.explore.lessons import GuidedStart, GuidedTask, GuideOrders, Lesson
+from mario_ppo.explore.losses import guide_terms
+from mario_ppo.explore.route import walk
 from mario_ppo.explore.search import find_route
-from mario_ppo.explore.trail import walk
 from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.memory import COINS
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage, parse_stage
 from mario_ppo.rollout.records import RolloutState
-from mario_ppo.schedule import CAUTIOUS, LEARNING, POLISHING, Schedule
 from mario_ppo.trainer.state import TrainingState
 from tests.episodes import ended
 from tests.helpers import train_here
@@ -43,10 +42,10 @@ def route(stage):
 
 
 def guided(stage, lessons, **values):
-    task = GuidedTask(**vars(Config().updated({"stages": stage} | values).task))
+    task = GuidedTask(Config().updated({"stages": stage} | values).task)
     env = task.make(range(len(lessons)), 0, task.spec.allocate(len(lessons)))
     env.direct(GuideOrders(routes={parse_stage(stage): route(stage).frames}))
-    env.load([GuidedState(0, parse_stage(stage), 0, lesson=lesson) for lesson in lessons])
+    env.load([GuidedStart(0, parse_stage(stage), 0, lesson=lesson) for lesson in lessons])
     return env
 
 
@@ -68,8 +67,9 @@ def test_a_search_that_runs_out_says_so(cli, tmp_path):
 @pytest.mark.parametrize("first", [0, 77])
 def test_following_a_maze_route_from_any_step_shows_what_the_trail_saw_and_pays_its_length(first):
     env, trail = guided("4-4", [Lesson(first)], **STEADY), walk(Config().task, Stage(4, 4), route("4-4").frames)
+    shown = trail.observations
     for step, action in list(enumerate(actions_of("4-4")))[first:]:
-        assert all(np.array_equal(seen[0], trail.observations[name][step]) for name, seen in env.observations.items())
+        assert all(np.array_equal(seen[0], shown[name][step]) for name, seen in env.observations.items())
         result = env.step(np.array([action]))
         assert result.rewards[0] >= 0
     (episode,) = result.episodes
@@ -113,9 +113,9 @@ def test_after_a_stall_many_episodes_start_from_the_route_near_it():
     assert 45 < sum(70 <= start < 150 for start in starts) < 75
 
 
-@pytest.mark.parametrize("phase", [LEARNING, POLISHING, CAUTIOUS], ids=["learning", "polishing", "cautious"])
-def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(phase):
-    orders = GuideOrders(phase=phase)
+@pytest.mark.parametrize("polishing", [False, True])
+def test_failures_are_tried_again_and_every_kind_of_episode_is_stored_exactly(polishing):
+    orders = GuideOrders(polishing=polishing)
     lessons = [Lesson(), Lesson(stickiness=0)] * 4
     env, chance, starts = guided("1-4", lessons), np.random.default_rng(0), set()
     env.direct(orders)
@@ -143,7 +143,7 @@ def test_polishing_retries_more_and_plays_most_episodes_without_sticky_buttons()
             playing[[episode.slot for episode in env.step(np.ones(200, int), playing).episodes]] = False
         return [state.lesson for state in env.states()]
 
-    before, after = after_a_death(GuideOrders()), after_a_death(GuideOrders(phase=POLISHING))
+    before, after = after_a_death(GuideOrders()), after_a_death(GuideOrders(polishing=True))
     assert 100 < sum(lesson.retries for lesson in before) < 140 < sum(lesson.retries for lesson in after)
     assert {lesson.stickiness for lesson in before} == {1}
     assert statistics.mode(lesson.stickiness for lesson in after if not lesson.retries) == 0
@@ -155,29 +155,13 @@ def test_a_lesson_without_sticky_buttons_plays_its_actions_exactly():
     assert [episode.slot for episode in played if str(episode.outcome) == "cleared"] == [0]
 
 
-@pytest.mark.parametrize(("phase", "setting"), [(POLISHING, "polish_after"), (CAUTIOUS, "caution_after")])
-def test_a_later_phase_begins_at_its_step_and_only_with_a_route(phase, setting):
-    def phase_at(step, begins, **values):
-        config = Config().updated({"polish_after": 0, "caution_after": 0, setting: begins})
-        return coached([], **values).orders(step, Schedule(config.ppo, config.guidance).phase(step)).phase
+def test_polishing_begins_at_its_step_and_only_with_a_route():
+    def is_polishing(step, begins, **values):
+        return coached([], polish_after=begins, **values).orders(step).polishing
 
-    assert (phase_at(499, 500, guide="on"), phase_at(500, 500, guide="on")) == (LEARNING, phase)
-    assert phase_at(10**9, 0, guide="on") == LEARNING
-    assert phase_at(500, 500) == LEARNING
-
-
-def test_caution_triples_the_charge_for_a_death_however_often_it_is_ordered():
-    def last_reward(*orders):
-        env = guided("1-4", [Lesson()], **STEADY | {"death_penalty": 1.5})
-        for each in orders:
-            env.direct(each)
-        while not (step := env.step(np.ones(1, int))).episodes:
-            pass
-        assert step.episodes[0].outcome.name == "DIED"
-        return step.rewards[0]
-
-    cautious = GuideOrders(phase=CAUTIOUS)
-    assert last_reward(cautious, cautious) == pytest.approx(last_reward() - 2 * 1.5)
+    assert (is_polishing(499, 500, guide="on"), is_polishing(500, 500, guide="on")) == (False, True)
+    assert not is_polishing(10**9, 0, guide="on")
+    assert not is_polishing(500, 500)
 
 
 def coached(rewards, **values):
@@ -185,26 +169,28 @@ def coached(rewards, **values):
     coach = Curriculum(config.task, config.guidance, 0, CurriculumState(), print)
     for reward in rewards:
         coach.observe([ended("died", "1-4", 100, reward)])
+    while coach.prepare():
+        pass
     return coach
 
 
 def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
-    assert coached([1, 2, 3]).orders(0, LEARNING) == GuideOrders()
-    assert coached([1, 1], guide="off").orders(0, LEARNING) == GuideOrders()
+    assert coached([1, 2, 3]).orders(0) == GuideOrders()
+    assert coached([1, 1], guide="off").orders(0) == GuideOrders()
     fading = {"imitation_weight": 0.4, "imitation_steps": 1000}
-    coach, schedule = coached([1, 2, 2.1], **fading), Schedule(Config().ppo, Config().updated(fading).guidance)
-    assert coach.orders(5000, LEARNING) == GuideOrders(routes={Stage(1, 4): route("1-4").frames})
-    assert coach.orders(9000, LEARNING).routes and schedule.imitation_weight(coach.demonstration(9000).age) == 0.4
+    coach = coached([1, 2, 2.1], **fading)
+    assert coach.orders(5000) == GuideOrders(routes={Stage(1, 4): route("1-4").frames})
+    assert coach.orders(9000).routes and guide_terms(coach, 0, 9000)[0].weight == 0.4
     coach.observe([ended("cleared", "1-4")])
-    coach.orders(9750, LEARNING)
+    coach.orders(9750)
     shown = coach.demonstration(9750)
-    assert (shown.actions.tolist(), schedule.imitation_weight(shown.age)) == (actions_of("1-4"), pytest.approx(0.1))
+    assert (shown.actions.tolist(), guide_terms(coach, 0, 9750)[0].weight) == (actions_of("1-4"), pytest.approx(0.1))
     assert coach.demonstration(10_000) is None
 
 
 def test_imitation_dwells_on_where_episodes_fail():
     coach = coached([], stage=1, stages="1-1,1-4", guide="on")
-    coach.orders(0, LEARNING)
+    coach.orders(0)
     coach.observe([ended("died", "1-4", route_step=step) for step in [10] * 50 + [100] * 50])
     counts = np.bincount(coach.demonstration(0).rows)
     assert (len(counts), counts.min()) == (len(actions_of("1-1") + actions_of("1-4")), 1)
@@ -213,13 +199,12 @@ def test_imitation_dwells_on_where_episodes_fail():
 
 def test_without_the_native_backend_auto_goes_on_plain_and_says_so_once(caplog):
     coach = coached([1, 1], backend="nes-py")
-    assert coach.orders(0, LEARNING) == coach.orders(0, LEARNING) == GuideOrders()
+    assert (coach.prepare(), coach.orders(0)) == (False, GuideOrders())
     assert caplog.text.count("needs the native backend") == 1
 
 
 def test_a_guided_run_counts_its_search_and_resumes_exactly_across_the_switch(cli, tmp_path):
     values = {"stage": 4, "guide_patience": 60, "polish_after": 22 * STEPS_PER_UPDATE}
-    values["caution_after"] = 27 * STEPS_PER_UPDATE
     search_steps = find_route(Stage(1, 4), GameSettings(), 0, 10**6).steps
     budget = search_steps + 30 * STEPS_PER_UPDATE
     whole = train_here(tmp_path / "whole", 0, total_steps=budget, **values)
@@ -258,7 +243,7 @@ def test_several_stages_are_played_by_their_weights_and_the_unsolved_weigh_most(
     coach = Curriculum(config.task, dataclasses.replace(config.guidance, guide="off"), 0, CurriculumState(), print)
     coach.observe([ended("cleared")] * 500)
     env = config.task.make(range(50), 0, config.task.spec.allocate(50))
-    env.direct(coach.orders(0, LEARNING))
+    env.direct(coach.orders(0))
     env.load()
     played = [str(episode.stage) for _ in range(12) for episode in env.step(np.zeros(50, int)).episodes]
     assert played.count("1-1") / len(played) == pytest.approx(0.1 / 1.2, abs=0.03)

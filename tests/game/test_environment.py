@@ -1,3 +1,5 @@
+import dataclasses
+
 import cv2
 import numpy as np
 import pytest
@@ -6,9 +8,11 @@ from hypothesis import strategies as st
 
 from mario_ppo.config import Config
 from mario_ppo.config.presets import PRESETS
+from mario_ppo.game import consoles
 from mario_ppo.game.actions import ACTION_SETS, DOWN, LEFT, RIGHT, A, B
 from mario_ppo.game.memory import X_PAGE
 from mario_ppo.game.replay import read_replay
+from mario_ppo.game.stages import Stage, Stages
 from tests.parity import ONLY, REPLAYS
 
 CALM = {"actions": "complex", "idle_frames": 0, "sticky": 0, "varied_starts": 0}
@@ -42,7 +46,7 @@ def test_a_clear_at_the_flag_or_the_axe_pays_once_and_ends_the_episode(world, st
     env = make(world=world, stage=stage, progress_reward=0, clear_reward=7, stall_steps=0)
     rewards, episode = play(env, route(f"{world}-{stage}"))
     assert rewards[-1] == sum(rewards) == episode.reward == 7
-    assert (episode.stage, episode.cleared, episode.x) == ((world, stage), True, x)
+    assert (episode.stage, episode.cleared, episode.x) == (Stage(world, stage), True, x)
     assert episode.last_observation is None
 
 
@@ -84,7 +88,7 @@ def test_running_pays_no_more_than_the_paid_speed(frame_skip):
 
 def test_a_set_back_ends_nothing_and_the_way_back_pays_nothing():
     env = make(world=1, stage=4, progress_reward=1)
-    env._frontier._furthest[0] += 1024
+    env.state.furthest[0] += 1024
     rewards, episode = play(env, route("1-4")[:30])
     assert episode is None
     assert env.consoles.emulator.ram[0, X_PAGE] > 0
@@ -117,7 +121,7 @@ def test_the_classic_observation_is_the_recipe_done_with_opencv():
 
     first = small(env.screen(0))
     assert np.array_equal(env.observations["frames"][0], [first] * 4)
-    env.stepper.on_frame = lambda *_: screens.append(small(env.screen(0)))
+    env.consoles.listeners.append(lambda *_: screens.append(small(env.screen(0))))
     play(env, [RIGHT | A] * 3)
     assert np.array_equal(env.observations["frames"][0], [first, *np.maximum(screens[2::4], screens[3::4])])
 
@@ -130,7 +134,7 @@ def test_past_actions_are_the_chosen_ones_oldest_first():
 
 def test_sticky_frames_keep_the_last_buttons_a_quarter_of_the_time():
     env, pressed = make(range(32), sticky=0.25), []
-    env.stepper.on_frame = lambda _, buttons: pressed.append(buttons)
+    env.consoles.listeners.append(lambda _, buttons: pressed.append(buttons))
     for step in range(40):
         env.step(np.full(32, COMPLEX.index((A, B | LEFT)[step % 2])))
     pressed, wanted = np.array(pressed), np.repeat([A, B | LEFT] * 20, 4)[:, None]
@@ -166,3 +170,56 @@ def test_both_backends_give_the_same_steps(preset):
         assert np.array_equal(native.observations["frames"], reference.observations["frames"])
     assert native.states() == reference.states()
     assert native.states()[0].number > 0
+
+
+def in_the_air(step):
+    return ~step.after.on_ground
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"extra_reward": [f"{__name__}:in_the_air=0.1"]},
+        {"extra_reward": [f"{__name__}:in_the_air=-0.1"]},
+        {"time_penalty": 1},
+        {"score_reward": 1},
+        {"progress_reward": 0},
+    ],
+)
+def test_progress_which_sets_the_discount_depends_on_no_reward(more):
+    plain, paid = make(stall_steps=0), make(stall_steps=0, **more)
+    steps = [[env.step(np.array([COMPLEX.index(each)])) for each in route("1-1")[:150]] for env in (plain, paid)]
+    (rewards, progress), (other_rewards, other_progress) = (
+        [[s.rewards[0] for s in own], [s.progress[0] for s in own]] for own in steps
+    )
+    assert rewards != other_rewards
+    assert progress == other_progress == pytest.approx([reward / (0.016 * 6) for reward in rewards])
+    assert {0, 1} < set(progress)
+
+
+@pytest.mark.parametrize("backend", ["native", pytest.param("nes-py", marks=pytest.mark.slow)])
+def test_each_console_of_a_batch_may_play_on_another_cartridge(backend):
+    levels = Stages((Stage(1, 1), Stage(1, 1, "lost-levels")))
+    task = dataclasses.replace(Config().updated(CALM | {"stall_steps": 3, "backend": backend}).task, levels=levels)
+    mixed, *alone = envs = [
+        task.make(slots, 0, task.spec.allocate(len(slots)))
+        for slots in (range(4), *(range(n, n + 1) for n in range(4)))
+    ]
+    played = set()
+    for env in envs:
+        env.load()
+    for actions in np.random.default_rng(0).integers(12, size=(25, 4)):
+        played.add(tuple(mixed.step(actions).levels))
+        for slot, env in enumerate(alone):
+            env.step(actions[slot : slot + 1])
+            assert np.array_equal(env.observations["frames"][0], mixed.observations["frames"][slot])
+            assert np.array_equal(env.consoles.emulator.ram[0], mixed.consoles.emulator.ram[slot])
+    assert len(played) > 2 and any(len(set(levels)) == 2 for levels in played)
+
+
+def test_the_snapshots_of_starts_are_bounded_and_dropping_one_changes_nothing(monkeypatch):
+    whole = make(range(40), stages="1-1,2-1,3-1", idle_frames=30)
+    monkeypatch.setattr(consoles, "_MOST_KNOWN_STARTS", 5)
+    bounded = make(range(40), stages="1-1,2-1,3-1", idle_frames=30)
+    assert len(bounded.consoles._known_starts) == 5 < len(whole.consoles._known_starts)
+    assert np.array_equal(bounded.consoles.emulator.ram, whole.consoles.emulator.ram)

@@ -11,6 +11,7 @@ from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage, parse_stages
+from mario_ppo.game.starts import Opening
 from tests.gym.their_game import their_game
 from tests.parity import compare, random_frames
 
@@ -19,18 +20,18 @@ STAGES = parse_stages("all", ROM)
 
 
 def test_its_sixteen_stages_start_as_themselves_and_unlike_the_first_games():
-    lost, first, pictures = Consoles("native", 1, ROM), Consoles("native", 1), set()
+    consoles, pictures = Consoles("native", 1), set()
     for stage in STAGES:
-        for consoles in lost, first:
-            consoles.start(0, stage, idle_frames=5)
+        for rom in ROM, "smb":
+            consoles.enter(0, stage._replace(rom=rom), Opening(idle_frames=5))
             pictures.add(zlib.crc32(consoles.emulator.screen(0).tobytes()))
-        assert lost.follow_game(0) == stage
+            assert str(consoles.follow_game(0)) == str(stage)
     assert len(pictures) == 32
 
 
-@pytest.mark.parametrize("stage", [Stage(1, 2), pytest.param(Stage(2, 2), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize("stage", [Stage(1, 2, ROM), pytest.param(Stage(2, 2, ROM), marks=pytest.mark.slow)], ids=str)
 def test_a_stage_starts_as_in_gym_super_mario_bros(stage):
-    theirs, ours = their_game(*stage, lost_levels=True), Consoles("native", 1, ROM)
+    theirs, ours = their_game(*stage[:2], lost_levels=True), Consoles("native", 1)
     theirs.reset()
     ours.start(0, stage)
     assert np.array_equal(ours.emulator.ram[0], theirs.ram)
@@ -38,17 +39,17 @@ def test_a_stage_starts_as_in_gym_super_mario_bros(stage):
 
 
 def test_backends_agree_on_every_frame():
-    assert compare(*random_frames(Stage(3, 2), 120), ROM) == 120
+    assert compare(*random_frames(Stage(3, 2, ROM), 120)) == 120
 
 
 @pytest.mark.slow
 def test_the_search_gets_over_a_gap_that_needs_hidden_blocks():
-    route = find_route(Stage(2, 2), GameSettings(rom=ROM), 0, 400_000).route
+    route = find_route(Stage(2, 2, ROM), GameSettings(rom=ROM), 0, 400_000).route
     assert play_replay(route, "native").outcome == "cleared"
 
 
 def test_a_route_is_stored_with_its_rom_and_clears_only_that_game(tmp_path):
-    route = find_route(Stage(1, 4), GameSettings(rom=ROM), 0, 100_000).route
+    route = find_route(Stage(1, 4, ROM), GameSettings(rom=ROM), 0, 100_000).route
     route.write(path := tmp_path / "route.json")
     assert read_replay(path) == route
     assert play_replay(route, "native").outcome == "cleared"

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_ppo.emulator.motion import moved
+from mario_ppo.emulator.reference import moved
 from mario_ppo.game import memory
-from mario_ppo.game.entrances import Entrance
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
+from mario_ppo.game.starts import Entrance, HeadStarts, Opening
 
 RUN, JUMP = np.array([1]), np.array([2])
 WHOLE_SCREEN = {"view": "plain", "height": 192, "width": 256}
@@ -19,7 +19,7 @@ SCENERY = np.random.default_rng(0).integers(1, 200, (48, 300), np.uint8)
 def playing(stage="1-1", backend="native", arrival="small", **seen):
     observation = ObservationSettings(**{"colour": "motion", "view": "wide-lens", "stack": 1} | seen)
     task = MarioTask(GameSettings(stages=stage, idle_frames=0, sticky=0), observation, RewardSettings(), backend)
-    task = dataclasses.replace(task, head_starts=(bytes(8),), head_start_entrances=(Entrance(arrival=arrival),))
+    task = dataclasses.replace(task, starts=HeadStarts((Opening(Entrance(arrival=arrival), buttons=bytes(8)),)))
     env = task.make(range(1), 0, task.spec.allocate(1))
     env.load()
     return env

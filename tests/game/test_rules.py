@@ -5,6 +5,7 @@ from mario_ppo.game import memory
 from mario_ppo.game.actions import DOWN, RIGHT, A, B
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.stages import ALL_STAGES, Stage
+from mario_ppo.game.starts import Opening
 from tests.parity import ONLY, replay_frames
 
 ENEMY_TYPES, STAR_FLAG, CLIMBING = 0x16, 0x31, 3
@@ -25,10 +26,10 @@ def press(consoles, buttons):
 def test_every_stage_starts_and_survives_the_longest_idle_start(stage):
     consoles, idled = started(stage), Consoles("native", 1)
     assert {press(consoles, 0) for _ in range(60)} == {Outcome.UNFINISHED}
-    idled.start(0, stage, idle_frames=60)
+    idled.enter(0, stage, Opening(idle_frames=60))
     assert idled.emulator.save(0) == consoles.emulator.save(0)
     facts = consoles.facts(ONLY)
-    assert (facts[memory.WORLD][0] + 1, facts[memory.STAGE][0] + 1) == stage
+    assert (facts[memory.WORLD][0] + 1, facts[memory.STAGE][0] + 1) == stage[:2]
     assert 290 < facts.clock[0] <= 400
 
 

@@ -7,9 +7,9 @@ import pytest
 from mario_ppo.config import Config
 from mario_ppo.emulator.interface import COLOUR_NUMBERS
 from mario_ppo.game.observations import SHADES
-from mario_ppo.game.records import ConsoleState
 from mario_ppo.game.retina import MARIO_COLOUR, retina
 from mario_ppo.game.stages import ALL_STAGES
+from mario_ppo.game.starts import Start
 
 
 def playing(**values):
@@ -61,7 +61,7 @@ def test_ink_sets_black_and_every_other_colour_off_from_the_sky():
 def test_marios_colour_is_his_alone_in_every_stage():
     task = Config().updated({"stages": "all", "varied_starts": 0}).task
     env, everyone = task.make(range(32), 0, task.spec.allocate(32)), np.arange(32)
-    env.load([ConsoleState(0, stage, 0) for stage in ALL_STAGES])
+    env.load([Start(0, stage, 0) for stage in ALL_STAGES])
     extents = []
     for actions in np.random.default_rng(0).integers(1, 3, (40, 32)):
         for _ in range(4):

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(not IS_VERSION_7, reason="make follows version 7
 def compare(stage, frames, writes=None):
     """Gives our info on each frame. `writes` has an address and a value to put in both RAMs before some frames."""
     ours, infos = mario_ppo.gym.make(f"SuperMarioBros-{stage}-v0"), []
-    with contextlib.closing(their_game(*stage)) as theirs:
+    with contextlib.closing(their_game(*stage[:2])) as theirs:
         ours.reset(), theirs.reset()
         for frame, buttons in enumerate(map(int, frames)):
             if writes and frame in writes:

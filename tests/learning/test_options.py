@@ -11,18 +11,19 @@ from hypothesis import strategies as st
 
 from mario_ppo.config import Config
 from mario_ppo.config.presets import PRESETS
+from mario_ppo.explore.curriculum import Demonstration
+from mario_ppo.explore.losses import imitation
 from mario_ppo.learning.algorithm import Plan
 from mario_ppo.learning.algorithms.ppo import clipped_policy_loss, critic_loss, penalised_policy_loss
 from mario_ppo.learning.assembly import make_ppo
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.networks.distributions import Gaussian
-from mario_ppo.learning.networks.encoders import Residual, make_encoder
+from mario_ppo.learning.networks.encoders import ENCODERS, Residual, make_encoder
 from mario_ppo.learning.networks.normalizers import RewardScaler, RunningMoments
-from mario_ppo.learning.on_policy.targets import EpisodeClock
-from mario_ppo.learning.on_policy.trust_region import TrustRegion
 from mario_ppo.learning.settings import PPOSettings
+from mario_ppo.learning.targets import EpisodeClock
 from mario_ppo.learning.team import ALONE
-from mario_ppo.learning.terms.imitation import imitation
+from mario_ppo.learning.trust_region import TrustRegion
 from tests.learning.harness import Learner, moved
 from tests.toys import Toy
 
@@ -114,14 +115,14 @@ def test_an_adaptive_clip_range_moves_towards_its_target_within_bounds(kl, bound
 def test_an_adaptive_objective_holds_the_policy_to_its_target(objective):
     def distance(target):
         settings = {"epochs": 8, "lr": 0.002, "optimizer": "adam", "clip_range_min": 0.01, "clip_range": 0.05}
-        return math.log(2) - Learner(Toy(), objective=objective, target_kl=target, **settings).train(8)[1]["entropy"]
+        return math.log(2) - Learner(Toy(), objective=objective, target_kl=target, **settings).train(8)["entropy"]
 
     assert distance(1e-7) < distance(1) / 2
 
 
 def test_an_update_stops_early_on_kl():
-    assert Learner(Toy(), epochs=10, lr=0.01).train(1)[1]["gradient_steps"] == 40
-    assert 1 <= Learner(Toy(), epochs=10, lr=0.01, stop_kl=1e-3).train(1)[1]["gradient_steps"] < 10
+    assert Learner(Toy(), epochs=10, lr=0.01).train(1)["gradient_steps"] == 40
+    assert 1 <= Learner(Toy(), epochs=10, lr=0.01, stop_kl=1e-3).train(1)["gradient_steps"] < 10
 
 
 @pytest.mark.parametrize(
@@ -152,10 +153,10 @@ def test_each_optimiser_takes_the_steps_of_torchs_own(optimizer, kind, options):
 def test_the_a2c_preset_takes_one_plain_policy_gradient_step():
     config = Config().updated(PRESETS["a2c"])
     learner = Learner(Toy(), steps=config.rollout.rollout_steps, **vars(config.ppo) | {"gamma": 0.5})
-    rollout, measures = learner.train(150)
+    measures = learner.train(150)
     assert (measures["gradient_steps"], measures["clip_fraction"], config.rollout.overlap) == (1, 0, False)
     assert "square_avg" in learner.ppo.state().optimizer["actor.bias"]
-    assert rollout.rewards.mean() > 0.9
+    assert measures["reward_mean"] > 0.9
 
 
 def test_advantages_are_normalised_but_the_critics_targets_are_not():
@@ -203,11 +204,11 @@ def test_normalised_observations_lose_their_scale_and_stay_frozen_in_play():
 
 def test_the_reward_head_learns_what_each_action_pays_and_shapes_the_trunk():
     settings = {"lr": 0.01, "optimizer": "adam", "entropy_weight": 100, "max_grad_norm": 100}  # play stays random
-    rollout, measures = Learner(Toy(), {"reward_prediction": 1}, **settings).train(25)
-    assert measures["reward_prediction_loss"] < 0.02 < 0.2 < rollout.rewards.var()
+    measures = Learner(Toy(), {"reward_prediction": 1}, **settings).train(25)
+    assert measures["reward_prediction_loss"] < 0.02 < 0.2 < measures["reward_std"] ** 2
     silent = {"value_weight": 0, "entropy_weight": 0, "gamma": 0, "minibatches": 1}
     trunks = [Learner(Toy(), {"reward_prediction": weight}, **silent) for weight in (1e-9, 10)]
-    assert 10 * trunks[0].train(1)[1]["gradient_norm"] < trunks[1].train(1)[1]["gradient_norm"]
+    assert 10 * trunks[0].train(1)["gradient_norm"] < trunks[1].train(1)["gradient_norm"]
 
 
 def test_the_terminal_target_is_a_steps_age_over_the_mean_length():
@@ -231,7 +232,9 @@ def test_imitation_teaches_actions_that_no_reward_does(lstm):
     if lstm:  # which reads on from the row that was drawn
         shown = {"cue": cues.numpy()}, np.array([0, 1])
     for update in range(10):
-        learner.ppo.update(learner.collect(), Plan(update, terms=[imitation(*shown, np.array([0, 1]), 1.0, update)]))
+        learner.ppo.update(
+            learner.collect(), Plan(update, terms=[imitation(Demonstration(*shown, np.array([0, 1]), 0), 1.0, update)])
+        )
     output = learner.policy({"cue": cues}, learner.policy.blank_memory(1))
     assert output.distribution.log_prob(torch.tensor([0, 1])).exp().min() > 0.9
 
@@ -247,15 +250,18 @@ def test_the_gaussian_agrees_with_torchs():
     assert ours.sample(torch.tensor([0.0, 1.0])).isfinite().all()
 
 
-@pytest.mark.parametrize(
-    ("name", "convolutions"), [("shallow", 1), ("small", 3), ("wide", 2), ("classic", 4), ("nature", 3), ("impala", 15)]
-)
-def test_each_encoder_has_its_layers_and_reads_the_picture(name, convolutions):
+@pytest.mark.parametrize("name", ENCODERS)
+def test_each_encoder_reads_the_picture_and_every_weight_of_it_learns(name):
     encoder = make_encoder(name, (2, 48, 64), 16)
-    images = torch.randint(256, (3, 2, 48, 64), dtype=torch.uint8)
-    assert sum(isinstance(layer, torch.nn.Conv2d) for layer in encoder.modules()) == convolutions
-    assert encoder(images).std(0).max() > 0
-    assert torch.allclose(encoder(images), encoder(images.float()), atol=1e-4)  # as normalised pictures come
+    with torch.no_grad():
+        for weights in encoder.parameters():
+            weights += 0.01  # a residual block may start at 0
+    features = encoder(
+        torch.randint(256, (3, 2, 48, 64), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    )
+    assert features.shape == (3, 16) and not torch.allclose(features[0], features[1])
+    (features * torch.arange(16)).sum().backward()
+    assert all(weights.grad.any() for weights in encoder.parameters())
 
 
 def test_a_residual_block_passes_its_input_on():

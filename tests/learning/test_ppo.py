@@ -10,10 +10,10 @@ from mario_ppo.config.presets import PRESETS
 from mario_ppo.learning.algorithm import Plan
 from mario_ppo.learning.algorithms.ppo import clipped_policy_loss, estimate_advantages
 from mario_ppo.learning.assembly import make_ppo
+from mario_ppo.learning.experience import Rollout
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.networks.distributions import Categorical
-from mario_ppo.learning.on_policy.experience import Rollout
-from mario_ppo.learning.optimizing.muon import muon, orthogonalised
+from mario_ppo.learning.optimizing.update_rules import muon, orthogonalised
 from tests.learning.harness import Learner, moved
 from tests.toys import Toy
 
@@ -51,7 +51,7 @@ def test_the_clipped_loss_worked_by_hand_and_where_it_has_no_gradient():
 
 def test_the_whole_loss_worked_by_hand():
     learner = Learner(Toy(), consoles=2, steps=1, minibatches=1, value_weight=0.5, entropy_weight=0.1, lr=0)
-    batch = learner.ppo.batch(learner.train(1)[0])
+    batch = learner.ppo.batch(learner.collect())
     with torch.no_grad():
         for parameter in learner.policy.parameters():
             parameter.zero_()  # both actions now have probability 0.5, and every value is 0
@@ -71,48 +71,42 @@ def test_the_ratio_is_one_on_the_first_minibatch(preset, bfloat16, within):
     config = Config().updated(PRESETS[preset])
     values = {"epochs": 1, "minibatches": 1, "clip_range": within, "bfloat16": bfloat16, "native_bfloat16": False}
     learner = Learner(config.task, vars(config.network), consoles=4, steps=8, **values)
-    _, measures = learner.train(3)
+    measures = learner.train(3)
     assert measures["clip_fraction"] == 0
     assert measures["gradient_norm"] > 0
 
 
 @pytest.mark.parametrize(("truncates", "expected"), [(True, 1 / (1 - 0.8)), (False, (1 + 1.8) / 2)])
 def test_the_value_of_constant_reward_counts_what_follows_a_cut_but_not_an_ending(truncates, expected):
-    rollout, _ = Learner(Toy("constant", length=2, truncates=truncates), gamma=0.8, lr=0.01).train(60)
-    assert rollout.values.mean().item() == pytest.approx(expected, rel=0.05)
+    learner = Learner(Toy("constant", length=2, truncates=truncates), gamma=0.8, lr=0.01)
+    learner.train(60)
+    assert learner.collect().values.mean().item() == pytest.approx(expected, rel=0.05)
 
 
 def test_a_toy_task_is_learned():
     learner = Learner(Toy("match"), gamma=0.5, lr=0.003)
     assert learner.collect().rewards.mean() < 0.6
-    assert learner.train(25)[0].rewards.mean() > 0.95
+    assert learner.train(25)["reward_mean"] > 0.95
 
 
 def test_the_entropy_bonus_keeps_the_policy_open():
-    low, high = (Learner(Toy(), entropy_weight=weight, lr=0.003).train(20)[1]["entropy"] for weight in (0, 2))
+    low, high = (Learner(Toy(), entropy_weight=weight, lr=0.003).train(20)["entropy"] for weight in (0, 2))
     assert high > 0.6 > 0.3 > low
 
 
 def test_gradients_are_clipped():
     learner = Learner(Toy(), max_grad_norm=1e-3)
-    assert learner.train(1)[1]["gradient_norm"] > 0.1
+    assert learner.train(1)["gradient_norm"] > 0.1
     assert torch.cat([p.grad.flatten() for p in learner.policy.parameters()]).norm() == pytest.approx(1e-3, rel=1e-3)
 
 
 def test_annealing_falls_in_a_line_to_the_floor_and_stays():
     learner = Learner(Toy(), lr=0.01, lr_floor=0.2, entropy_weight=1, entropy_floor=0.5, anneal_steps=2 * 320)
-    seen = [(learner.plan().entropy_share, learner.train(1)[1]["lr"])[::-1] for _ in range(4)]
+    seen = [
+        (learner.runner.schedule.plan(learner.runner.steps).entropy_share, learner.train(1)["lr"])[::-1]
+        for _ in range(4)
+    ]
     assert seen == [pytest.approx(pair) for pair in [(0.01, 1), (0.006, 0.75), (0.002, 0.5), (0.002, 0.5)]]
-
-
-@pytest.mark.parametrize(
-    ("restart", "rates"), [(3, [10, 6, 2, 10, 6, 10]), (1, [10, 6, 10, 6, 10, 6]), (0, [10, 6, 2, 2, 2, 2])]
-)
-def test_the_learning_rate_restarts_once_annealed_and_the_entropy_weight_does_not(restart, rates):
-    floors = {"lr_floor": 0.2, "entropy_floor": 0.5}
-    learner = Learner(Toy(), lr=0.01, entropy_weight=1, anneal_steps=640, lr_restart=restart * 320, **floors)
-    assert [1000 * learner.train(1)[1]["lr"] for _ in rates] == pytest.approx(rates)
-    assert learner.plan().entropy_share == 0.5
 
 
 def test_sampling_follows_the_probabilities():
@@ -152,15 +146,15 @@ def test_an_update_keeps_to_its_device_and_never_waits_for_it(preset):
 @pytest.mark.parametrize("supported", [False, True])
 def test_bfloat16_is_the_default_only_on_a_cpu_that_has_it(monkeypatch, supported):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: supported)
-    default, exact = (Learner(Toy(), **values).train(2)[1] for values in ({}, {"native_bfloat16": False}))
+    default, exact = (Learner(Toy(), **values).train(2) for values in ({}, {"native_bfloat16": False}))
     assert (default["value_loss"] != exact["value_loss"]) == supported
 
 
 def test_bfloat16_rounds_differently_and_still_learns():
     learners = (Learner(Toy(), gamma=0.5, lr=0.003, bfloat16=b, native_bfloat16=False) for b in (False, True))
-    (_, exact), (rollout, rounded) = (learner.train(25) for learner in learners)
+    exact, rounded = (learner.train(25) for learner in learners)
     assert rounded["value_loss"] != exact["value_loss"]
-    assert rollout.rewards.mean() > 0.9
+    assert rounded["reward_mean"] > 0.9
 
 
 def test_muon_treats_each_block_of_rows_as_a_layer_of_its_own():

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from mario_ppo.config import Config
+from mario_ppo.learning.experience import OnPolicyActor
 from mario_ppo.learning.networks.actor_critic import make_policy
-from mario_ppo.learning.on_policy.actor import OnPolicyActor
 from mario_ppo.rollout.collector import Collector
 from mario_ppo.workers.pool import Pool
 from tests.toys import Toy

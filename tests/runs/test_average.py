@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mario_ppo.evaluation.evaluator import Evaluator
-from mario_ppo.runs.average import WeightAverage
 from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.runs.recorder import WeightAverage
 from tests.helpers import train_here
 
 

@@ -36,8 +36,10 @@ def test_no_changed_byte_and_no_truncation_goes_unnoticed(tmp_path_factory, plac
             read(tmp_path_factory.getbasetemp(), content)
 
 
-def test_a_newer_format_is_refused_and_is_not_taken_for_damage(tmp_path):
-    newer = dataclasses.replace(SAMPLE, format=module.FORMAT + 1).to_bytes()
+def test_a_newer_format_is_refused_and_is_not_taken_for_damage(tmp_path, monkeypatch):
+    with monkeypatch.context() as later_release:
+        later_release.setattr(module, "FORMAT", module.FORMAT + 1)
+        newer = SAMPLE.to_bytes()
     with pytest.raises(InputError, match=r"newer.*upgrade") as caught:
         read(tmp_path, newer)
     assert not isinstance(caught.value, DamagedCheckpoint)

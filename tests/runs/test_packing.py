@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mario_ppo.errors import InputError
-from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint, sha256
-from mario_ppo.runs.packing import packed, rounded
+from mario_ppo.runs.checkpoint import Checkpoint, packed, read_checkpoint, rounded, sha256
 
 
 def matrix(seed, size, shape=(100, 600)):

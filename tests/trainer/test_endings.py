@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from mario_ppo.explore.search import _Search
+from mario_ppo.explore.search import Search
 from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.recorder import Recorder
 from tests.helpers import train_here
@@ -34,8 +34,8 @@ def test_either_budget_ends_a_search_and_the_run_resumes_exactly(tmp_path, monke
     assert stopped["steps"] == stopped["update"] * STEPS_PER_UPDATE + stopped["search_steps"]
 
     with monkeypatch.context() as patch:  # the first round of tries uses up the time
-        real = _Search.try_some
-        patch.setattr(_Search, "try_some", lambda s: (patch.setattr(Recorder, "seconds", 1000), real(s))[1])
+        real = Search.try_some
+        patch.setattr(Search, "try_some", lambda s: (patch.setattr(Recorder, "seconds", 1000), real(s))[1])
         late = train_here(broken, 10**6, max_seconds=1000, **values)
     assert (late["ended"], late["update"], late["search_steps"] > 0) == ("out of time", stopped["update"], True)
 
@@ -70,3 +70,15 @@ def test_the_default_preset_is_refused_by_name_on_a_run_of_another(cli, tmp_path
     assert cli(*small_run(tmp_path, 0, workers=0), "--preset", "classic")[0] == 0
     code, _, errors = cli("train", "--resume", tmp_path, "--preset", "fast")
     assert (code, "the preset fast conflicts with this run, as actions cannot change" in errors) == (2, True)
+
+
+@pytest.mark.usefixtures("no_plots")
+def test_a_folder_gives_its_best_policy_only_if_that_was_compared_with_the_newest(cli, tmp_path):
+    small = "--consoles", 4, "--rollout-steps", 32, "--epochs", 1, "--workers", 0, "--threads", 1
+    assert cli("train", "--env", "CartPole-v1", "--run-dir", tmp_path, "--total-steps", 128, *small)[0] == 0
+    scoring = "eval", "--checkpoint", tmp_path, "--episodes", 1, "--workers", 0
+    assert "best.safetensors" in cli(*scoring)[1]
+    assert cli("train", "--resume", tmp_path, "--eval-share", 0, "--total-steps", 512)[0] == 0
+    _, output, errors = cli(*scoring)
+    assert "latest.safetensors" in output and "512" in output.splitlines()[0]
+    assert "never compared" in errors

@@ -1,13 +1,14 @@
-import dataclasses
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mario_ppo
+from mario_ppo.evaluation import plans
 from mario_ppo.runs.checkpoint import read_checkpoint
+from tests.episodes import ended
 from tests.helpers import train_here
-from tests.running import rows
+from tests.running import rows, summary
 
 MODEL = Path(__file__).parents[2] / "models" / "1-1.safetensors"
 
@@ -42,14 +43,25 @@ def test_it_keeps_what_the_critic_learned_and_is_gentle_on_stages_that_it_knows(
     assert float(rows(tmp_path / "metrics.csv")[0]["lr"]) == pytest.approx(lr)
 
 
-def test_a_model_that_ended_cautious_passes_on_its_larger_death_penalty(tmp_path):
-    model = read_checkpoint(MODEL)
-    cautious = dataclasses.replace(model, settings=model.settings | {"caution_after": 1000})
-    for number, (guide_used, penalty) in enumerate([(False, 2), (True, 6)]):
-        about, progress = (each | {"guide_used": guide_used} for each in (model.about, model.progress))
-        (tmp_path / "model").write_bytes(dataclasses.replace(cautious, about=about, progress=progress).to_bytes())
-        mario_ppo.train(tmp_path / str(number), init_from=tmp_path / "model", total_steps=0, eval_share=0, workers=0)
-        assert settings(tmp_path / str(number))["death_penalty"] == penalty
+def test_with_a_new_reward_it_trains_to_its_budget_and_the_result_is_the_trained_policy(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(plans, "play_episodes", lambda *given, **_: [ended("cleared") for _ in given[3]])
+    small = "--consoles", 4, "--total-steps", 512, "--workers", 0, "--threads", 1, "--eval-pause", 0, "--eval-share", 1
+    words = "train", "--init-from", "builtin:stages", "--world", 1, "--stage", 1, *small
+    assert "Solved after 128 steps" in cli(*words, "--run-dir", tmp_path / "same")[1]
+
+    verdict = cli(*words, "--score-reward", 0.005, "--run-dir", tmp_path / "new")[1].splitlines()[0]
+    assert verdict.startswith("Solved, and trained on to 512 steps")
+    result, start = mario_ppo.load(tmp_path / "new"), read_checkpoint(MODEL)
+    assert result.steps == 512
+    assert not np.array_equal(result._model.checkpoint.weights["actor.weight"], start.weights["actor.weight"])
+
+
+def test_a_run_records_where_its_weights_came_from_and_says_when_init_from_was_not_used(source, tmp_path, caplog):
+    train_here(tmp_path, 1, init_from=source)
+    train_here(tmp_path, 2, init_from=Path("/no/such/file"))
+    assert "--init-from was not used" in caplog.text
+    started_from = read_checkpoint(tmp_path / "checkpoints/latest.safetensors").about["started_from"]
+    assert started_from == summary(source)["weights_sha256"]
 
 
 def test_best_stays_the_starting_weights_when_training_ruins_them(tmp_path):

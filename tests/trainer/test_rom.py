@@ -15,7 +15,7 @@ def test_a_run_records_its_rom_and_eval_plays_either_game(cli, tmp_path):
     for flags, rom in ([], ROM), (["--rom", "smb"], "smb"):
         words = "--mode", "greedy", "--workers", 0, "--save-replay", tmp_path / "played.json", *flags
         assert cli("eval", "--checkpoint", run, *words)[0] == 0
-        assert read_replay(tmp_path / "played.json").rom == rom
+        assert read_replay(tmp_path / "played.json").stage.rom == rom
     assert mario_ppo.load("builtin:stages", stage="1-1", rom=ROM).score("greedy").clear_rate == 0
     (tmp_path / "route.json").write_text('{"format": 1, "stage": "1-4", "frame_skip": 4, "buttons": []}')
     with pytest.raises(InputError, match="give --rom smb"):

@@ -33,9 +33,9 @@ def test_the_second_device_refuses_what_a_gpu_refuses():
 @pytest.mark.filterwarnings("ignore:.*copying from a non-meta parameter")  # on this device that does copy
 @pytest.mark.parametrize("case", CASES)
 def test_collecting_updating_saving_and_resuming_keep_to_the_device(tmp_path, monkeypatch, case):
-    def collect_there(collector, collect=Collector.collect):
+    def collect_there(collector, orders=None, collect=Collector.collect):
         with second_device():  # with overlap, this is another thread
-            return collect(collector)
+            return collect(collector, orders)
 
     values = SHORT | CASES[case]
     train_here(tmp_path / "cpu", 0, total_steps=32, **values)

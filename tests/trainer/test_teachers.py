@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import shutil
 from pathlib import Path
@@ -9,12 +10,9 @@ import torch
 import mario_ppo
 from mario_ppo.config import Config
 from mario_ppo.errors import InputError
-from mario_ppo.evaluation.sharpening import at_sharpness
-from mario_ppo.game.observations import prefix_of
-from mario_ppo.game.stages import Stage
-from mario_ppo.learning.algorithms.distillation import Distillation
+from mario_ppo.learning.algorithms import distillation
 from mario_ppo.runs.checkpoint import read_checkpoint
-from mario_ppo.trainer.teachers import read_teachers
+from mario_ppo.trainer.inheritance import read_teachers
 from tests.helpers import train_here
 from tests.running import SMALL, rows
 
@@ -34,46 +32,50 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("guide", "starts"), [("off", {"stage"}), pytest.param("on", {"stage", "route", "retry"}, marks=pytest.mark.slow)]
 )
-def test_each_step_is_advised_by_the_unsharpened_teacher_of_its_stage(folder, tmp_path, monkeypatch, guide, starts):
-    calls, advice = [], Distillation.advice
+def test_each_step_is_advised_by_the_teacher_of_its_stage_at_a_temperature_of_1(
+    folder, tmp_path, monkeypatch, guide, starts
+):
+    calls, advice = [], distillation.advice
 
-    def noting(self, observations):
-        calls.append((observations, advice(self, observations)))
+    def noting(teachers, rollout, advantages):
+        calls.append((copy.deepcopy(rollout), advice(teachers, rollout, advantages)))
         return calls[-1][1]
 
-    monkeypatch.setattr(Distillation, "advice", noting)
+    monkeypatch.setattr(distillation, "advice", noting)
     values = SMALL | {"workers": 0, "guide": guide, "varied_starts": 0}
     mario_ppo.train(tmp_path / "run", teachers=folder, on_update=lambda metrics: metrics["update"] == 16, **values)
     assert starts == {row["start"] for row in rows(tmp_path / "run" / "episodes.csv")}
 
-    seen = {name: torch.cat([each[name] for each, _ in calls]).flatten(0, 1) for name in calls[0][0]}
-    given = torch.cat([each for _, each in calls]).flatten(0, 1)
-    assert set(seen["stage"].flatten().tolist()) == {0, 5}
-    teachers = read_teachers(Config().updated({"teachers": folder, "stages": "1-1,2-2"}))
-    student = mario_ppo.load(tmp_path / "run")._model.config.observation
-    for stage, index in (Stage(1, 1), 0), (Stage(2, 2), 5):
-        teacher, prefix = teachers[stage].policy, prefix_of(teachers[stage].config.observation, student)
-        teacher.load_weights(at_sharpness(read_checkpoint(folder / f"{stage}.safetensors"), 1))
-        advised = teacher({name: seen[prefix + name] for name in teacher.spec.observations})
-        agrees = torch.isclose(advised.distribution.log_probs, given, atol=1e-3).all(dim=1)
-        assert agrees.tolist() == (seen["stage"][:, 0] == index).tolist()
+    given, levels = torch.cat([each for _, each in calls]), torch.cat([rollout.levels for rollout, _ in calls])
+    assert set(levels.flatten().tolist()) == {0, 1}
+    assert all(set(rollout.observations) == {"frames", "past_actions"} for rollout, _ in calls)
+    for level, model in enumerate(read_teachers(Config().updated({"teachers": folder, "stages": "1-1,2-2"}))):
+        views = [rollout.side_views[level] for rollout, _ in calls]  # the student sees as neither teacher does
+        seen = {
+            name: torch.cat([view[name][: SMALL["rollout_steps"]] for view in views]).flatten(0, 1) for name in views[0]
+        }
+        model.policy.temperature = 1
+        agrees = torch.isclose(model.policy(seen).distribution.log_probs, given.flatten(0, 1), atol=1e-3).all(dim=1)
+        assert agrees.tolist() == (levels.flatten() == level).tolist()
 
 
 def test_a_teacher_sees_beside_the_student_what_it_would_see_alone():
     ways = {}, {"colour": "ink", "view": "lens", "past_actions": 0}, {"max_pool": True, "stack": 3, "colour": "rgb"}
     alone = [Config().updated(values).task for values in ways]
     views = tuple(task.observation for task in alone)
-    tasks = [dataclasses.replace(alone[0], teachers_views=views), *alone]
-    together, *others = envs = [task.make(range(3), 0, task.spec.allocate(3)) for task in tasks]
+    tasks = [dataclasses.replace(alone[0], side_views=views[1:]), *alone]
+    together = tasks[0].spec.allocate_views(3)
+    others = [task.make(range(3), 0, task.spec.allocate(3)) for task in alone]
+    envs = [tasks[0].make(range(3), 0, *together), *others]
     for env in envs:
         env.load()
     episodes = []
     for actions in np.random.default_rng(0).integers(1, 4, (100, 3)):
         steps = [env.step(actions) for env in envs]
         episodes += steps[0].episodes
-        for view, other in zip(views, others, strict=True):
+        for view, other in zip(together, others, strict=True):
             for name, seen in other.observations.items():
-                assert np.array_equal(together.observations[prefix_of(view, views[0]) + name], seen)
+                assert np.array_equal(view[name], seen)
     assert episodes
 
 

@@ -1,15 +1,13 @@
 """What each rank runs for test_distributed.py."""
 
-import dataclasses
-
 import numpy as np
 import torch
 
 from mario_ppo.config import Config
 from mario_ppo.learning.algorithm import Plan
 from mario_ppo.learning.assembly import make_ppo
+from mario_ppo.learning.experience import Rollout
 from mario_ppo.learning.networks.actor_critic import make_policy
-from mario_ppo.learning.on_policy.experience import Rollout
 from mario_ppo.rollout.collector import Collector
 from mario_ppo.runs.checkpoint import sha256
 from mario_ppo.trainer.ranks import Ranks
@@ -22,8 +20,8 @@ CONSOLES = 4
 
 def joined(rollouts):
     observations = {name: torch.cat([r.observations[name] for r in rollouts], 1) for name in rollouts[0].observations}
-    names = [field.name for field in dataclasses.fields(Rollout)][1:-1]
-    return Rollout(observations, *(torch.cat([getattr(r, name) for r in rollouts], 1) for name in names))
+    names = [name for name, part in vars(rollouts[0]).items() if isinstance(part, torch.Tensor)]
+    return Rollout(observations, **{name: torch.cat([getattr(r, name) for r in rollouts], 1) for name in names})
 
 
 def learner(team, **values):

@@ -84,7 +84,7 @@ def test_a_long_replay_tells_its_progress_on_standard_error(cli, monkeypatch):
 def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_path):
     monkeypatch.setattr("mario_ppo.viewing.window.has_display", lambda: False)
     monkeypatch.setattr("mario_ppo.game.whole_game._LONGEST_INTERLUDE", 0)  # the game stops at its first ending
-    monkeypatch.setattr("mario_ppo.evaluation.full_game.ACTION_SETS", {"full": [RIGHT | B] * 7})  # which comes soon
+    monkeypatch.setattr("mario_ppo.game.environment.ACTION_SETS", {"full": [RIGHT | B] * 7})  # which comes soon
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mario-ppo-demo.mp4").write_text("an earlier one")
     code, _, errors = cli("demo")
@@ -97,7 +97,7 @@ def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_pat
     ("rom", "name", "seconds"), [("smb", "a.mp4", 1.2), ("smb", "a.gif", 1.2), ("lost-levels", "a.mp4", 1)]
 )
 def test_a_video_runs_at_its_cartridges_rate(cli, tmp_path, rom, name, seconds):
-    Replay(Stage(1, 1), 4, bytes(15), rom=rom).write(tmp_path / "r.json")
+    Replay(Stage(1, 1, rom), 4, bytes(15)).write(tmp_path / "r.json")
     assert cli("replay", tmp_path / "r.json", "--video", tmp_path / name)[0] == 0
     assert next(imageio_ffmpeg.read_frames(str(tmp_path / name)))["duration"] == pytest.approx(seconds, abs=0.03)
 

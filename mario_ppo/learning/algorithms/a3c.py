@@ -13,17 +13,15 @@ from torch.nn import functional
 
 from mario_ppo.learning.algorithm import Plan
 from mario_ppo.learning.algorithms.ppo import estimate_advantages
-from mario_ppo.learning.forward import Forward
-from mario_ppo.learning.networks.actor_critic import ActorCritic
-from mario_ppo.learning.on_policy.actor import OnPolicyActor
-from mario_ppo.learning.on_policy.experience import Batch, Rollout
-from mario_ppo.learning.on_policy.metrics import explained_variance
-from mario_ppo.learning.on_policy.targets import Targets
-from mario_ppo.learning.optimizing.flat import FlatOptimizer
+from mario_ppo.learning.experience import Batch, OnPolicyActor, Rollout
+from mario_ppo.learning.networks.actor_critic import ActorCritic, Forward
+from mario_ppo.learning.optimizing.optimizer import FlatOptimizer
 from mario_ppo.learning.optimizing.shared_model import LocalCopy
 from mario_ppo.learning.settings import PPOSettings
+from mario_ppo.learning.targets import Targets
 from mario_ppo.learning.team import ALONE
-from mario_ppo.learning.terms.term import Term
+from mario_ppo.learning.terms import Term
+from mario_ppo.learning.trust_region import explained_variance
 
 
 @dataclass

@@ -11,19 +11,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from mario_ppo.learning.algorithm import Plan
-from mario_ppo.learning.forward import Forward
-from mario_ppo.learning.networks.actor_critic import ActorCritic
+from mario_ppo.learning.experience import Batch, OnPolicyActor, Rollout
+from mario_ppo.learning.networks.actor_critic import ActorCritic, Forward
 from mario_ppo.learning.networks.policy import as_arrays, as_tensors
-from mario_ppo.learning.on_policy.actor import OnPolicyActor
-from mario_ppo.learning.on_policy.experience import Batch, Rollout
-from mario_ppo.learning.on_policy.metrics import Loss, Metrics
-from mario_ppo.learning.on_policy.targets import Targets
-from mario_ppo.learning.on_policy.trust_region import TrustRegion, approximate_kl
 from mario_ppo.learning.optimizing.optimizer import Optimizer
 from mario_ppo.learning.settings import PPOSettings
 from mario_ppo.learning.state import LearnerState
+from mario_ppo.learning.targets import Targets
 from mario_ppo.learning.team import Team
-from mario_ppo.learning.terms.term import Term
+from mario_ppo.learning.terms import Term
+from mario_ppo.learning.trust_region import Loss, Metrics, TrustRegion, approximate_kl
 
 
 def estimate_advantages(rollout: Rollout, gamma: Tensor | float, gae_lambda: Tensor | float) -> Tensor:
@@ -74,7 +71,7 @@ class PPO:
 
     def update(self, rollout: Rollout, plan: Plan) -> dict[str, Tensor]:
         """Learn from one rollout: a few passes over it, with a gradient step for each minibatch."""
-        settings, batch = self.settings, self.batch(rollout)
+        settings, batch = self.settings, self.batch(rollout, plan.terms)
         minibatches = batch.minibatches(settings.epochs, settings.minibatches, self.seed, "minibatches", plan.steps)
         for number, minibatch in enumerate(minibatches):
             loss = self.loss(minibatch, plan)
@@ -89,13 +86,13 @@ class PPO:
         self.policy.update_normalizers(batch.observations, self.team)
         return means | self.trust_region.adapted
 
-    def batch(self, rollout: Rollout) -> Batch:
+    def batch(self, rollout: Rollout, terms: Sequence[Term] = ()) -> Batch:
         """Gives each step its two targets: an advantage for the actor, and a return for the critic."""
         gamma, gae_lambda = self.targets.discounts(rollout), self.targets.lambdas(rollout)
         rollout = self.targets.with_scaled_rewards(rollout)
         advantages = estimate_advantages(rollout, gamma, gae_lambda)
         returns = advantages + rollout.values
-        return self.targets.batch(rollout, advantages, returns)
+        return self.targets.batch(rollout, advantages, returns, terms)
 
     def loss(self, batch: Batch, plan: Plan) -> Loss:
         """The policy loss, plus the value loss, less a bonus for entropy (equation 9), plus any further terms."""

@@ -12,10 +12,9 @@ from torch.nn import functional
 from mario_ppo.learning.algorithm import Plan, Transitions
 from mario_ppo.learning.networks.deterministic import DeterministicPolicy
 from mario_ppo.learning.networks.policy import as_arrays, as_tensors
-from mario_ppo.learning.off_policy.exploration import ExploringActor, ParameterNoise
-from mario_ppo.learning.off_policy.networks import Networks
+from mario_ppo.learning.off_policy.exploration import ExploringActor, Networks, ParameterNoise
 from mario_ppo.learning.off_policy.replay import Minibatch, Replay
-from mario_ppo.learning.optimizing.flat import FlatOptimizer
+from mario_ppo.learning.optimizing.optimizer import FlatOptimizer
 from mario_ppo.learning.settings import OffPolicySettings
 from mario_ppo.learning.state import LearnerState, OffPolicyState
 

@@ -1,7 +1,7 @@
 """A policy with a critic, which estimates the return from each observation."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -63,3 +63,16 @@ def make_policy(spec: Spec, settings: NetworkSettings, seed: int) -> Policy:
     with torch.random.fork_rng(devices=[]), _on_one_thread():
         torch.default_generator.manual_seed(seed)
         return (DeterministicPolicy if settings.is_off_policy else ActorCritic)(spec, settings)
+
+
+class Forward:
+    def __init__(self, policy: ActorCritic, bfloat16: bool = False, compiled: bool = False) -> None:
+        self.policy, self._bfloat16 = policy, bfloat16
+        self._forward: Callable[[Observations, Tensor | None, Tensor | None], ValuedOutput] = policy.forward
+        if compiled:
+            mode = "reduce-overhead" if policy.device.type == "cuda" else None  # the mode that uses CUDA graphs
+            self._forward = torch.compile(policy.forward, mode=mode)
+
+    def __call__(self, observations: Observations, memory: Tensor | None, ended: Tensor | None = None) -> ValuedOutput:
+        with in_bfloat16(self.policy.device, self._bfloat16):
+            return self._forward(observations, memory, ended)

@@ -12,10 +12,34 @@ from mario_ppo.base.user_code import names_module
 from mario_ppo.learning.networks.distributions import Categorical, Distribution, Gaussian
 from mario_ppo.learning.networks.encoders import RELU_GAIN, initialised, make_encoder
 from mario_ppo.learning.networks.normalizers import RunningMoments
-from mario_ppo.learning.networks.recurrence import Recurrence
 from mario_ppo.learning.precision import in_bfloat16
 from mario_ppo.learning.settings import NetworkSettings
 from mario_ppo.learning.team import Team
+
+
+class Recurrence(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.cell = nn.LSTMCell(width, width)
+        for weights in self.cell.weight_ih, self.cell.weight_hh:
+            nn.init.orthogonal_(weights)
+        for biases in self.cell.bias_ih, self.cell.bias_hh:
+            nn.init.zeros_(biases)
+        nn.init.ones_(self.cell.bias_hh[width : 2 * width])  # the forget gate, so that it starts out remembering
+
+    def forward(self, features: Tensor, memory: Tensor, ended: Tensor | None) -> tuple[Tensor, Tensor]:
+        """`features` and `ended` hold each sequence's first step, then each one's second, and so on."""
+        steps = torch.unflatten(features, 0, (-1, memory.shape[0]))
+        outputs = []
+        for step, inputs in enumerate(steps.unbind()):
+            hidden, cell = self.cell(inputs, memory.chunk(2, dim=1))
+            outputs.append(hidden)
+            memory = torch.cat([hidden, cell], dim=1)
+            if ended is not None:
+                memory = memory * ~ended.view(len(steps), -1, 1)[step]
+        # The features also pass by, so that reacting to the picture need not wait for the LSTM to learn.
+        return features + torch.cat(outputs), memory
+
 
 Observations = dict[str, Tensor]
 Join = Callable[[int, NetworkSettings], nn.Sequential]
@@ -71,6 +95,9 @@ class Policy(nn.Module):
     def __init__(self, spec: Spec, settings: NetworkSettings, join: Join | None = None) -> None:
         super().__init__()
         self.spec, self.settings = spec, settings
+        self.temperature = 1.0
+        """The logits are divided by this. Training needs 1, and a policy explores less the lower it is."""
+
         self.trunk = Trunk(spec, settings, join)
         self.actor = self._head(spec.actions, gain=0.01)  # a small gain starts all actions about equally likely
         self.log_deviations = nn.Parameter(torch.zeros(spec.actions)) if spec.continuous else None
@@ -83,7 +110,8 @@ class Policy(nn.Module):
         features, after = self.trunk(self._normalized(observations), None if memory is None else memory[:, 0], ended)
         with in_bfloat16(features.device, enabled=False):  # rounded logits would look like a changed policy
             outputs = self.actor(features.float())
-        distribution = Categorical(outputs) if self.log_deviations is None else Gaussian(outputs, self.log_deviations)
+        deviations = self.log_deviations
+        distribution = Categorical(outputs / self.temperature) if deviations is None else Gaussian(outputs, deviations)
         return Output(distribution, features.float(), None if after is None else after[:, None])
 
     def blank_memory(self, count: int) -> Tensor | None:

@@ -5,6 +5,7 @@ import logging
 import safetensors.torch
 from torch import Tensor, nn
 
+from mario_ppo.base.terminal import pip_install
 from mario_ppo.errors import InputError
 
 _WEIGHTS = "timm/resnet18.a1_in1k"
@@ -50,7 +51,7 @@ def _download() -> dict[str, Tensor]:
     try:
         from huggingface_hub import hf_hub_download
     except ImportError:
-        raise InputError("--pretrained needs the resnet extra: run pip install huggingface_hub") from None
+        raise InputError(f"--pretrained needs the resnet extra: run {pip_install('huggingface_hub')}") from None
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         return safetensors.torch.load_file(hf_hub_download(_WEIGHTS, "model.safetensors"))

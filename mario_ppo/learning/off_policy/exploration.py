@@ -6,13 +6,27 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.learning.algorithm import Transitions
-from mario_ppo.learning.networks.deterministic import DeterministicPolicy
+from mario_ppo.learning.networks.deterministic import Critics, DeterministicPolicy
 from mario_ppo.learning.networks.distributions import as_normal, normal_noise
 from mario_ppo.learning.networks.policy import Observations
-from mario_ppo.learning.off_policy.networks import Networks
 from mario_ppo.learning.off_policy.replay import Replay
-from mario_ppo.learning.optimizing.flat import Flat
+from mario_ppo.learning.optimizing.optimizer import Flat
 from mario_ppo.learning.settings import OffPolicySettings
+
+
+class Networks:
+    def __init__(self, policy: DeterministicPolicy, critics: Critics) -> None:
+        self.policy, self.critics = policy, critics
+        self.actor_weights = Flat.of_weights(*policy.actor_layers())
+        self.critic_weights = Flat.of_weights(critics, policy.trunk.encoders)
+
+    def copy(self) -> "Networks":
+        return Networks(copy.deepcopy(self.policy), copy.deepcopy(self.critics))
+
+    def move_towards(self, other: "Networks", share: float) -> None:
+        self.actor_weights.vector.lerp_(other.actor_weights.vector, share)
+        self.critic_weights.vector.lerp_(other.critic_weights.vector, share)
+
 
 _ADAPTATION = 1.01
 

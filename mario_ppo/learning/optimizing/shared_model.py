@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mario_ppo.base.batch import Arrays
 from mario_ppo.learning.networks.policy import Policy, as_arrays
-from mario_ppo.learning.optimizing.flat import Flat, FlatOptimizer
+from mario_ppo.learning.optimizing.optimizer import Flat, FlatOptimizer
 from mario_ppo.learning.optimizing.update_rules import blank_state
 from mario_ppo.learning.settings import PPOSettings
 from mario_ppo.workers.shared import SharedArray

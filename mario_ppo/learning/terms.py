@@ -1,19 +1,53 @@
-"""A user's own losses, from --extra-loss, and what they are given."""
+"""Terms that can be added to an algorithm's loss: auxiliary predictions, and the user's own."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import torch
 from torch import Tensor, distributions, nn
+from torch.nn import functional
 
 from mario_ppo.base import user_code
 from mario_ppo.errors import UserCodeError
-from mario_ppo.learning.forward import Forward
-from mario_ppo.learning.networks.actor_critic import ValuedOutput
+from mario_ppo.learning.experience import Batch, Rollout
+from mario_ppo.learning.networks.actor_critic import Forward, ValuedOutput
 from mario_ppo.learning.networks.distributions import Categorical, Distribution
-from mario_ppo.learning.networks.user_encoder import UserEncoder
-from mario_ppo.learning.on_policy.experience import Batch
-from mario_ppo.learning.terms.term import Term
+from mario_ppo.learning.networks.encoders import UserEncoder
+from mario_ppo.learning.settings import NetworkSettings
+
+
+class Term(NamedTuple):
+    name: str
+    """Its column in metrics.csv."""
+
+    weight: float
+    loss: Callable[[Forward, Batch, ValuedOutput], Tensor]
+    """Takes the network, a minibatch, and the network's output for that minibatch."""
+
+    targets: Callable[[Rollout, Tensor], Tensor] | None = None
+    """From a rollout and its advantages to something for each step, which `loss` then finds in `Batch.targets`."""
+
+
+def reward_prediction(forward: Forward, batch: Batch, output: ValuedOutput) -> Tensor:
+    inputs = torch.cat([output.features, output.distribution.as_features(batch.actions)], dim=1)
+    return functional.mse_loss(forward.policy.heads["reward"](inputs)[:, 0], batch.rewards)
+
+
+def terminal_prediction(forward: Forward, batch: Batch, output: ValuedOutput) -> Tensor:
+    """Kartal, Hernandez-Leal and Taylor, 2019."""
+    predicted = forward.policy.heads["terminal"](output.features)[:, 0].sigmoid()
+    return functional.mse_loss(predicted, batch.targets["elapsed"])
+
+
+def auxiliary_terms(settings: NetworkSettings) -> list[Term]:
+    """The terms whose weight is above 0."""
+    terms = [
+        Term("reward_prediction_loss", settings.reward_prediction, reward_prediction),
+        Term("terminal_prediction_loss", settings.terminal_prediction, terminal_prediction),
+    ]
+    return [term for term in terms if term.weight]
 
 
 @dataclass(frozen=True)

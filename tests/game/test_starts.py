@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from mario_ppo.explore.environment import GuidedTask
-from mario_ppo.explore.records import GuidedState, GuideOrders, Lesson
-from mario_ppo.game import entrances, memory
+from mario_ppo.config import Config, as_meant
+from mario_ppo.explore.lessons import GuidedStart, GuidedTask, GuideOrders, Lesson
+from mario_ppo.game import memory, starts
 from mario_ppo.game.consoles import Consoles
-from mario_ppo.game.entrances import USUAL, Entrance
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import read_replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
+from mario_ppo.game.starts import USUAL, Entrance, Opening
 from tests.parity import ONLY, REPLAYS
 
 HARDER_ENEMIES = 0x06CC
@@ -17,24 +17,46 @@ HARDER_ENEMIES = 0x06CC
 
 def entered(stage, entrance, backend="native"):
     consoles = Consoles(backend, 1)
-    consoles.start(0, stage, entrance=entrance)
+    consoles.enter(0, stage, Opening(entrance))
     return consoles
 
 
-def make(slots, kind=MarioTask, **game):
-    task = kind(GameSettings(**game), ObservationSettings(), RewardSettings())
+def make(slots, kind=lambda task: task, **game):
+    task = kind(MarioTask(GameSettings(**game), ObservationSettings(), RewardSettings()))
     return task.make(slots, 0, task.spec.allocate(len(slots)))
 
 
 def test_shuffling_changes_the_random_state_and_nothing_else():
     usual = entered(Stage(2, 4), USUAL).emulator.ram[0]
-    rams = np.array([entered(Stage(2, 4), entrances.shuffled(seed)).emulator.ram[0] for seed in range(3)])
+    rams = np.array([entered(Stage(2, 4), starts.shuffled(18, seed)).emulator.ram[0] for seed in range(3)])
     assert set(np.nonzero(rams != usual)[1].tolist()) == {0x0009, 0x077F, *range(0x07A7, 0x07AE)}
-    assert {entrances.shuffled(seed).random_state[-1] for seed in range(300)} == set(range(21))
+
+
+@pytest.mark.parametrize(("rom", "frames"), [("smb", 18), ("lost-levels", 21)])
+def test_a_start_draws_just_the_values_that_the_games_interval_timer_has(rom, frames):
+    consoles, real = entered(Stage(1, 1, rom), USUAL), set()
+    for _ in range(50):
+        consoles.advance(ONLY, np.zeros(1, np.uint8))
+        real.add(int(consoles.emulator.ram[0, memory.INTERVAL_TIMER]))
+    assert timer_values(GameSettings(rom=rom, varied_starts=1)) == real == set(range(frames))
+
+
+def test_a_stored_run_goes_on_drawing_as_it_did_and_is_scored_with_the_games_own_values():
+    stored = Config().updated(as_meant({"varied_starts": 1}))
+    assert timer_values(stored.game) == set(range(21))
+    scoring = pytest.importorskip("mario_ppo.evaluation.scoring", reason="it needs torch")
+    scored = scoring.scoring_task(stored.mario, Stage(1, 1), "shuffled")
+    assert timer_values(scored.game, scored.starts) == set(range(18))
+
+
+def timer_values(game, chooser=None):
+    chooser, stage = chooser or starts.StageStarts(game), game.played_stages[0]
+    openings = (chooser.opening(starts.Start(number, stage, 0), starts.Stream(0, 0)) for number in range(300))
+    return {opening.entrance.random_state[-1] for opening in openings}
 
 
 def test_half_of_the_varied_starts_lack_the_hidden_extra_life():
-    assert np.mean([entrances.varied(seed).hidden_life for seed in range(400)]) == pytest.approx(0.5, abs=0.1)
+    assert np.mean([starts.varied(18, seed).hidden_life for seed in range(400)]) == pytest.approx(0.5, abs=0.1)
     rams = [entered(Stage(5, 1), Entrance(hidden_life=there)).emulator.ram[0].copy() for there in (True, False)]
     assert np.flatnonzero(rams[0] != rams[1]).tolist() == [0x075D]
 
@@ -60,7 +82,7 @@ def test_mario_arrives_as_asked_among_the_enemies_of_a_real_game(stage, arrival,
 
 
 def test_both_backends_enter_alike():
-    entrance = Entrance(entrances.shuffled(0).random_state, "fire")
+    entrance = Entrance(starts.shuffled(18, 0).random_state, "fire")
     native, reference = (entered(Stage(1, 1), entrance, backend).emulator for backend in ("native", "nes-py"))
     assert np.array_equal(native.ram, reference.ram)
     assert np.array_equal(native.screen(0), reference.screen(0))
@@ -69,7 +91,7 @@ def test_both_backends_enter_alike():
 def test_the_setting_is_the_share_of_varied_starts():
     env = make(range(200), varied_starts=0.5, idle_frames=0)
     env.load()
-    varied = [entrance for console in range(200) if (entrance := env.entrance(console)) != USUAL]
+    varied = [entrance for console in range(200) if (entrance := env.state.opening[console].entrance) != USUAL]
     assert 80 < len({entrance.random_state for entrance in varied}) < 120
     assert set(env.consoles.emulator.ram[:, memory.POWER].tolist()) == {0, 1, 2}
     assert set(env.consoles.facts(np.arange(200)).x.tolist()) == {40, 1320}
@@ -83,12 +105,12 @@ def guided(slots, states):
 
 
 def test_varied_starts_are_paid_along_a_route_and_resume_exactly():
-    env = guided(range(12), [GuidedState(0, Stage(2, 2), 0, lesson=Lesson(50 * (slot > 8))) for slot in range(12)])
+    env = guided(range(12), [GuidedStart(0, Stage(2, 2), 0, lesson=Lesson(50 * (slot > 8))) for slot in range(12)])
     midway = env.consoles.facts(np.arange(12)).x == 1320
     assert midway.any()
     assert (sum(env.step(np.ones(12, int)).rewards for _ in range(12))[midway] > 0).all()
-    starts = {episode.start for _ in range(30) for episode in env.step(np.zeros(12, int)).episodes}
-    assert starts == {"stage", "midway", "route", "retry"}
+    origins = {episode.start for _ in range(30) for episode in env.step(np.zeros(12, int)).episodes}
+    assert origins == {"stage", "midway", "route", "retry"}
 
     resumed = guided(range(12), env.states())
     for actions in np.random.default_rng(0).integers(7, size=(10, 12)):

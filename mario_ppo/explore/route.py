@@ -1,4 +1,4 @@
-"""A route, walked once: what a policy would have seen and done at each step, and where Mario was."""
+"""A route, walked once: what a policy would have seen and done at each step, and the places that it passes."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.memory import Facts, Numbers
 from mario_ppo.game.stages import Stage
+from mario_ppo.game.starts import Scene
 from mario_ppo.game.stepper import Stepper
 
 _ONLY = np.array([0])
@@ -19,12 +20,15 @@ _ONLY = np.array([0])
 class Trail:
     """Each field has a row for each step, from before that step."""
 
-    snapshots: list[bytes]
-    observations: Arrays
+    scenes: list[Scene]
     facts: Facts
     floors: Numbers
     actions: Array
     """The policy's action that is nearest to what the route then pressed."""
+
+    @property
+    def observations(self) -> Arrays:
+        return {name: np.stack([scene.views[0][name] for scene in self.scenes]) for name in self.scenes[0].views[0]}
 
     def step_beside(self, place: Facts) -> int:
         """The first step at which the route was as far right as `place`, in the same area."""
@@ -40,17 +44,17 @@ def last_floors(frames: Facts, before: Numbers) -> Numbers:
 
 def walk(task: MarioTask, stage: Stage, route: bytes) -> Trail:
     """`route` has the buttons of each frame."""
-    consoles, seen = Consoles("native", 1, task.game.rom), task.spec.allocate(1)
-    stepper, action_buttons = Stepper(consoles, task.views, seen), task.action_buttons
+    consoles, views = Consoles("native", 1), task.spec.allocate_views(1)
+    stepper = Stepper(consoles, task.views, views)
     consoles.start(0, stage)
-    floor, steps = stepper.begin(0).y, []
+    before = stepper.begin(0).watched[None]
+    floor, held, steps = Facts(before).y, 0, []
     for first in range(0, len(route), task.game.frame_skip):
         frames = route[first : first + task.game.frame_skip]
-        action = nearest_action(action_buttons, frames)
-        copies = {name: array[0].copy() for name, array in seen.items()}
-        steps.append((consoles.emulator.save(0), copies, consoles.facts(_ONLY).watched[0], floor[0], action))
-        stepped = stepper.step(_ONLY, np.frombuffer(frames, np.uint8)[:, None], np.array([action]))
-        floor = last_floors(stepped.facts, floor)
-    snapshots, observations, watched, floors, actions = zip(*steps, strict=True)
-    stacked = {name: np.stack([each[name] for each in observations]) for name in seen}
-    return Trail(list(snapshots), stacked, Facts(np.stack(watched)), np.array(floors), np.array(actions, np.int64))
+        action = nearest_action(task.action_buttons, frames)
+        seen = [{name: array[0].copy() for name, array in view.items()} for view in views]
+        steps.append((Scene(consoles.emulator.save(0), seen, held), consoles.facts(_ONLY).watched[0], floor[0], action))
+        facts = stepper.step(_ONLY, np.frombuffer(frames, np.uint8)[:, None], np.array([action]), before).facts
+        before, floor, held = facts.watched[-1], last_floors(facts, floor), task.action_buttons[action]
+    scenes, watched, floors, actions = zip(*steps, strict=True)
+    return Trail(list(scenes), Facts(np.stack(watched)), np.array(floors), np.array(actions, np.int64))

@@ -1,71 +1,69 @@
 """The options that change what the update learns from, or add a target to it."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
+from mario_ppo.learning.experience import Batch, Rollout
 from mario_ppo.learning.networks.normalizers import RewardScaler, moments
-from mario_ppo.learning.on_policy import trials
-from mario_ppo.learning.on_policy.experience import Batch, Rollout
 from mario_ppo.learning.settings import NetworkSettings, PPOSettings
 from mario_ppo.learning.team import Team
+from mario_ppo.learning.terms import Term
 
 _REMEMBERED_EPISODES = 100
 
 
 class Targets(nn.Module):
-    """Its torch buffers are the running statistics that it carries from one rollout to the next.
+    """Its torch buffers are the running statistics that it carries from one rollout to the next."""
 
-    `full_pay` is the reward for a step of full progress, or 0 if the game has no such thing.
-    """
-
-    def __init__(
-        self, settings: PPOSettings, network: NetworkSettings, consoles: int, team: Team, full_pay: float = 0.0
-    ) -> None:
+    def __init__(self, settings: PPOSettings, network: NetworkSettings, consoles: int, team: Team) -> None:
         super().__init__()
-        self._settings, self._team, self._full_pay = settings, team, full_pay
+        self._settings, self._team = settings, team
         self.reward_scaler = RewardScaler(consoles, settings.gamma) if settings.normalize_rewards else None
         self.clock = EpisodeClock(consoles) if network.terminal_prediction else None
 
     def discounts(self, rollout: Rollout) -> Tensor | float:
         """Each step's gamma. A step that gets nowhere is discounted less, so that to wait costs less than a risk."""
         gamma, wait_cost = self._settings.gamma, self._settings.wait_cost
-        if wait_cost == 1 or not self._full_pay:
+        if wait_cost == 1 or rollout.progress is None:
             return gamma
-        progress = (rollout.rewards / self._full_pay).clamp(0, 1)
-        return 1 - (1 - gamma) * (wait_cost + (1 - wait_cost) * progress)
+        return 1 - (1 - gamma) * (wait_cost + (1 - wait_cost) * rollout.progress)
 
     def lambdas(self, rollout: Rollout) -> Tensor | float:
-        """Each step's lambda. It is 0 just before a trial."""
-        if trials.TRIAL not in rollout.observations:
+        """Each step's lambda. It is 0 just before a forced action, since what follows is not that step's doing."""
+        if (forced := rollout.was_forced) is None:
             return self._settings.gae_lambda
-        return self._settings.gae_lambda * ~trials.precedes_trial(rollout.observations)
+        return self._settings.gae_lambda * ~torch.cat([forced[1:] & ~forced[:-1], torch.zeros_like(forced[:1])])
 
     def with_scaled_rewards(self, rollout: Rollout) -> Rollout:
         if not self.reward_scaler:
             return rollout
         return dataclasses.replace(rollout, rewards=self.reward_scaler(rollout.rewards, rollout.ended, self._team))
 
-    def batch(self, rollout: Rollout, advantages: Tensor, returns: Tensor) -> Batch:
+    def batch(self, rollout: Rollout, advantages: Tensor, returns: Tensor, terms: Sequence[Term] = ()) -> Batch:
         """The rollout and its targets, with a row for each step."""
-        advantages = advantages.flatten()
         if self._settings.normalize_advantages:
-            mean, variance = moments(advantages, self._team)
+            mean, variance = moments(advantages.flatten(), self._team)
             advantages = (advantages - mean) / (variance.sqrt() + 1e-8)
-        batch = Batch(
+        targets = {term.name: term.targets(rollout, advantages) for term in terms if term.targets}
+        if self.clock:
+            targets["elapsed"] = self.clock(rollout.ended, self._team)
+        if (forced := rollout.was_forced) is not None:  # the policy did not choose those, so they teach it nothing
+            advantages, returns = advantages * ~forced, torch.where(forced, rollout.values, returns)
+        return Batch(
             {name: tensor.flatten(0, 1) for name, tensor in rollout.observations.items()},
             rollout.actions.flatten(0, 1),
             rollout.log_probs.flatten(),
             rollout.values.flatten(),
-            advantages,
+            advantages.flatten(),
             returns.flatten(),
             rollout.rewards.flatten(),
             rollout.ended.flatten(),
-            self.clock(rollout.ended, self._team).flatten() if self.clock else None,
+            {name: tensor.flatten(0, 1) for name, tensor in targets.items()},
             rollout.memory,
         )
-        return trials.set_aside(batch) if trials.TRIAL in batch.observations else batch
 
 
 class EpisodeClock(nn.Module):

@@ -1,1 +1,0 @@
-"""Terms that can be added to an algorithm's loss."""
