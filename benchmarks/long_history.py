@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from mario_ppo.runs import metrics
-from mario_ppo.runs.board import Board, Source
+from mario_ppo.runs.dashboards import Board, Source
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.table import Table, open_tables, read_rows
 

@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from mario_ppo.config import checked_values
 from mario_ppo.config.choices import Choices
-from mario_ppo.runs.plotter import Plotter
+from mario_ppo.runs.display import Plotter
 from mario_ppo.trainer.launch import launch
 from mario_ppo.trainer.preparation import Request
 from tests.running import SMALL, STEPS_PER_UPDATE

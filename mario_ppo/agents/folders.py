@@ -9,8 +9,7 @@ from pathlib import Path
 
 from mario_ppo.agents import hub
 from mario_ppo.agents.original import read_original
-from mario_ppo.base.files import exists, is_folder
-from mario_ppo.base.outputs import checkpoint_kind
+from mario_ppo.base.files import checkpoint_kind, exists, is_folder
 from mario_ppo.errors import InputError
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint

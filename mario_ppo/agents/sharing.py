@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from mario_ppo.base.files import Json
-from mario_ppo.base.outputs import check_output
+from mario_ppo.base.files import Json, check_output
 from mario_ppo.config.sharing import is_plain, shared_settings
 from mario_ppo.errors import InputError
 from mario_ppo.runs.checkpoint import Checkpoint, rounded

@@ -1,6 +1,7 @@
-"""Reading files as people save them, and writing files that are never seen half-written."""
+"""Reading files as people save them, and writing files that are never seen half-written or put in the wrong place."""
 
 import contextlib
+import fnmatch
 import io
 import itertools
 import json
@@ -11,7 +12,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -22,6 +23,20 @@ Json = dict[str, Any]
 
 PARTIAL_PREFIX = ".partial-"
 MAX_TEXT_BYTES = 16 * 2**20
+
+# For each kind of folder: the files that mark it as one, and all that belong to it, whether written yet or not.
+_RUN_MARKS = "checkpoints/latest.safetensors checkpoints/previous.safetensors checkpoints/best.safetensors"
+_OWNERS = {
+    "run": (
+        _RUN_MARKS,
+        f"{_RUN_MARKS} checkpoints/update-* checkpoints/buffer/* config.toml summary.json *.csv .lock history/* "
+        "reward.pdf return.pdf held_out.pdf tensorboard/* videos/best-* wandb/*",
+    ),
+    "campaign": (
+        "campaign.json",
+        "campaign.json *.csv *.md grid.png models/* runs/.* runs/*/result.json runs/*/model.safetensors runs/*/log.txt",
+    ),
+}
 
 
 def is_folder(path: Path) -> bool:
@@ -111,21 +126,16 @@ def _partial(path: Path) -> Path:
     return path.with_name(PARTIAL_PREFIX + path.name)
 
 
-def _replace(source: Path, target: Path) -> None:
-    for _ in range(20 if sys.platform == "win32" else 0):  # there a reader or a virus scanner blocks it for a moment
-        try:
-            source.replace(target)
-            return
-        except PermissionError:
-            time.sleep(0.05)
-    source.replace(target)
-
-
 @contextlib.contextmanager
 def _taking_the_place_of(target: Path, partial: Path) -> Iterator[Path]:
     try:
         yield partial
-        _replace(partial, target)
+        for _ in range(20 if sys.platform == "win32" else 0):  # there a reader or a virus scanner blocks it briefly
+            with contextlib.suppress(PermissionError):
+                partial.replace(target)
+                return
+            time.sleep(0.05)
+        partial.replace(target)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
@@ -141,7 +151,7 @@ def replacing(path: Path) -> Iterator[Path]:
                 shutil.copyfileobj(whole, stream)
     else:
         target = _behind_link(path)
-        with _taking_the_place_of(target, target.with_name(_partial(path).name)) as partial:
+        with _taking_the_place_of(target, target.with_name(PARTIAL_PREFIX + path.name)) as partial:
             yield partial
 
 
@@ -173,3 +183,53 @@ def sync_to_disk(path: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def check_output(path: Path, endings: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+    """The one door for every file that a user asks a command to write.
+
+    It refuses, before the work is done, a name of another format and a file that must not be replaced.
+    An ending of "" allows a name that has none. Checkpoints need not be among the `inputs`: none is ever replaced,
+    however the command came by it.
+    """
+    target = Path(os.path.realpath(path))
+    if os.path.isfile(target):  # noqa: PTH113 (Path.is_file raises for some names)
+        if any(exists(each) and target.samefile(each) for each in inputs):
+            raise InputError(f"{path} is what this command reads: write to another file")
+        if target.suffix.lower() == ".safetensors" or checkpoint_kind(target):
+            raise InputError(f"{path} exists already, and a checkpoint is never replaced: write to another file")
+    # Any folder on the way may be a link, and so may the run's own file.
+    for name in target, Path(os.path.realpath(path.parent), path.name), Path(os.path.normpath(path.absolute())):
+        if owner := _owner(name):
+            raise InputError(f"{path} is one of the files of {owner}: choose another name")
+    ending = path.suffix.lower() if re.match(r"\.[a-zA-Z]", path.suffix) else ""  # lr-0.5 has none
+    if ending not in endings:
+        raise InputError(f"{path} does not name the right format: end the name in {' or '.join(filter(None, endings))}")
+    check_writable(path)
+
+
+def checkpoint_kind(path: Path) -> str:
+    """By its first bytes: safetensors, torch, or nothing."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(9)
+    except OSError:
+        return ""
+    if start[4:] == b"\0\0\0\0{":  # the end of the header's length, then the header
+        return "safetensors"
+    return "torch" if start.startswith((b"PK\x03\x04", b"\x80\x02")) else ""
+
+
+def _owner(path: Path) -> str:
+    for folder, (kind, (marks, files)) in itertools.product(path.parents, _OWNERS.items()):
+        name = path.relative_to(folder).as_posix().lower()
+        is_listed = any(fnmatch.fnmatchcase(name, pattern) for pattern in files.split())
+        if is_listed and any(exists(folder / mark) for mark in marks.split()):
+            return f"the {kind} in {folder}"
+    return ""
+
+
+def unused_name(stem: str, separator: str, ending: str) -> Path:
+    """For a file that the user did not name, and so cannot have meant to replace."""
+    stems = itertools.chain([stem], (f"{stem}{separator}{number}" for number in itertools.count(2)))
+    return next(Path(each + ending) for each in stems if not os.path.lexists(each + ending))

@@ -15,14 +15,10 @@ class Interrupted(KeyboardInterrupt):
 
 class Interrupts:
     def __init__(self) -> None:
-        self._received: int | None = None
+        self.received: int | None = None
         self._holding = False
         self.deferred = False
         """If true, a signal raises nothing. Ranks must agree on where they stop, so they poll `received`."""
-
-    @property
-    def received(self) -> int | None:
-        return self._received
 
     @contextlib.contextmanager
     def caught(self) -> Iterator["Interrupts"]:
@@ -49,12 +45,12 @@ class Interrupts:
 
     def release(self) -> None:
         self._holding = False
-        if self._received and not self.deferred:  # also one that Python swallowed in a finaliser
-            raise Interrupted(self._received)
+        if self.received and not self.deferred:  # also one that Python swallowed in a finaliser
+            raise Interrupted(self.received)
 
     def _handle(self, number: int, _: object) -> None:
-        if self._received is None:
-            self._received = number
+        if self.received is None:
+            self.received = number
             if not self._holding:
                 self.release()
         elif number == signal.SIGINT:

@@ -11,7 +11,7 @@ from mario_ppo.campaign.executors import Executor
 from mario_ppo.campaign.folder import CampaignFolder
 from mario_ppo.campaign.plan import Job
 from mario_ppo.campaign.report import write_reports, write_tables
-from mario_ppo.runs.lock import locked
+from mario_ppo.runs.folder import locked
 
 
 def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callable[[], Executor]) -> list[Json]:

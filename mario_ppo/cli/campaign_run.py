@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 
 from mario_ppo.agents.sharing import as_model
 from mario_ppo.base.files import Json, write_atomically
+from mario_ppo.base.heartbeat import Clock
 from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.base.settings import Values
 from mario_ppo.base.terminal import tell
@@ -30,9 +31,7 @@ from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
 from mario_ppo.runs.checkpoint import Checkpoint
-from mario_ppo.runs.clock import Clock
-from mario_ppo.runs.folder import RunFolder
-from mario_ppo.runs.lock import FolderInUse
+from mario_ppo.runs.folder import FolderInUse, RunFolder
 from mario_ppo.runs.recorder import WeightAverage
 from mario_ppo.trainer.launch import launch
 from mario_ppo.trainer.preparation import Request

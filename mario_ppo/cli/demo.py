@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.outputs import unused_name
+from mario_ppo.base.files import unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say, tell
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import FRAME_RATES
-from mario_ppo.viewing.window import why_no_window
+from mario_ppo.viewing.outlets import why_no_window
 
 
 @dataclass(frozen=True)

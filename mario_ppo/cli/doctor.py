@@ -67,7 +67,7 @@ def _video() -> Finding:
 
 
 def _window() -> Finding:
-    from mario_ppo.viewing.window import has_display
+    from mario_ppo.viewing.outlets import has_display
 
     if not has_display():
         return "no display", "use --video in place of --render"

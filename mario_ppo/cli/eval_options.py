@@ -15,7 +15,7 @@ from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
 from mario_ppo.game.actions import ActionSet
 from mario_ppo.game.stages import parse_stages
 from mario_ppo.game.whole_game import MOST_LIVES
-from mario_ppo.viewing.window import check_window
+from mario_ppo.viewing.outlets import check_window
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mario_ppo.base.outputs import check_output, unused_name
+from mario_ppo.base.files import check_output, unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
 from mario_ppo.cli.checkpoint_options import CodeOptions
@@ -20,8 +20,8 @@ from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import ENDINGS, Replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
+from mario_ppo.viewing.outlets import WindowClosed, set_title, why_no_window, window
 from mario_ppo.viewing.playing import KEYS, Attempt, Chooser, HandPlay, Keyboard
-from mario_ppo.viewing.window import WindowClosed, set_title, why_no_window, window
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.files import exists, write_atomically
-from mario_ppo.base.outputs import check_output
+from mario_ppo.base.files import check_output, exists, write_atomically
 from mario_ppo.base.settings import Values, setting
 from mario_ppo.base.terminal import say_written
 from mario_ppo.campaign.experiments import differences, experiment, pools
@@ -54,8 +53,7 @@ def main(words: Sequence[str]) -> None:
     check_output(options.out, (".pdf", ".png"), options.runs)
     groups = _grouped(options.runs)
 
-    from mario_ppo.runs.comparison import comparison
-    from mario_ppo.runs.plots import to_bytes
+    from mario_ppo.runs.plots import comparison, to_bytes
 
     write_atomically(options.out, to_bytes(comparison(groups), options.out.suffix.lower()[1:]))
     say_written(options.out)

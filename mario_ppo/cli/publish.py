@@ -12,9 +12,8 @@ from mario_ppo.agents import hub
 from mario_ppo.agents.description import describe
 from mario_ppo.agents.folders import find_checkpoint
 from mario_ppo.agents.sharing import for_sharing
-from mario_ppo.base.files import exists, is_folder, write_atomically
+from mario_ppo.base.files import check_output, exists, is_folder, write_atomically
 from mario_ppo.base.machine import usable_cores
-from mario_ppo.base.outputs import check_output
 from mario_ppo.base.settings import Values, setting
 from mario_ppo.base.terminal import command_line, say, tell
 from mario_ppo.cli.checkpoint_options import SharingOptions

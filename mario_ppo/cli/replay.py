@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.outputs import check_output
+from mario_ppo.base.files import check_output
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say, tell
 from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
 from mario_ppo.game.replay import play_replay, read_replay
-from mario_ppo.viewing.progress import progress_teller
-from mario_ppo.viewing.video import ENCODINGS, video_file
+from mario_ppo.viewing.outlets import ENCODINGS, video_file
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def main(words: Sequence[str]) -> None:
     if options.video:
         check_output(options.video, list(ENCODINGS), inputs=[options.file])
     with video_file(options.video, replay.frame_rate) if options.video else contextlib.nullcontext() as add:
-        result = play_replay(replay, options.backend, [add] if add else [], progress_teller(replay))
+        result = play_replay(replay, options.backend, [add] if add else [], tells_progress=True)
     if options.video:
         tell(f"Wrote {options.video}")
     title = f"A game with {replay.lives} lives" if replay.lives else replay.stage

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.outputs import check_output
+from mario_ppo.base.files import check_output
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import say_written
 from mario_ppo.cli.parsing import parse

@@ -1,6 +1,7 @@
 """Replay files: the buttons of one run through a stage, or of a whole game."""
 
 import json
+import time
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from mario_ppo.base.files import Json, read_text, write_atomically
 from mario_ppo.base.settings import as_number, plain_name
+from mario_ppo.base.terminal import tell
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
 from mario_ppo.errors import InputError
@@ -23,6 +25,7 @@ from mario_ppo.game.whole_game import MOST_LIVES, WholeGame
 FORMAT = 2
 ENDINGS = ".json", ".replay", ".txt", ""
 _MOST_PARTS = 200_000  # lists, objects and keys. A replay needs ten, and its writer's own notes may add more
+FIRST_SECONDS, LATER_SECONDS = 2.0, 5.0  # before each word of progress
 _KEYS = ("format", "stage", "frame_skip", "buttons")
 _GAME_OUTCOMES = {"finished": "finished", "warped": "left_stage", "game over": "died"}
 
@@ -131,14 +134,11 @@ def read_replay(path: Path) -> Replay:
 
 
 def play_replay(
-    replay: Replay,
-    backend: Backend,
-    outlets: Sequence[Callable[[Bytes], object]] = (),
-    on_step: Callable[[int], None] | None = None,
+    replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]] = (), tells_progress: bool = False
 ) -> ReplayResult:
     """Play until the buttons run out or the episode or game ends, and describe the last frame.
 
-    Each outlet is given every frame's picture, and `on_step` the number of steps begun so far.
+    Each outlet is given every frame's picture. A replay that ends soon tells no progress.
     """
 
     def show() -> None:
@@ -150,13 +150,14 @@ def play_replay(
     consoles, only = Consoles(backend, 1), np.array([0])
     consoles.enter(0, replay.stage, Opening(Entrance(replay.random_state)))
     game = WholeGame(consoles, 0, replay.lives, show) if replay.lives else None
-    outcome, steps = Outcome.UNFINISHED, 0
+    outcome, steps, due = Outcome.UNFINISHED, 0, time.monotonic() + FIRST_SECONDS
     for frame in range(len(replay.buttons) * replay.frame_skip):
         steps = frame // replay.frame_skip + 1
         outcome = Outcome(consoles.advance(only, np.array([replay.buttons[steps - 1]], np.uint8))[0][0])
         show()
-        if on_step:
-            on_step(steps)
+        if tells_progress and time.monotonic() >= due:
+            due = time.monotonic() + LATER_SECONDS
+            tell(f"Replaying: step {steps:,} of {len(replay.buttons):,}")
         if outcome and game:
             game.go_on_after(outcome)
         if game.ended if game else outcome:

@@ -7,8 +7,8 @@ The module also stands in for gym-super-mario-bros, and for nes-py's `JoypadSpac
 import gymnasium
 
 from mario_ppo.gym import actions
+from mario_ppo.gym.single import JoypadSpace, SuperMarioBrosEnv, SuperMarioBrosRandomStagesEnv, make, not_offered
 from mario_ppo.gym.single import MarioGymEnv as MarioGymEnv
-from mario_ppo.gym.stand_in import JoypadSpace, SuperMarioBrosEnv, SuperMarioBrosRandomStagesEnv, make, not_offered
 from mario_ppo.gym.vector import MarioVectorEnv as MarioVectorEnv
 
 __all__ = ["ENV_ID", "JoypadSpace", "SuperMarioBrosEnv", "SuperMarioBrosRandomStagesEnv", "actions", "make"]

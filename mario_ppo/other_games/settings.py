@@ -1,4 +1,4 @@
-"""Settings for a game other than Mario."""
+"""Settings for a game other than Mario, and what a checkpoint keeps of its environment."""
 
 import contextlib
 import re
@@ -65,3 +65,9 @@ def _value(text: str) -> object:
     with contextlib.suppress(ValueError, RecursionError):
         return words[text.lower()] if text.lower() in words else tomllib.loads(f"value = {text}")["value"]
     return text
+
+
+@dataclass(frozen=True)
+class OtherState:
+    episodes: int
+    """How many it has begun. The next one's seed follows from this."""

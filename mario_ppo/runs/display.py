@@ -1,9 +1,13 @@
-"""What the user sees while training: a live panel on a terminal, plain lines anywhere else."""
+"""What the user sees while training: a live panel on a terminal or plain lines anywhere else, and fresh PDFs."""
 
 import collections
+import contextlib
+import gc
+import logging
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from rich.console import Console
 from rich.live import Live
@@ -12,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mario_ppo.base.batch import Episode
+from mario_ppo.base.files import write_atomically
 from mario_ppo.base.terminal import tell
 from mario_ppo.runs.metrics import episode_means
 from mario_ppo.runs.settings import RunSettings
@@ -19,6 +24,8 @@ from mario_ppo.runs.settings import RunSettings
 _LINE_SECONDS = 10.0
 _PANEL_SECONDS = 0.5
 _RECENT_EPISODES = 100
+_PLOT_SECONDS = 30.0
+_LARGEST_SHARE = 0.01  # of the run's time: a long run's tables take longer to read, so it is drawn less often
 
 
 def clock_time(seconds: float) -> str:
@@ -58,11 +65,9 @@ class Display:
             self._live = None
 
     def close(self) -> None:
-        try:
-            if self._live:
+        if self._live:
+            with contextlib.suppress(OSError):
                 self._live.stop()
-        except OSError:
-            self._live = None
 
     def _fields(self, row: Mapping[str, float]) -> dict[str, str]:
         rate = len(self._rates) / sum(1 / each for each in self._rates)
@@ -82,3 +87,30 @@ class Display:
         if row["guided_stages"]:
             fields["guide"] = "on" if row["guided_stages"] == 1 else f"on for {row['guided_stages']} stages"
         return fields
+
+
+class Plotter:
+    """The learner draws the PDFs itself, since a process for this would cost 30 MB more."""
+
+    def __init__(self, folder: Path, title: str) -> None:
+        self._folder, self._title = folder, title
+        self._due = time.monotonic() + _PLOT_SECONDS
+
+    def refresh(self) -> None:
+        if time.monotonic() >= self._due:
+            self.draw()
+
+    def draw(self) -> None:
+        """No failure here may end the run."""
+        started = time.monotonic()
+        try:
+            from mario_ppo.runs.plots import run_plots  # only here, as matplotlib is slow to import
+
+            for name, content in run_plots(self._folder, self._title).items():
+                with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
+                    write_atomically(self._folder / name, content)
+        except Exception as error:  # matplotlib raises many kinds, some for the user's own matplotlibrc
+            logging.getLogger(__name__).warning("the run's PDFs could not be drawn: %s", error)
+        gc.collect()  # figures are cycles, and would pile up between collections
+        now = time.monotonic()
+        self._due = now + max(_PLOT_SECONDS, (now - started) / _LARGEST_SHARE)

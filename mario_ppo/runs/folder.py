@@ -1,17 +1,29 @@
-"""Where things are in a run folder, and how its checkpoints take each other's place."""
+"""Where things are in a run folder, who may write to it, and how its checkpoints take each other's place."""
 
 import contextlib
-import itertools
 import logging
+import os
+import sys
 import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
-from mario_ppo.base.files import PARTIAL_PREFIX, check_writable, exists, expanded, file_name, set_aside, write_durably
+import filelock
+
+from mario_ppo.base.files import (
+    PARTIAL_PREFIX,
+    check_writable,
+    exists,
+    expanded,
+    file_name,
+    set_aside,
+    unused_name,
+    write_durably,
+)
 from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
 from mario_ppo.game.stages import parse_stages
-from mario_ppo.runs import history
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint
 
 _warn = logging.getLogger(__name__).warning
@@ -31,7 +43,7 @@ class RunFolder:
         self.stage_scores = path / "eval_stages.csv"
         self.held_out = path / "held_out.csv"
         self.episodes = path / "episodes.csv"
-        self.history = path / history.FOLDER
+        self.history = path / "history"
         self.summary = path / "summary.json"
         self.tensorboard = path / "tensorboard"
         self.videos = path / "videos"
@@ -50,14 +62,10 @@ class RunFolder:
         """A default folder, claimed by creating it, so that two runs started together never share one."""
         stem = f"{file_name(name)}_{time.strftime('%Y-%m-%d_%H-%M-%S')}"
         check_writable(Path("runs", stem + ".check"))
-        for number in itertools.count(1):
-            path = Path("runs", stem if number == 1 else f"{stem}_{number}")
-            try:
-                path.mkdir()
-                break
-            except FileExistsError:
-                continue
-        return cls(path)
+        while True:
+            with contextlib.suppress(FileExistsError):
+                (path := unused_name(f"runs/{stem}", "_", "")).mkdir()
+                return cls(path)
 
     def extra_board(self, log_path: str) -> list[Path]:
         return [expanded(log_path) / self._unique_name] if log_path else []
@@ -93,7 +101,7 @@ class RunFolder:
 
     def check_unused(self) -> None:
         tables = self.metrics, self.evaluations, self.stage_scores, self.held_out, self.episodes, self.history
-        plots = self.path / "reward.pdf", self.path / "return.pdf"
+        plots = (self.path / name for name in ("reward.pdf", "return.pdf", "held_out.pdf"))
         ours = self.config, *tables, self.summary, self.tensorboard, self.best, self.buffer, *plots
         taken = [*self.resumable(), *filter(exists, ours)]
         if taken:
@@ -173,3 +181,21 @@ class RunFolder:
                 self._damaged = list(damaged)
                 return checkpoint
         raise DamagedCheckpoint(f"{damaged[paths[0]]}. No other one in {self.checkpoints} holds any training")
+
+
+class FolderInUse(InputError):
+    pass
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # a mounted cloud drive has no locks, and must still work
+            if sys.platform == "win32":  # it cannot lock a folder, but deletes this file once it is closed
+                descriptor = os.open(folder / ".lock", os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
+            else:
+                descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            if not filelock.lock_descriptor(descriptor, blocking=False):
+                raise FolderInUse(f"another trainer is running in {folder}: stop it, or use another --run-dir")
+        yield

@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from mario_ppo.base.batch import Arrays
-from mario_ppo.base.files import Json, write_atomically, write_durably
+from mario_ppo.base.files import Json, sync_to_disk, write_atomically, write_durably
+from mario_ppo.base.heartbeat import Clock
 from mario_ppo.errors import InputError
 from mario_ppo.runs import metrics
-from mario_ppo.runs.board import Board, Source
 from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.checkpoint import Checkpoint, DamagedCheckpoint, read_checkpoint, sha256
-from mario_ppo.runs.clock import Clock
+from mario_ppo.runs.dashboards import Board, Source
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.metrics import UpdateMetrics
 from mario_ppo.runs.settings import RunSettings
@@ -113,6 +113,8 @@ class Recorder:
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
         self._steps_at_last_row = self.progress.steps
         self._best_rank = self._stored_best_rank()
+        # The marks say nothing of a reward that the starting weights never knew, so the newest policy is the best.
+        self._has_new_reward = bool(start.about.get("new_reward"))
 
         if not folder.resumable():
             folder.write_latest(self._start)  # first of all, so that a folder in use can always resume
@@ -140,11 +142,6 @@ class Recorder:
         is_at_start = not self.progress.update and self._best_rank is None
         return bool(self._start.about.get("fine_tuned")) and is_at_start and not self._has_new_reward
 
-    @property
-    def _has_new_reward(self) -> bool:
-        """The marks say nothing of a reward that the starting weights never knew, so the newest policy is the best."""
-        return bool(self._start.about.get("new_reward"))
-
     def record_search(self, search_steps: int) -> None:
         """Count the run's search steps so far. A search that was stopped starts again, and so does its count."""
         self.progress.steps += search_steps - self.progress.search_steps
@@ -163,10 +160,8 @@ class Recorder:
         row = {"update": progress.update, "steps": progress.steps, "seconds": now, "steps_per_second": rate}
         row |= update.cells() | {"guided_stages": snapshot.guided_stages, "search_steps": snapshot.search_steps}
         self.row = row
-        self._tables["metrics"].widen(row)  # for the options that measure something of their own
-        self._tables["metrics"].append([row])
         self._tables["episodes"].append(metrics.episode_row(episode, progress.update) for episode in update.episodes)
-        self._flush("train", row)
+        self._add_row("metrics", "train", row)
 
         settings = self._settings
         if settings.save_interval and progress.update % settings.save_interval == 0:
@@ -195,9 +190,7 @@ class Recorder:
         for name, figures in ("stage_scores", verdict.stage_figures), ("held_out", verdict.held_out_figures):
             if table := self._tables.get(name):
                 table.append({**when, **each, **metrics.stage_cells(str(each["stage"]))} for each in figures)
-        self._tables["evaluations"].widen(row)  # for shuffled episodes and held-out stages
-        self._tables["evaluations"].append([row])
-        self._flush("eval", row)
+        self._add_row("evaluations", "eval", row)
         return is_best
 
     def save(self) -> None:
@@ -234,7 +227,9 @@ class Recorder:
             logging.getLogger(__name__).warning("%s has no rows for updates %s to %s", folder.path, last + 1, trained)
         return tables
 
-    def _flush(self, group: str, row: Row) -> None:
+    def _add_row(self, name: str, group: str, row: Row) -> None:
+        self._tables[name].widen(row)  # for the options that measure something of their own
+        self._tables[name].append([row])
         for table in self._tables.values():
             table.flush()
         for listener in self.listeners:
@@ -244,7 +239,7 @@ class Recorder:
         for table in self._tables.values():
             with contextlib.suppress(OSError, InputError):  # rows that cannot be written go into the checkpoint
                 table.flush()
-            table.sync()
+            sync_to_disk(table.history)
         if self.buffer_files and self._snapshot:
             self.buffer_files.write(self._snapshot.buffer_count)
         unwritten = {name: table.unwritten for name, table in self._tables.items()}

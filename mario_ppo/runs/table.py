@@ -1,21 +1,106 @@
-"""A table that grows by updates and rewinds when a run resumes. Rows go to its history, and from there to its CSV."""
+"""A table that grows by updates and rewinds when a run resumes. Rows go to its history, and from there to its CSV.
+
+The history of metrics.csv is history/metrics.rows, which only the trainer writes and which holds exactly what the CSV
+should. A run of release 1 has only the CSVs. A spreadsheet may have saved those again, so every cell is checked.
+"""
 
 import contextlib
 import csv
 import errno
 import logging
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from mario_ppo.base.files import exists, replacing, set_aside, sync_to_disk
-from mario_ppo.runs.history import cells_of, history_of, read_lines
+from mario_ppo.base.files import as_text, exists, reading, replacing, set_aside, sync_to_disk
+from mario_ppo.errors import InputError
+from mario_ppo.runs.metrics import COLUMNS
 
 Row = Mapping[str, object]
 
+_WHOLE_NUMBERS = {"update": "[0-9]{1,18}", "steps": "[0-9]{1,18}", "x": "-?[0-9]{0,6}"}
+_WORDS = {"world": "[0-9]*", "stage": "[0-9]*", "start": "[a-z_]*", "outcome": "[a-z_]*", "mode": "[a-z_]*"}
+_NUMBER = r"(?:-?[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+|-?inf|nan|)"
 _HELD_OPEN = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
+
+
+class _Unclear(Exception):
+    """Why a table cannot be read for certain."""
+
+
+def history_of(table: Path) -> Path:
+    return table.parent / "history" / f"{table.stem}.rows"
+
+
+def read_lines(table: Path) -> Iterator[tuple[int, str]]:
+    """Each line of the table, with its update. The header comes first, as update 0."""
+    is_ours = exists(history_of(table))
+    path = history_of(table) if is_ours else table
+    if not exists(path):
+        return
+    try:
+        with reading(path, "table") as file, as_text(file, str(path)) as lines:
+            if header := lines.readline():
+                yield from _checked(header.rstrip("\n"), lines, table, is_ours)
+    except (_Unclear, csv.Error) as error:
+        remedy = (
+            f"delete it, and the rows are taken from {table.name}"
+            if is_ours
+            else "restore it as it was written, or move it away to go on without its rows"
+        )
+        raise InputError(f"{path} cannot be read for certain, as {error}: {remedy}") from None
+
+
+def cells_of(line: str) -> list[str]:
+    return next(csv.reader([line])) if '"' in line else line.split(",")
+
+
+def _checked(header: str, lines: Iterable[str], table: Path, is_ours: bool) -> Iterator[tuple[int, str]]:
+    columns, known = cells_of(header), COLUMNS.get(table.stem, ("update",))
+    if columns[0] != "update":
+        raise _Unclear(f"its first line starts with {header[:20].rstrip()!r}, not with 'update,'")
+    if missing := [name for name in known if name not in columns]:
+        raise _Unclear(f"it has no column {missing[0]!r}")
+    if len(set(columns)) < len(columns):
+        raise _Unclear("two of its columns have the same name")
+    yield 0, header
+
+    kinds, otherwise = (_WHOLE_NUMBERS, "[^,]*+") if is_ours else (_WHOLE_NUMBERS | _WORDS, _NUMBER)
+    patterns = {name: kinds.get(name, otherwise) for name in columns}
+    is_plain = re.compile(",".join(patterns.values())).fullmatch  # one match for a line is what keeps this fast
+    one_per_update, last, count = table.stem == "metrics", 0, 0
+    for number, written in enumerate(lines, start=2):
+        line = written.removesuffix("\n")
+        # An editor may leave a whole line with no ending, but we never do.
+        is_torn = line == written and (is_ours or line.endswith("\0") or len(cells_of(line)) < len(columns))
+        if is_torn or "\0\0" in line:
+            continue  # left by a power cut or a full disk, after the last checkpoint
+        if not is_plain(line):
+            if not "".join(cells := cells_of(line)).strip():
+                continue
+            plain = _without_notes(cells, patterns, known, number)
+            line = line if is_ours else ",".join(plain)
+        update = int(line.partition(",")[0])
+        if update < last + one_per_update:
+            raise _Unclear(f"line {number} has update {update} after update {last}")
+        last, count = update, count + 1
+        yield update, line
+    if one_per_update and count < last and not is_ours:
+        logging.getLogger(__name__).warning("%s has rows for only %s of %s updates", table, count, last)
+
+
+def _without_notes(cells: list[str], patterns: Mapping[str, str], known: Sequence[str], number: int) -> list[str]:
+    """A user may have written notes in columns of their own, but not in the `known` ones."""
+    if len(cells) != len(patterns):
+        raise _Unclear(f"line {number} has {len(cells)} cells under {len(patterns)} columns")
+    row = dict(zip(patterns, cells, strict=True))
+    notes = [name for name, text in row.items() if not re.fullmatch(patterns[name], text)]
+    if wrong := next((name for name in notes if name in known), None):
+        raise _Unclear(f"line {number} has {row[wrong][:20]!r} for {wrong}")
+    return ["" if name in notes else text for name, text in row.items()]
 
 
 def cell(value: object) -> str:
@@ -75,9 +160,6 @@ class Table:
             if not self._warned:
                 logging.getLogger(__name__).warning("%s is held by another program; its rows wait", self.path)
             self._warned = True
-
-    def sync(self) -> None:
-        sync_to_disk(self.history)
 
     @contextlib.contextmanager
     def rewriting(self) -> Iterator[None]:

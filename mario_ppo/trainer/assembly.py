@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mario_ppo.asynchronous.crew import Crew
+from mario_ppo.asynchronous import Crew
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Task
 from mario_ppo.base.interrupts import Interrupts
@@ -35,11 +35,10 @@ from mario_ppo.learning.terms import Term
 from mario_ppo.rollout.collector import Collector, Overlapped
 from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.checkpoint import Checkpoint
-from mario_ppo.runs.display import Display
+from mario_ppo.runs.dashboards import WandbLog
+from mario_ppo.runs.display import Display, Plotter
 from mario_ppo.runs.metrics import OnUpdate
-from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.recorder import Recorder, Snapshot
-from mario_ppo.runs.weights_and_biases import WandbLog
 from mario_ppo.trainer.callbacks import Budget, Evaluating, Recording, Showing
 from mario_ppo.trainer.inheritance import read_teachers
 from mario_ppo.trainer.state import RankState, TrainingState

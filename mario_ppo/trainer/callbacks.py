@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from mario_ppo.base.interrupts import Interrupts
 from mario_ppo.config import Config
 from mario_ppo.evaluation.evaluator import Evaluator
-from mario_ppo.runs.display import Display
+from mario_ppo.runs.display import Display, Plotter
 from mario_ppo.runs.metrics import METRICS, OnUpdate, UpdateMetrics
-from mario_ppo.runs.plotter import Plotter
 from mario_ppo.runs.recorder import Recorder, Snapshot, Verdict
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.training import Callback

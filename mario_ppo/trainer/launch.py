@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mario_ppo.base.files import Json, set_aside, write_atomically
+from mario_ppo.base.heartbeat import Clock
 from mario_ppo.base.interrupts import Interrupted, Interrupts
 from mario_ppo.base.terminal import command_line, tell
 from mario_ppo.config import Config
-from mario_ppo.config.choices import choose, plain_values
-from mario_ppo.config.files import to_toml
+from mario_ppo.config.choices import choose, plain_values, to_toml
 from mario_ppo.config.presets import Preset
 from mario_ppo.config.trust import Named, code_flags
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.learning.team import ALONE, Team
 from mario_ppo.runs.checkpoint import Checkpoint
-from mario_ppo.runs.clock import Clock
 from mario_ppo.runs.metrics import OnUpdate
 from mario_ppo.trainer.placement import fitted_to_machine, policy_on_device
 from mario_ppo.trainer.preparation import Prepared, Request, prepare
@@ -71,7 +70,7 @@ def _children_allowed() -> Iterator[None]:
 def launch(request: Request, on_update: OnUpdate | None = None) -> Json:
     """Train, and give the summary; on ranks other than 0, only `ended`. An interrupt is raised again after saving."""
     if request.choices.own.get("wandb"):
-        from mario_ppo.runs.weights_and_biases import check_wandb
+        from mario_ppo.runs.dashboards import check_wandb
 
         check_wandb()
     with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:

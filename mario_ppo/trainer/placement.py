@@ -12,7 +12,7 @@ from mario_ppo.emulator import resolve_backend
 from mario_ppo.emulator.interface import rom_path
 from mario_ppo.errors import InputError
 from mario_ppo.learning.off_policy.buffer import entry_bytes
-from mario_ppo.viewing.window import check_window
+from mario_ppo.viewing.outlets import check_window
 
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.policy import Policy

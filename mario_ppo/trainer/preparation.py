@@ -12,8 +12,7 @@ from mario_ppo.base import user_code
 from mario_ppo.base.files import check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
 from mario_ppo.config import Config, as_meant, warn_of_retired
-from mario_ppo.config.choices import Choices, check_one_choice_of_stage
-from mario_ppo.config.files import check_storable, is_as_written
+from mario_ppo.config.choices import Choices, check_one_choice_of_stage, check_storable, is_as_written
 from mario_ppo.config.trust import check_trusted
 from mario_ppo.errors import InputError
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
@@ -22,8 +21,7 @@ from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage
 from mario_ppo.runs.checkpoint import Checkpoint, sha256
-from mario_ppo.runs.folder import RunFolder
-from mario_ppo.runs.lock import locked
+from mario_ppo.runs.folder import RunFolder, locked
 from mario_ppo.trainer import inheritance
 from mario_ppo.trainer.placement import check_machine, policy_on_device
 from mario_ppo.trainer.state import TrainingState

@@ -16,7 +16,7 @@ from mario_ppo.explore.curriculum import CurriculumState
 from mario_ppo.explore.lessons import GuidedStart, GuideOrders
 from mario_ppo.game.stages import Stage, parse_stage
 from mario_ppo.learning.state import LearnerState
-from mario_ppo.other_games.state import OtherState
+from mario_ppo.other_games.settings import OtherState
 from mario_ppo.rollout.records import RolloutState
 
 _Rollout = RolloutState[GuideOrders, GuidedStart | OtherState]

@@ -14,15 +14,16 @@ from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import RunError
 from mario_ppo.game.replay import Replay, play_replay
-from mario_ppo.runs.board import write_clip
+from mario_ppo.runs.dashboards import write_clip
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.settings import RunSettings
-from mario_ppo.viewing.video import video_file
-from mario_ppo.viewing.window import WindowClosed, window
+from mario_ppo.viewing.outlets import WindowClosed, video_file, window
 from mario_ppo.workers.background import Background
 
 
-class _Viewer:
+class _Projector:
+    """Plays replays in a child process. The viewer and the filmer are one each."""
+
     def __init__(self, backend: Backend) -> None:
         self._backend, self._open = backend, contextlib.ExitStack()
         self._show: Callable[[Bytes], None] | None = None
@@ -35,11 +36,6 @@ class _Viewer:
         except WindowClosed:
             return "closed"
         return "shown"
-
-
-class _Filmer:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
 
     def film(self, replay: Replay, steps: int) -> tuple[int, bytes, bytes]:
         with tempfile.TemporaryDirectory() as folder:
@@ -54,13 +50,10 @@ class Spectator:
         self, folder: RunFolder, run: RunSettings, on_clip: Callable[[int, Path], None] = lambda *_: None
     ) -> None:
         """`on_clip` is given the steps and the file of each new clip."""
-
-        def start(role: str, kind: type) -> Background:
-            return Background(role, functools.partial(kind, run.backend), False, run.hang_seconds)
-
+        projector = functools.partial(_Projector, run.backend)
         self._folder, self._on_clip = folder, on_clip
-        self._viewer = start("viewer", _Viewer) if run.render else None
-        self._filmer = start("filmer", _Filmer) if run.video else None
+        self._viewer = Background("viewer", projector, False, run.hang_seconds) if run.render else None
+        self._filmer = Background("filmer", projector, False, run.hang_seconds) if run.video else None
         self._latest: Replay | None = None
         self._to_film: collections.deque[tuple[Replay, int]] = collections.deque()
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import mario_ppo
-from mario_ppo.config.files import read_config
+from mario_ppo.config.choices import read_config
 from tests.running import rows, summary
 
 ORIGINALS = Path(__file__).parents[3] / "shared" / "original"
@@ -57,7 +57,7 @@ def test_an_old_command_line_keeps_its_meaning(cli, tmp_path, monkeypatch):
     expected = {"world": 2, "stage": 3, "actions": "right", "lr": 2e-4, "gamma": 0.8, "gae_lambda": 0.7}
     expected |= {"entropy_weight": 0.03, "clip_range": 0.3, "minibatches": 2, "epochs": 3, "rollout_steps": 4}
     expected |= {"consoles": 2, "eval_max_steps": 5_000_000, "eval_max_repeats": 3, "save_interval": 1}
-    assert read_config(Path("run/config.toml")).values.items() >= expected.items()
+    assert read_config(Path("run/config.toml")).own.items() >= expected.items()
     assert summary(Path("run"))["update"] == len(list(Path("run/checkpoints").glob("update-*"))) == 2
     assert float(rows(Path("run/eval.csv"))[-1]["greedy_mean_x"]) < 100  # three equal actions ended it
     assert len(list(Path("logs").glob("run_*/events.out.tfevents.*"))) == 1
@@ -75,6 +75,6 @@ def test_init_from_takes_the_stage_and_the_actions_too(tmp_path):
     for _ in "start", "resume":
         mario_ppo.train(tmp_path / "run", preset="classic", init_from=weights, resume=True, total_steps=0, workers=0)
     assert (
-        read_config(tmp_path / "run" / "config.toml").values.items()
+        read_config(tmp_path / "run" / "config.toml").own.items()
         >= {"world": 4, "stage": 4, "actions": "complex"}.items()
     )

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from mario_ppo.asynchronous import crew
-from mario_ppo.asynchronous.actor_learner import ActorLearner
-from mario_ppo.asynchronous.crew import spread_over_gpus
+from mario_ppo import asynchronous
+from mario_ppo.asynchronous import ActorLearner, spread_over_gpus
 from mario_ppo.config.choices import choose
 from mario_ppo.learning.algorithm import Plan, Schedule
 from mario_ppo.learning.networks.actor_critic import make_policy
@@ -100,6 +99,6 @@ def test_the_crew_spreads_although_a_tensor_on_a_gpu_always_has_its_number(monke
     policy = make_policy(config.task.spec, config.network, 0)
     monkeypatch.setattr(type(policy), "device", torch.device("cuda:0"))
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(crew, "start_helper", lambda _, build, *rest: given.append(build.args[-1]))
-    crew.Crew(config, config.task, policy, Schedule(config.ppo))
+    monkeypatch.setattr(asynchronous, "start_helper", lambda _, build, *rest: given.append(build.args[-1]))
+    asynchronous.Crew(config, config.task, policy, Schedule(config.ppo))
     assert list(map(str, given)) == ["cuda:0", "cuda:1", "cuda:0"]

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import mario_ppo
-from mario_ppo.base.outputs import check_output
+from mario_ppo.base.files import check_output
 from mario_ppo.game.replay import read_replay
 from tests.parity import REPLAYS
 

@@ -2,8 +2,7 @@ import pytest
 
 from mario_ppo.campaign.plan import plan, variants
 from mario_ppo.config import SETTINGS, Config
-from mario_ppo.config.choices import choose
-from mario_ppo.config.files import to_toml
+from mario_ppo.config.choices import choose, to_toml
 from mario_ppo.config.presets import DEFAULTS, MARIO_DEFAULTS
 from mario_ppo.errors import InputError
 

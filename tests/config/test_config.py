@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mario_ppo.config import SECTIONS, SETTINGS, Config
-from mario_ppo.config.choices import choose
-from mario_ppo.config.files import check_storable, read_config, to_toml
+from mario_ppo.config.choices import check_storable, choose, read_config, to_toml
 from mario_ppo.config.presets import PRESETS
 from mario_ppo.errors import InputError
 from mario_ppo.runs.checkpoint import Checkpoint
@@ -30,7 +29,7 @@ def test_setting_names_are_unique_across_sections():
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_written_config_reads_back_whole(tmp_path, preset):
     config = Config().updated(PRESETS[preset] | {"lr": 1 / 3, "workers": 3})
-    assert read_config(saved(tmp_path, to_toml(config))).values == config.values()
+    assert read_config(saved(tmp_path, to_toml(config))).own == config.values()
 
 
 def test_settings_stored_under_other_defaults_keep_their_meaning(tmp_path):
@@ -61,7 +60,7 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path):
 @pytest.mark.parametrize("count", ["1e6", "1_000_000", "1000000.0", '"1e6"'])
 def test_a_config_as_people_save_it(tmp_path, encoding, count):
     text = f'[RUN]\r\nTotal-Steps = {count}\r\nbackend = "NES_py"\r\n[Ppo]\r\nLR = 1\r\n'
-    values = read_config(saved(tmp_path, text, encoding)).values
+    values = read_config(saved(tmp_path, text, encoding)).own
     assert values == {"total_steps": 1_000_000, "backend": "nes-py", "lr": 1.0}
     assert type(values["total_steps"]) is int
 
@@ -124,7 +123,7 @@ def test_a_file_that_is_not_text_is_refused_and_is_not_taken_as_empty(tmp_path):
 @pytest.mark.parametrize("written", [r"'D:\trained\best'", r'"D:\\trained\\best"'])
 def test_a_windows_path_in_either_right_form_is_read(tmp_path, written):
     text = f"# {'.' * 200}\nsaved_path = {written}"
-    assert read_config(saved(tmp_path, text)).values == {"saved_path": r"D:\trained\best"}
+    assert read_config(saved(tmp_path, text)).own == {"saved_path": r"D:\trained\best"}
 
 
 @pytest.mark.parametrize(

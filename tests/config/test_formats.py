@@ -10,8 +10,7 @@ import pytest
 
 import mario_ppo
 from mario_ppo.config import SECTIONS, SETTINGS, Config, as_meant, checked_values, without_retired
-from mario_ppo.config.choices import choose
-from mario_ppo.config.files import read_config
+from mario_ppo.config.choices import choose, read_config
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.runs.checkpoint import read_checkpoint, sha256
 from mario_ppo.trainer.state import TrainingState
@@ -48,7 +47,7 @@ def test_a_run_folder_resumes_where_it_stood(stored):
 def test_a_config_holds_the_runs_settings(stored):
     latest = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors")
     assert (
-        read_config(stored / "run" / "config.toml").values.items()
+        read_config(stored / "run" / "config.toml").own.items()
         >= checked_values(without_retired(latest.settings)).items()
     )
 
@@ -100,7 +99,7 @@ def test_a_removed_setting_in_a_file_is_dropped_and_named_if_it_was_on(tmp_path,
 def test_deleting_a_line_of_a_stored_config_changes_no_other_setting(stored):
     path = stored / "run" / "config.toml"
     text, whole = path.read_text(), choose(file=path).config().values()
-    for name in read_config(path).values:
+    for name in read_config(path).own:
         path.write_text(re.sub(rf"(?m)^{name} = .*$", "", text))
         assert choose(file=path).config().values() | {name: whole[name]} == whole
 

@@ -4,8 +4,8 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
-from mario_ppo.runs import board as module
-from mario_ppo.runs.board import Board, Source
+from mario_ppo.runs import dashboards as module
+from mario_ppo.runs.dashboards import Board, Source
 from mario_ppo.runs.table import Table, open_tables
 from tests.running import board_steps
 

@@ -11,8 +11,8 @@ from mario_ppo.campaign.job import Finished
 from mario_ppo.campaign.plan import plan
 from mario_ppo.config.choices import Choices
 from mario_ppo.errors import InputError
-from mario_ppo.runs.comparison import comparison
-from mario_ppo.runs.plotter import Plotter
+from mario_ppo.runs.display import Plotter
+from mario_ppo.runs.plots import comparison
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.runs.table import read_rows
 from tests.helpers import train_here

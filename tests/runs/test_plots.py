@@ -6,10 +6,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from mario_ppo.runs.checkpoint import read_checkpoint
-from mario_ppo.runs.comparison import comparison
+from mario_ppo.runs.display import Plotter
 from mario_ppo.runs.metrics import METRICS
-from mario_ppo.runs.plots import POINTS, draw_curves, read_curves, to_bytes
-from mario_ppo.runs.plotter import Plotter
+from mario_ppo.runs.plots import POINTS, comparison, draw_curves, read_curves, to_bytes
 from mario_ppo.runs.table import Table, open_tables
 from tests.helpers import train_here
 from tests.running import rows

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from mario_ppo.runs.dashboards import WandbLog
+from mario_ppo.runs.folder import RunFolder
 from tests.helpers import train_here
 from tests.running import outcome, rows, small_run, started, wait_until
 from tests.runs.mock_wandb import serving
@@ -22,7 +24,7 @@ FINDS_THE_PACKAGE = {"PYTHONPATH": str(Path(__file__).parents[2])}
 OPEN_A_LOG = """
 import os, pathlib, socket
 from mario_ppo.runs.folder import RunFolder
-from mario_ppo.runs.weights_and_biases import WandbLog
+from mario_ppo.runs.dashboards import WandbLog
 
 socket.gethostname = lambda: "private-host"
 os.mkdir("private-run")
@@ -168,6 +170,14 @@ def test_on_a_terminal_a_user_who_is_not_logged_in_is_offline_with_no_prompt(tmp
     shown = os.read(keyboard, 2**16).decode()
     os.close(keyboard), os.close(terminal)
     assert "wandb login" in shown and logged(tmp_path / "private-run", "train/update") == [1]
+
+
+def test_the_score_of_the_starting_weights_is_logged_too(tmp_path):
+    log = WandbLog(RunFolder(tmp_path))
+    log.open("mario", {})
+    log.add("eval", {"update": 0, "steps": 0})
+    log.close()
+    assert logged(tmp_path, "eval/update") == [0]
 
 
 def test_training_goes_on_when_wandb_fails(tmp_path, wandb, service, monkeypatch, caplog):

@@ -10,7 +10,7 @@ from mario_ppo.base.interrupts import Interrupted
 from mario_ppo.learning import device
 from mario_ppo.learning.off_policy.buffer import ReplayBuffer
 from mario_ppo.runs.checkpoint import read_checkpoint
-from mario_ppo.runs.plotter import Plotter
+from mario_ppo.runs.display import Plotter
 from tests.running import alive, flags, rows, started, summary, wait_for_updates, wait_until
 from tests.second_device import DEVICE, second_device
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from mario_ppo.explore.search import Search
-from mario_ppo.runs.plotter import Plotter
+from mario_ppo.runs.display import Plotter
 from mario_ppo.runs.recorder import Recorder
 from tests.helpers import train_here
 from tests.running import STEPS_PER_UPDATE, outcome, small_run, summary

@@ -10,8 +10,8 @@ from mario_ppo.config import Config
 from mario_ppo.game.actions import ACTION_SETS, LEFT, RIGHT, A, B
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.replay import read_replay
+from mario_ppo.viewing.outlets import WindowClosed
 from mario_ppo.viewing.playing import HandPlay, Keyboard
-from mario_ppo.viewing.window import WindowClosed
 from tests.helpers import train_here
 from tests.running import started, wait_until
 

@@ -10,8 +10,7 @@ import mario_ppo
 from mario_ppo.game.actions import RIGHT, B
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
-from mario_ppo.viewing.video import video_file
-from mario_ppo.viewing.window import WindowClosed, window
+from mario_ppo.viewing.outlets import WindowClosed, video_file, window
 from tests.helpers import train_here
 from tests.parity import REPLAYS
 from tests.running import rows
@@ -75,14 +74,14 @@ def test_training_films_each_new_best(tmp_path, monkeypatch, caplog):
 
 
 def test_a_long_replay_tells_its_progress_on_standard_error(cli, monkeypatch):
-    monkeypatch.setattr("mario_ppo.viewing.progress.FIRST_SECONDS", 0)
+    monkeypatch.setattr("mario_ppo.game.replay.FIRST_SECONDS", 0)
     _, output, errors = cli("replay", REPLAYS / "1-4.json", "--json")
     assert errors.startswith("Replaying: step 1 of ")
     assert json.loads(output)["outcome"] == "cleared"
 
 
 def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("mario_ppo.viewing.window.has_display", lambda: False)
+    monkeypatch.setattr("mario_ppo.viewing.outlets.has_display", lambda: False)
     monkeypatch.setattr("mario_ppo.game.whole_game._LONGEST_INTERLUDE", 0)  # the game stops at its first ending
     monkeypatch.setattr("mario_ppo.game.environment.ACTION_SETS", {"full": [RIGHT | B] * 7})  # which comes soon
     monkeypatch.chdir(tmp_path)

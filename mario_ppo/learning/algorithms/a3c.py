@@ -1,7 +1,7 @@
 """Asynchronous advantage actor-critic (Mnih et al., 2016), as one actor-learner sees it: the paper's algorithm S3.
 
 Several of these run at once, each in its own process. None waits for another, so a gradient is often applied to
-weights that have changed since it was worked out. `asynchronous/` starts the processes.
+weights that have changed since it was worked out. `asynchronous.py` starts the processes.
 """
 
 from collections.abc import Sequence
