@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import mario_ppo
-from mario_ppo.agents import original
 from mario_ppo.base.checking import alternatives, describe
 from mario_ppo.base.settings import rules_of
+from mario_ppo.cli.parsing import ORIGINAL_FLAGS
 from mario_ppo.config import SECTIONS, SETTINGS, as_meant, scope_of
 from mario_ppo.config.presets import DEFAULTS, MARIO_DEFAULTS, PRESETS
 from mario_ppo.runs import metrics
@@ -87,7 +87,7 @@ def test_every_column_is_explained():
 
 
 def test_every_old_flag_is_mapped():
-    for old, new in original.FLAGS.items():
+    for old, new in ORIGINAL_FLAGS.items():
         assert f"| `--{old}` | `--{new.replace('_', '-')}`" in page("commands.md")
 
 

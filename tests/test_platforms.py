@@ -77,7 +77,7 @@ def test_a_campaign_spreads_over_every_gpu_unless_told_otherwise(cli, monkeypatc
     chosen = []
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    monkeypatch.setattr("mario_ppo.cli.campaign.run_campaign", lambda *given: chosen.append(given[-1]()) or [])
+    monkeypatch.setattr("mario_ppo.cli.training.run_campaign", lambda *given: chosen.append(given[-1]()) or [])
     assert cli("campaign", "--max-cores", 1, *flags)[0] == 0
     assert (chosen[0].gpus, chosen[0].at_once) == (gpus, len(gpus) or 1)
 

@@ -10,7 +10,7 @@ import gymnasium
 import pytest
 
 import mario_ppo
-from mario_ppo.cli.parsing import parse_groups
+from mario_ppo.cli.parsing import parse
 from mario_ppo.config import SETTINGS, checked_values, without_retired
 from mario_ppo.config.choices import choose
 from mario_ppo.learning.networks.encoders import ENCODERS
@@ -64,11 +64,11 @@ def test_settings_keep_their_names_sections_and_words():
 
 @pytest.mark.parametrize("command", RELEASE["flags"])
 def test_commands_keep_their_flags(command, capsys):
-    module, wanted = importlib.import_module(f"mario_ppo.cli.{command}"), RELEASE["flags"][command]
+    wanted = RELEASE["flags"][command]
     if command in ("train", "campaign", "bench"):
         wanted = wanted + ["--" + name.replace("_", "-") for names in RELEASE["settings"].values() for name in names]
     with pytest.raises(SystemExit, match="0"):  # any unknown flag is refused before the help is printed
-        parse_groups(command, getattr(module, "GROUPS", {command: module.Options}), ["--help", *wanted])
+        parse(command, ["--help", *wanted])
     assert "usage" in capsys.readouterr().out
 
 

@@ -1,26 +1,37 @@
-"""Where checkpoints are found.
+"""Where checkpoints are found: in files, run folders and folders of models, on the Hub, and among the original's.
 
 A folder of models has a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship, and
-`builtin:game` is our single policy for all stages.
+`builtin:game` is our single policy for all stages. The original trainer is vietnh1009/Super-mario-bros-PPO-pytorch.
 """
 
-import dataclasses
+import re
+import zipfile
 from pathlib import Path
 
-from mario_ppo.agents import hub
-from mario_ppo.agents.original import read_original
+from mario_ppo.agents.sharing import download, is_on_hub
 from mario_ppo.base.files import exists, is_folder
 from mario_ppo.base.outputs import checkpoint_kind
+from mario_ppo.config.presets import PRESETS
 from mario_ppo.errors import InputError
+from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.stages import ALL_STAGES, Stage
-from mario_ppo.runs.checkpoint import Checkpoint, read_checkpoint
-from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.checkpoint import MAX_BYTES, Checkpoint, read_checkpoint
+from mario_ppo.runs.folder import RunFolder, saved_name
 
 BUILTIN = "builtin:stages"
 BUILTIN_GAME = "builtin:game"
 
 _PACKAGE = Path(__file__).parents[1]
 _BUILTIN_FOLDERS = _PACKAGE / "models", _PACKAGE.parent / "models"  # in a wheel, and in a checkout
+
+# Our names for the original's layers and action sets.
+_LAYERS = {
+    **{f"conv{number}": f"trunk.encoders.0.{2 * number - 1}" for number in (1, 2, 3, 4)},
+    "linear": "trunk.encoders.0.10",
+    "actor_linear": "actor",
+    "critic_linear": "critic",
+}
+_ACTIONS_BY_COUNT = {len(ACTION_SETS[name]): name for name in ("right", "simple", "complex")}
 
 
 def _located(path: Path) -> Path:
@@ -61,12 +72,39 @@ def find_checkpoint(path: Path, stage: Stage | None = None) -> Checkpoint:
 
 def find_with_file(path: Path, stage: Stage | None = None) -> tuple[Checkpoint, str]:
     """From a file, a run folder or the Hub. `stage` is for a file of the original trainer whose name gives none."""
-    if hub.is_on_hub(path):  # only our own format, so nothing from the Hub is ever unpickled
-        return read_checkpoint(hub.download(path)), f"hf://{Path(*path.parts[1:]).as_posix()}"
+    if is_on_hub(path):  # only our own format, so nothing from the Hub is ever unpickled
+        return read_checkpoint(download(path)), f"hf://{Path(*path.parts[1:]).as_posix()}"
     if is_folder(path := _located(path)):
         folder = RunFolder(path)
         return folder.read_best(), str(folder.last_read)
-    if checkpoint_kind(path) != "torch":
-        return read_checkpoint(path), str(path)
-    original, place = read_original(path), {"world": stage.world, "stage": stage.number} if stage else {}
-    return dataclasses.replace(original, settings=place | original.settings), str(path)
+    return _read_original(path, stage) if checkpoint_kind(path) == "torch" else read_checkpoint(path), str(path)
+
+
+def _read_original(path: Path, stage: Stage | None) -> Checkpoint:
+    """A file of the original trainer. Its stage is the one in its name, or else `stage`, or else unknown."""
+    import torch
+
+    try:
+        claimed = sum(entry.file_size for entry in zipfile.ZipFile(path).infolist()) if zipfile.is_zipfile(path) else 0
+        if max(claimed, path.stat().st_size) > MAX_BYTES:
+            raise ValueError("too large")
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+        names = {f"{old}.{part}": f"{new}.{part}" for old, new in _LAYERS.items() for part in ("weight", "bias")}
+        weights = {new: stored[old].detach().numpy() for old, new in names.items()}
+        actions = _ACTIONS_BY_COUNT[len(weights["actor.bias"])]
+    except Exception:  # torch.load raises many kinds
+        raise InputError(
+            f"{path} is not a mario-ppo checkpoint, nor a whole one of the original trainer: check the file"
+        ) from None
+    if named := re.search(r"super_mario_bros_([1-8])_([1-4])(?![0-9])", path.name):
+        stage = Stage(int(named[1]), int(named[2]))
+    place = {"world": stage.world, "stage": stage.number} if stage else {}
+    return Checkpoint(PRESETS["classic"] | {"actions": actions} | place, weights, {}, format=1)
+
+
+def find_saved(folder: Path, world: int, stage: int) -> Path:
+    """The newest policy for the stage in a --saved_path folder, be it ours or the original's."""
+    name = saved_name(world, stage)
+    if not (found := [*folder.glob(name), *folder.glob(name + "_*")]):
+        raise InputError(f"there is no {name} in {folder}: check --saved_path, --world and --stage")
+    return max(found, key=lambda path: path.stat().st_mtime)

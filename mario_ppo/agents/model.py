@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mario_ppo.agents.folders import find_with_file
+from mario_ppo.agents.folders import checkpoint_for, find_with_file
+from mario_ppo.base import randomness
 from mario_ppo.base.batch import Arrays
 from mario_ppo.base.settings import Values, as_number
 from mario_ppo.config import Config
@@ -16,6 +17,7 @@ from mario_ppo.config.trust import Named, check_trusted, without_unnamed_extras
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
+from mario_ppo.evaluation.recording import HeadStart, head_starts
 from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.evaluation.settings import EvaluationSettings, Mode
 from mario_ppo.game.environment import MarioTask
@@ -23,6 +25,8 @@ from mario_ppo.game.stages import Stage, parse_stage
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.runs.checkpoint import Checkpoint
+
+_TRAINING_STARTS = 64
 
 
 def policy_with(weights: Arrays, config: Config, path: Path) -> Policy:
@@ -91,3 +95,30 @@ def read_model(path: Path, named: Named | None = None, stage: Stage | None = Non
     policy.temperature = checkpoint.temperature
     checkpoint = dataclasses.replace(checkpoint, training=None)  # which is large, and not needed to play
     return Model(path, file, checkpoint, stored.values(), config, policy, rom or config.game.rom)
+
+
+@dataclass(frozen=True)
+class Assistant:
+    """A frozen policy that plays the start of a stage for another policy."""
+
+    path: Path
+    until_x: int
+    named: Named | None = None
+    """The code that the user allows to be imported."""
+
+    rom: Rom | None = None
+
+    def head_starts(
+        self, stage: str, mode: Mode, count: int, seed: int, backend: Backend, limits: EvaluationSettings | None = None
+    ) -> list[HeadStart]:
+        model = read_model(checkpoint_for(self.path, parse_stage(stage)), self.named, rom=self.rom)
+        return head_starts(model.policy, model.task(stage, mode, backend, limits), mode, self.until_x, count, seed)
+
+    def training_starts(self, stage: str, seed: int, backend: Backend) -> list[bytes]:
+        """The buttons of each frame, for those of its episodes that reached the handover."""
+        key, limits = randomness.key(seed, "training"), EvaluationSettings()  # the limits end an episode that stalls
+        starts = self.head_starts(stage, "sampled", _TRAINING_STARTS, key, backend, limits)
+        if not (arrived := [start.opening.buttons for start in starts if start.opening]):
+            furthest = max(start.played.x for start in starts)
+            raise InputError(f"{self.path} gets no further than x={furthest} in {stage}: lower --assist-until-x")
+        return arrived

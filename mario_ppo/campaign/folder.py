@@ -1,26 +1,32 @@
-"""A campaign's folder: its runs, their models and their results."""
+"""A campaign's folder, with its runs, models and results, and the loop that fills it."""
 
 import contextlib
 import hashlib
 import json
+import logging
 import math
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from mario_ppo.base.files import Json, exists, read_text, set_aside, write_atomically, write_durably
+from mario_ppo.base.files import Json, check_writable, exists, read_text, set_aside, write_atomically, write_durably
+from mario_ppo.base.interrupts import Interrupts
 from mario_ppo.base.settings import Values, flag
-from mario_ppo.campaign.experiments import differences, experiment
-from mario_ppo.campaign.job import Finished
-from mario_ppo.campaign.plan import Job
+from mario_ppo.base.terminal import tell
+from mario_ppo.campaign import report
+from mario_ppo.campaign.executors import Executor, Finished
+from mario_ppo.campaign.plan import Job, differences, experiment
 from mario_ppo.config import Config
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import EvaluationSettings
+from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.lock import locked
 
 FORMAT = 1
 
 _MAX_RECORD_BYTES = 256 * 2**20  # the most runs that a campaign may have take about 40 MB
+_OWN_FILES = "campaign.json", "models", "runs", "results.csv", "results.md", "grid.png"
 _BUDGETS = "total_steps", "max_seconds"
 _SCORING = *vars(EvaluationSettings()), "episodes"
 _DEFAULTS = Config().values()
@@ -56,6 +62,14 @@ def _allows_more(now: Values, before: Values) -> bool:
     return bool(now["total_steps"] > before["total_steps"] or seconds[0] > seconds[1])
 
 
+@contextlib.contextmanager
+def _unless_held() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:  # a spreadsheet or a viewer holds the file
+        logging.getLogger(__name__).warning("%s; --resume writes it again", error)
+
+
 class CampaignFolder:
     def __init__(self, path: Path, resume: bool) -> None:
         self.path, self.runs, self.models = path, path.resolve() / "runs", path / "models"
@@ -67,16 +81,10 @@ class CampaignFolder:
         """By table: the checksums of the versions of ours that may be in the folder."""
 
         self.marker = f".campaign-{uuid.uuid4().hex}"
-        ours = (
-            self._record,
-            self.models,
-            self.runs,
-            *(path / name for name in ("results.csv", "results.md", "grid.png")),
-        )
         if not (resume and exists(self._record)):
-            if taken := next(filter(exists, ours), None):
+            if taken := next((name for name in _OWN_FILES if exists(path / name)), None):
                 remedy = "add --resume to go on, or " * exists(self._record) + "choose another --out"
-                raise InputError(f"{path} already holds {taken.name}: {remedy}")
+                raise InputError(f"{path} already holds {taken}: {remedy}")
             return
         try:
             stored = json.loads(read_text(self._record, "campaign record", _MAX_RECORD_BYTES))
@@ -106,7 +114,25 @@ class CampaignFolder:
         self._entries[finished.job.name] = {"job": vars(finished.job), "result": finished.result}
         self._save()
 
-    def write_table(self, name: str, text: str) -> None:
+    def write_tables(self, rows: Sequence[Json]) -> None:
+        texts = {
+            "results.md": report.as_markdown(rows),
+            "results.csv": report.as_csv(rows),
+            "summary.md": report.over_seeds(rows),
+        }
+        if not texts["summary.md"] and exists(self.path / "summary.md"):
+            texts["summary.md"] = "No choice of settings has several seeds.\n"
+        for name in filter(texts.get, texts):
+            with _unless_held():
+                self._write_table(name, texts[name])
+
+    def write_reports(self, rows: Sequence[Json]) -> None:
+        self.write_tables(rows)
+        if any(row["stage"] in map(str, ALL_STAGES) for row in rows):
+            with _unless_held():
+                write_atomically(self.path / "grid.png", report.grid_picture(rows))
+
+    def _write_table(self, name: str, text: str) -> None:
         """A version that we did not write is set aside first."""
         path, content = self.path / name, text.encode()
         ours = [hashlib.sha256(content).hexdigest()]
@@ -147,7 +173,8 @@ class CampaignFolder:
                 run = RunFolder(self.runs / job.name)
                 before = now | Config.as_written(run.read_latest(), run.path).values()
         for name in differences(experiment(each, {}, job.name) for each in (now, before)):
-            if name in ("teachers", "episodes"):  # teachers may have moved, and a model may be scored again
+            # Teachers may have moved, a model may be scored again, and a retired setting cannot be given.
+            if name in ("teachers", "episodes") or name not in now:
                 continue
             cause = " (--sweep and --compare turn the guide off unless you set it)" * (name == "guide")
             raise InputError(
@@ -174,3 +201,33 @@ class CampaignFolder:
     def _save(self) -> None:
         record = {"format": FORMAT, "marker": self.marker, "runs": self._entries, "tables": self._checksums}
         write_durably(self._record, json.dumps(record, indent=1).encode())
+
+
+def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callable[[], Executor]) -> list[Json]:
+    """Gives a row for each run. One that fails does not stop the others."""
+    check_writable(path / "campaign.json")
+    with locked(path):
+        folder = CampaignFolder(path, resume)
+        waiting, executor = folder.unfinished(jobs), connect()
+        folder.open()
+        if earlier := folder.rows(jobs):  # release 1 kept no checksums, so its tables are recognised by their rows
+            folder.write_tables(earlier)
+        tell(f"{len(waiting)} of {len(jobs)} runs to go. Each writes its progress to {path / 'runs'}/NAME/log.txt")
+        with Interrupts().caught() as interrupts, contextlib.ExitStack() as stack:
+            stack.callback(interrupts.release)  # Ray turns any signal into a plain KeyboardInterrupt
+            outcomes = stack.enter_context(contextlib.closing(executor.run(waiting, folder.runs, folder.marker)))
+            for number, finished in enumerate(outcomes, start=len(jobs) - len(waiting) + 1):
+                with interrupts.held():
+                    folder.add(finished)
+                    folder.write_reports(folder.rows(jobs))
+                tell(f"[{number}/{len(jobs)}] {finished.job.name}: {_describe(finished.result)}")
+        folder.write_reports(folder.rows(jobs))
+        return folder.rows(jobs)
+
+
+def _describe(result: Json) -> str:
+    if "error" in result:
+        return f"failed: {result['error']}"
+    rates = [f"{mode} {result[key]:.0%}" for mode in ("sampled", "sticky") if (key := f"{mode}_clear_rate") in result]
+    score = ", ".join(rates) or f"return {result['greedy_mean_return']:.1f} (plain sum)"
+    return f"{score} after {result['steps']:,} steps"

@@ -1,17 +1,20 @@
-"""Which runs a campaign is made of."""
+"""Which runs a campaign is made of, and which runs are the same experiment."""
 
 import itertools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mario_ppo.base.files import file_name
-from mario_ppo.base.settings import Values, plain_name
-from mario_ppo.config import Config, checked_values
+from mario_ppo.base.files import Json, file_name
+from mario_ppo.base.settings import Values, plain_name, rules_of
+from mario_ppo.config import SETTINGS, Config, checked_values
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage, choose
 from mario_ppo.errors import InputError
 
 MOST_RUNS = 10_000
+
+_INCIDENTAL = {"seed", *(name for name, (_, field) in SETTINGS.items() if rules_of(field).changeable)}
+_DIGEST_LETTERS = 12
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episode
     # The guide could rescue a bad setting, and so hide it.
     defaults: Values = {"guide": "off"} if any(changes) else {}
     shared = {name: value for name, value in own.items() if name != "stages"} | {"eval_half": True}
-    jobs = []
+    jobs = {}
     for stage, change, offset in itertools.product(stages, changes, range(seeds)):
         changed = checked_values({name: value for name, value in change.items() if name != "preset"})
         place = {"world": stage.world, "stage": stage.number} if stage else {}
@@ -77,7 +80,29 @@ def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episode
         values = Choices(layers, {} if "preset" in change else preset, chosen.format, named=named).for_new_run()
         values["seed"] = (config := Config().updated(values)).run.seed + offset
         variant = " ".join(f"{name}={value}" for name, value in change.items())
-        jobs.append(
-            Job(_name(config.title, change, values["seed"]), config.title, values["seed"], variant, values, episodes)
-        )
-    return list({job.name: job for job in jobs}.values())
+        name = _name(config.title, change, values["seed"])
+        jobs[name] = Job(name, config.title, values["seed"], variant, values, episodes)
+    return list(jobs.values())
+
+
+def experiment(settings: Values, about: Json | None, name: str) -> Values:
+    """All that decides what a run learns, but for its seed. `about` is its checkpoint's, if it still has one.
+
+    Runs may be pooled only if they are the same experiment, with different seeds.
+    Where the starting weights were not recorded, the run's `name` stands for them, so that it is like no other.
+    """
+    origin = about or {}
+    unrecorded = f"unrecorded ({name})" if about is None or about.get("fine_tuned") else "nothing"
+    incidental = _INCIDENTAL | ({"env_spaces"} if not settings.get("env") else set())
+    incidental |= {key for key in settings if key not in SETTINGS and not settings[key]}  # retired, and was off
+    return {key: value for key, value in settings.items() if key not in incidental} | {
+        "started_from": origin.get("started_from", "")[:_DIGEST_LETTERS] or unrecorded,
+        "teachers": origin.get("teachers_sha256", "")[:_DIGEST_LETTERS] or settings.get("teachers", ""),
+    }
+
+
+def differences(experiments: Iterable[Values]) -> list[str]:
+    """The names whose values are not the same in all of them."""
+    first, *others = experiments
+    names = dict.fromkeys(itertools.chain(first, *others))
+    return [name for name in names if any(each.get(name) != first.get(name) for each in others)]

@@ -1,9 +1,7 @@
 """A campaign's results as a CSV, a Markdown table and a picture of the stages."""
 
-import contextlib
 import csv
 import io
-import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
@@ -11,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from mario_ppo.base.files import Json, exists, write_atomically
-from mario_ppo.campaign.folder import CampaignFolder
-from mario_ppo.campaign.summary import FEWEST_SEEDS, interquartile_mean, interval
+from mario_ppo.agents.description import markdown_table
+from mario_ppo.base import randomness
+from mario_ppo.base.batch import Array
+from mario_ppo.base.files import Json
 from mario_ppo.game.stages import ALL_STAGES
 from mario_ppo.runs.metrics import stage_cells
 from mario_ppo.runs.table import cell
@@ -59,6 +58,8 @@ _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
 _ONLY_IF_ANY = "variant", "seed"
 _OVER_SEEDS = "sampled_clear_rate", "sticky_clear_rate", "sampled_mean_return", "steps"
 _MOST_GRIDS = 12
+FEWEST_SEEDS = 10  # with fewer, a bootstrap's interval misses the true value far more often than it claims
+_RESAMPLES = 2000
 
 
 def as_csv(rows: Sequence[Json]) -> str:
@@ -79,7 +80,7 @@ def as_markdown(rows: Sequence[Json]) -> str:
         key for key in _SHOWN if any(row.get(key) if key in _ONLY_IF_ANY else row.get(key) is not None for row in rows)
     ]
     cells = [["" if row.get(key) is None else _SHOWN[key][1](row[key]) for key in keys] for row in rows]
-    return _markdown_table([_SHOWN[key][0] for key in keys], cells)
+    return markdown_table([_SHOWN[key][0] for key in keys], cells)
 
 
 def _by_variant_and_stage(rows: Sequence[Json]) -> dict[str, dict[str, list[Json]]]:
@@ -107,11 +108,7 @@ def over_seeds(rows: Sequence[Json]) -> str:
     return (
         "Interquartile means over stages and seeds, with each stage weighing the same. A figure has a 95% bootstrap "
         f"interval only if every stage has {FEWEST_SEEDS} seeds or more, and they differ.\n\n"
-    ) + _markdown_table(header, [list(line(*group)) for group in groups.items()])
-
-
-def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
-    return "".join(f"| {' | '.join(line)} |\n" for line in (header, ["---"] * len(header), *rows))
+    ) + markdown_table(header, [list(line(*group)) for group in groups.items()])
 
 
 def grid_picture(rows: Sequence[Json]) -> bytes:
@@ -142,25 +139,28 @@ def grid_picture(rows: Sequence[Json]) -> bytes:
     return to_bytes(figure, "png")
 
 
-@contextlib.contextmanager
-def _unless_held() -> Iterator[None]:
-    try:
-        yield
-    except PermissionError as error:  # a spreadsheet or a viewer holds the file
-        logging.getLogger(__name__).warning("%s; --resume writes it again", error)
+def interquartile_mean(stages: Sequence[Array]) -> Array:
+    """The mean of the middle half of the runs, which a few lucky or failed ones do not move.
+
+    Each stage has its seeds' figures along the last axis, and weighs the same however many they are.
+    """
+    values = np.concatenate(stages, axis=-1)
+    weights = np.concatenate([np.full(each.shape[-1], 1 / each.shape[-1] / len(stages)) for each in stages])
+    order, trimmed = np.argsort(values), len(weights) // 4 / len(weights)
+    kept = np.diff(weights[order].cumsum(-1).clip(trimmed, 1 - trimmed), prepend=trimmed)
+    return np.asarray(np.average(np.take_along_axis(values, order, -1), axis=-1, weights=kept))
 
 
-def write_tables(folder: CampaignFolder, rows: Sequence[Json]) -> None:
-    tables = {"results.md": as_markdown(rows), "results.csv": as_csv(rows), "summary.md": over_seeds(rows)}
-    if not tables["summary.md"] and exists(folder.path / "summary.md"):
-        tables["summary.md"] = "No choice of settings has several seeds.\n"
-    for name in filter(tables.get, tables):
-        with _unless_held():
-            folder.write_table(name, tables[name])
+def interval(stages: Sequence[Array]) -> list[float]:
+    """The ends of the 95% interval. There are none if the seeds are too few, or too much alike to show a spread.
 
-
-def write_reports(folder: CampaignFolder, rows: Sequence[Json]) -> None:
-    write_tables(folder, rows)
-    if any(row["stage"] in map(str, ALL_STAGES) for row in rows):
-        with _unless_held():
-            write_atomically(folder.path / "grid.png", grid_picture(rows))
+    It is a bootstrap that resamples each stage's seeds (Agarwal et al., 2021).
+    """
+    if min(map(len, stages)) < FEWEST_SEEDS:
+        return []
+    resampled = []
+    for number, seeds in enumerate(stages):
+        draws = randomness.uniform(randomness.key("bootstrap", number), np.arange(_RESAMPLES * len(seeds)))
+        resampled.append(np.take(seeds, (draws * len(seeds)).astype(int)).reshape(_RESAMPLES, -1))
+    low, high = np.percentile(interquartile_mean(resampled), [2.5, 97.5])
+    return [] if np.isclose(low, high) else [float(low), float(high)]

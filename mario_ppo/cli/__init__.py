@@ -1,6 +1,5 @@
-"""The `mario-ppo` command: one thin module for each subcommand, imported only when it is used."""
+"""The `mario-ppo` command: each subcommand is a thin function, imported only when it is used."""
 
-import importlib
 import logging
 import os
 import sys
@@ -9,8 +8,25 @@ from collections.abc import Callable, Sequence
 
 from mario_ppo.base.terminal import say, tell
 from mario_ppo.base.version import __version__
-from mario_ppo.cli.commands import COMMANDS
 from mario_ppo.errors import InputError, RunError, suggest
+
+# For each command: its function in this package, and what it does.
+COMMANDS = {
+    "demo": ("playing:demo", "Watch the built-in agent play the game."),
+    "train": ("training:train", "Teach an agent to play a stage."),
+    "eval": ("eval:evaluate", "Score a trained agent, or watch it."),
+    "play": ("playing:play", "Play a stage yourself, alone or in turns with an agent."),
+    "info": ("models:info", "Say what a checkpoint is: its stages, view, network and scores."),
+    "replay": ("playing:replay", "Play a replay file."),
+    "search": ("playing:search", "Find a route through a stage, and write it as a replay file."),
+    "campaign": ("training:campaign", "Train many runs: stages, seeds and sweeps, here or on Ray."),
+    "plot": ("training:plot", "Draw and compare runs, and show where their episodes end."),
+    "export": ("models:export", "Write a trained policy as ONNX, or as a small checkpoint."),
+    "publish": ("models:publish", "Upload a trained agent to the Hugging Face Hub, with its scores and a film."),
+    "doctor": ("doctor:doctor", "Check the installation and this machine."),
+    "completion": ("parsing:completion", "Print a completion script for bash, zsh or fish."),
+    "bench": ("training:bench", "Measure the speed of the emulators, the workers or training."),
+}
 
 
 class _Warnings(logging.Handler):
@@ -19,20 +35,21 @@ class _Warnings(logging.Handler):
 
 
 def _usage() -> str:
-    lines = [f"  {name:11} {summary}" for name, summary in COMMANDS.items()]
+    lines = [f"  {name:11} {summary}" for name, (_, summary) in COMMANDS.items()]
     return "\n".join(
         ["usage: mario-ppo COMMAND [OPTIONS]", "", *lines, "", "mario-ppo COMMAND --help lists its options."]
     )
 
 
-def _dispatch(words: Sequence[str]) -> int:
+def _dispatch(words: Sequence[str]) -> int | None:
     if not words or words[0] in ("-h", "--help", "--version"):
         say(f"mario-ppo {__version__}" if "--version" in words else _usage())
         return 0
     if words[0] not in COMMANDS:
         raise InputError(f"there is no command {words[0]!r}: {suggest(words[0], COMMANDS, 'see mario-ppo --help')}")
-    code: int | None = importlib.import_module(f"mario_ppo.cli.{words[0]}").main(words[1:])
-    return code or 0
+    from mario_ppo.cli.parsing import call  # only now, as NumPy reads its number of threads when it is imported
+
+    return call(words[0], words[1:])
 
 
 def main(words: Sequence[str] | None = None) -> int:

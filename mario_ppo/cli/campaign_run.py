@@ -17,14 +17,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import mario_ppo
 from mario_ppo.agents.sharing import as_model
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.base.settings import Values
 from mario_ppo.base.terminal import tell
-from mario_ppo.campaign.job import MODEL_FILE, RESULT_FILE
+from mario_ppo.campaign.executors import MODEL_FILE, RESULT_FILE
 from mario_ppo.campaign.plan import Job
 from mario_ppo.cli import run_command
+from mario_ppo.cli.models import start_torch
 from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
@@ -71,14 +73,10 @@ def _train(values: Values, folder: Path) -> Json:
 
 
 def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
-    from mario_ppo.agents.agent import load
-    from mario_ppo.learning.device import set_up_torch
-
     write_atomically(folder / MODEL_FILE, as_model(checkpoint).to_bytes())
-    set_up_torch(threads=1)
-    return load(
-        folder / MODEL_FILE, **{name: job.values[name] for name in (*CODE_SETTINGS, "env_arg") if name in job.values}
-    )
+    start_torch()
+    named = {name: job.values[name] for name in (*CODE_SETTINGS, "env_arg") if name in job.values}
+    return mario_ppo.load(folder / MODEL_FILE, **named)
 
 
 def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed: int = 0) -> list["Score"]:
@@ -95,7 +93,6 @@ def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
     if best.progress["update"] == last.progress["update"]:
         return best
     last = dataclasses.replace(last, weights=WeightAverage.stored_in(last).weights)
-    last = as_model(last)
 
     def clears(checkpoint: Checkpoint) -> float:
         scores = _scores(job, _stored_model(job, folder, checkpoint), ALL_MODES[1:], job.episodes, seed)

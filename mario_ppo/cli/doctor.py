@@ -2,31 +2,27 @@
 
 import importlib.util
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from mario_ppo.base.machine import usable_cores, usable_memory, versions
 from mario_ppo.base.terminal import pip_install, say
-from mario_ppo.cli.parsing import parse
 from mario_ppo.emulator import Backend, native_is_built
+from mario_ppo.game.consoles import Consoles
+from mario_ppo.game.stages import Stage
+from mario_ppo.viewing.window import has_display
+from mario_ppo.workers.shared import SharedArray
 
 Finding = tuple[str, str]  # what was found, and what to do about it if anything
 
 
 @dataclass(frozen=True)
-class Options:
+class DoctorOptions:
     pass
 
 
-def _versions() -> Finding:
-    return ", ".join(f"{name} {version}" for name, version in versions().items()), ""
-
-
 def _boot(backend: Backend) -> Finding:
-    from mario_ppo.game.consoles import Consoles
-    from mario_ppo.game.stages import Stage
-
     if backend == "native" and not native_is_built():
         return "not built, so training is much slower", "install a C compiler and reinstall mario-ppo"
     Consoles(backend, 1).start(0, Stage(1, 1))
@@ -51,8 +47,6 @@ def _machine() -> Finding:
 
 
 def _shared_memory() -> Finding:
-    from mario_ppo.workers.shared import SharedArray
-
     SharedArray((2**20,), "uint8")
     if not Path("/dev/shm").is_dir():
         return "works", ""
@@ -67,8 +61,6 @@ def _video() -> Finding:
 
 
 def _window() -> Finding:
-    from mario_ppo.viewing.window import has_display
-
     if not has_display():
         return "no display", "use --video in place of --render"
     if not importlib.util.find_spec("pygame"):
@@ -77,7 +69,7 @@ def _window() -> Finding:
 
 
 _CHECKS: dict[str, Callable[[], Finding]] = {
-    "versions": _versions,
+    "versions": lambda: (", ".join(f"{name} {version}" for name, version in versions().items()), ""),
     "native backend": lambda: _boot("native"),
     "nes-py backend": lambda: _boot("nes-py"),
     "device": _device,
@@ -88,8 +80,7 @@ _CHECKS: dict[str, Callable[[], Finding]] = {
 }
 
 
-def main(words: Sequence[str]) -> int:
-    parse("doctor", Options, words)
+def doctor(options: DoctorOptions) -> int:
     broken = False
     for name, check in _CHECKS.items():
         try:

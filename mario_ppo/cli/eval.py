@@ -1,145 +1,274 @@
-"""mario-ppo eval"""
+"""mario-ppo eval: of single stages, and of the full game. Its flags are checked before torch is imported."""
 
+import collections
 import dataclasses
+import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from mario_ppo.agents import original
-from mario_ppo.agents.description import RETURN_LABEL
-from mario_ppo.agents.folders import checkpoint_for, stage_files
-from mario_ppo.base.machine import usable_cores
+import mario_ppo
+from mario_ppo.agents.description import score_cells
+from mario_ppo.agents.folders import checkpoint_for, find_saved, stage_files
+from mario_ppo.base.files import Json
+from mario_ppo.base.settings import Values, flag, setting
 from mario_ppo.base.terminal import say, tell, text_table
-from mario_ppo.cli.checkpoint_options import what_was_scored
-from mario_ppo.cli.eval_options import Options, checked
-from mario_ppo.cli.parsing import parse
-from mario_ppo.config.trust import missing_from
-from mario_ppo.emulator import resolve_backend
+from mario_ppo.cli.models import CodeOptions, OneModel, ScoringOptions, start_torch
+from mario_ppo.config.trust import Named, missing_from
+from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
-from mario_ppo.game.stages import parse_stages
+from mario_ppo.game.actions import ActionSet
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage, parse_stages
+from mario_ppo.game.whole_game import MOST_LIVES, OWN_LIVES
+from mario_ppo.viewing.window import check_window
 
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
+    from mario_ppo.agents.model import Model
+    from mario_ppo.evaluation.full_game import FullGame, Players
     from mario_ppo.evaluation.scoring import Score
+    from mario_ppo.learning.networks.policy import Policy
 
-_COLUMNS = {
-    "stage": "{0.stage}",
-    "mode": "{0.mode}",
-    "episodes": "{0.episodes}",
-    "cleared": "{0.clear_rate:.0%}",
-    "95% interval": "{0.clear_interval[0]:.0%} to {0.clear_interval[1]:.0%}",
-    "mean x": "{0.mean_x:.0f}",
-    "mean steps": "{0.mean_steps:.0f}",
-    RETURN_LABEL: "{0.mean_return:.2f}",
+_ONLY_MARIO = "world stages actions save_replay overlay frozen_picture assist output_path"
+_ENDINGS = {
+    "finished": "Finished the game",
+    "warped": "Reached the last axe by a warp, which does not count as finished",
+    "game over": "Game over in {}",
+    "stuck": "The game froze in {}",
+    "no policy": "Reached {}, for which there is no policy",
 }
 
 
-def _table(scores: Sequence["Score"], without: Sequence[str] = ()) -> str:
-    columns = {name: form for name, form in _COLUMNS.items() if name not in without}
-    return text_table(list(columns), [[form.format(score) for form in columns.values()] for score in scores])
+@dataclass(frozen=True)
+class EvalOptions(ScoringOptions, CodeOptions, OneModel):
+    world: int | None = setting(None, "With --stage, play another stage than the one trained on.", 1, 8)
+    stages: str | None = setting(None, "Play these stages, such as 1-1,2-3, or all.")
+    rom: Rom | None = setting(None, "Play this game. The default is the one that the policy was trained on.")
+    mode: Mode | Literal["all"] = setting("all", "How the episodes are played. all is greedy, sampled and sticky.")
+    seed: int = setting(0, "Chooses the episodes. None of them was used in training.", 0)
+    backend: Backend = setting("auto", "The emulator.")
+    video: Path | None = setting(None, "Write the first episode or game to this .mp4 or .gif file.")
+    save_replay: Path | None = setting(None, "Write the first episode or game to this replay file.")
+    render: bool = setting(False, "Show the first episode or game in a window, at the game's speed.")
+    overlay: bool = setting(False, "Add what the agent sees, its action probabilities and its value to the picture.")
+    frozen_picture: bool = setting(False, "Show the policy only its first picture: a control that it should fail.")
+    assist: Path | None = setting(None, "A checkpoint whose policy plays the start of each episode.")
+    assist_until_x: int | None = setting(None, "The x at which the assisting policy hands over.", 1, 100_000)
+    full_game: bool = setting(False, "Play on from 1-1 in one game. The checkpoint may be a folder of models.")
+    games: int | None = setting(None, "With --full-game, how many games to play. Several are sampled.", 1, 1000)
+    lives: int | None = setting(None, "With --full-game, start with this many lives in place of 3.", 1, MOST_LIVES)
+    saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
+    output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
+    actions: ActionSet | None = setting(None, "Check that the policy has this action set.")
+    json: bool = setting(False, "Print the results as JSON.")
+
+    def refuse(self, names: str, reason: str) -> None:
+        for name in names.split():
+            if getattr(self, name):
+                raise InputError(f"{flag(name)} {reason}: leave it out")
 
 
-def _verdict(scores: Sequence["Score"], solved: bool | None) -> str:
-    if scores[0].helped_by_ram:
-        return "\nThese scores had help from RAM, and never count as solved."
-    rule = " and ".join(f"{rate:.0%} {mode}" for mode, rate in SOLVED_RATES.items())
-    return {None: "", True: f"\nSolved: at least {rule}.", False: f"\nNot solved: that takes {rule}."}[solved]
+def _checked(options: EvalOptions) -> EvalOptions:
+    """With the checkpoint and stage that --saved_path stands for."""
+    if options.overlay and not (options.video or options.render or options.output_path):
+        raise InputError("--overlay adds to a picture: give --video or --render too")
+    if (options.assist is None) != (options.assist_until_x is None):
+        raise InputError("--assist and --assist-until-x go together: give both")
+    if options.assist:
+        options.refuse("frozen_picture overlay", "does not go with --assist")
+    if options.full_game:
+        options.refuse("world stage stages overlay frozen_picture assist output_path", "does not go with --full-game")
+        if options.rom not in (None, "smb"):
+            raise InputError(f"{options.rom} has no full game here: give --stages all in place of --full-game")
+        if options.mode == "sticky":
+            raise InputError("--full-game has no sticky mode: use greedy, sampled or shuffled")
+        if options.mode == "greedy" and (options.games or 1) > 1:
+            raise InputError("every greedy game is the same: leave out --games, or use --mode sampled")
+    else:
+        options.refuse("games lives", "is only for --full-game")
+    if options.stages is not None:
+        options.refuse("world stage", "does not go with --stages")
+        parse_stages(options.stages, options.rom or "smb")
+    if options.render:
+        check_window()
+    if options.saved_path and not options.checkpoint:
+        options.refuse("full_game stages", "does not go with --saved_path")
+        world, stage = options.world or 1, options.stage or 1
+        found = find_saved(options.saved_path, world, stage)
+        return dataclasses.replace(options, checkpoint=found, world=world, stage=stage)
+    if (options.world is None) != (options.stage is None):
+        raise InputError("--world and --stage go together: give both, or neither for the stage trained on")
+    return options
 
 
-def _over_stages(scores: Sequence["Score"]) -> str:
-    """The mean clear rates, and which stages are not solved."""
+def _what_was_scored(by_stage: Mapping[str, "Agent | Model"]) -> tuple[str, Json]:
+    """Each policy's file and step, as lines of text and for --json."""
+    steps = {policy.file: policy.steps for policy in by_stage.values()}
+    lines = [f"Scored {file}" + ("" if step is None else f", from step {step:,}") for file, step in steps.items()]
+    return "\n".join(lines), {stage: {"file": each.file, "steps": each.steps} for stage, each in by_stage.items()}
+
+
+def _verdict(scores: Sequence["Score"]) -> tuple[bool | None, list[str]]:
+    """Whether Mario's stages are solved, and the lines that say so."""
     from mario_ppo.evaluation.scoring import is_solved
 
     modes, stages = dict.fromkeys(score.mode for score in scores), dict.fromkeys(score.stage for score in scores)
-    if len(stages) == 1:
-        return ""
-    means = (f"{fmean(score.clear_rate for score in scores if score.mode == mode):.1%} {mode}" for mode in modes)
-    unsolved = [stage for stage in stages if is_solved([score for score in scores if score.stage == stage]) is False]
-    named = f" Not solved: {', '.join(unsolved)}." if unsolved else ""
-    return f"\nMean over {len(stages)} stages: {', '.join(means)}.{named}"
+    solved, lines = is_solved(scores), []
+    if len(stages) > 1:
+        means = (f"{fmean(score.clear_rate for score in scores if score.mode == mode):.1%} {mode}" for mode in modes)
+        unsolved = [stage for stage in stages if is_solved([each for each in scores if each.stage == stage]) is False]
+        named = f" Not solved: {', '.join(unsolved)}." if unsolved else ""
+        lines.append(f"Mean over {len(stages)} stages: {', '.join(means)}.{named}")
+    rule = " and ".join(f"{rate:.0%} {mode}" for mode, rate in SOLVED_RATES.items())
+    if scores[0].helped_by_ram:
+        lines.append("These scores had help from RAM, and never count as solved.")
+    elif solved is not None:
+        lines.append(f"Solved: at least {rule}." if solved else f"Not solved: that takes {rule}.")
+    return solved, lines
 
 
-def _play(agents: dict[str, "Agent"], options: Options, modes: Sequence[Mode]) -> list["Score"]:
-    """`agents` has the agent for each stage."""
-    names = "seed", "backend", "frozen_picture", "assist", "assist_until_x"
-    how = {name: getattr(options, name) for name in names}
-    if options.video or options.save_replay or options.render:
-        where = {name: getattr(options, name) for name in ("video", "render", "save_replay", "overlay")}
-        first = next(iter(agents))
-        agents[first].watch(modes[0], stage=first, **where, **how)
-    workers = usable_cores() if options.workers == "auto" else options.workers
-    scores = []
-    for number, (stage, agent) in enumerate(agents.items(), start=1):
-        if len(agents) > 1:
-            tell(f"Scoring {stage} ({number} of {len(agents)})")
-        scores += [agent.score(mode, stage=stage, episodes=options.episodes, workers=workers, **how) for mode in modes]
-    return scores
-
-
-def _agents(options: Options, path: Path) -> dict[str, "Agent"]:
+def _agents(options: EvalOptions, path: Path) -> dict[str, "Agent"]:
     """The agent for each stage: those asked for, or else all that the folder or the checkpoint has."""
-    from mario_ppo.agents.agent import load
-
-    names = f"{options.world}-{options.stage}" if options.world else options.stages
+    names = str(options.chosen_stage or options.stages or "")
+    how: Values = options.named | {"rom": options.rom}
     if files := stage_files(path):
         known = [stage for stage in parse_stages("all", options.rom or "smb") if str(stage) in map(str, files)]
         stages = parse_stages(names, options.rom or "smb") if names else known
-        return {str(s): load(checkpoint_for(path, s), rom=options.rom, **options.named) for s in stages or files}
-    agent = load(path, rom=options.rom, **options.named)
-    asked = parse_stages(names, options.rom or agent.settings["rom"]) if names else ()
+        return {str(stage): mario_ppo.load(checkpoint_for(path, stage), **how) for stage in stages or files}
+    agent = mario_ppo.load(path, **how)
     if not names and options.rom and agent.settings["stages"].strip().lower() == "all":
-        asked = parse_stages("all", options.rom)
-    return dict.fromkeys(list(map(str, asked)) or agent.stages, agent)
+        names = "all"
+    asked = parse_stages(names, options.rom or agent.settings["rom"]) if names else agent.stages
+    return dict.fromkeys(map(str, asked), agent)
 
 
-def _eval_mario(agents: dict[str, "Agent"], options: Options) -> tuple[list["Score"], bool | None, str]:
-    from mario_ppo.evaluation.scoring import is_solved
+def _compare_with_training(options: EvalOptions, trained: Named) -> None:
+    if options.actions not in (None, actions := trained["actions"]):
+        raise InputError(f"this policy has the {actions} actions, not {options.actions}: leave the flag out")
+    if trained["assist"] and not options.assist:
+        tell(f"This policy trained from x={trained['assist_until_x']} on. To play the pair, add --assist.")
+    for name, word in missing_from(options.named, trained):
+        if name == "extra_reward":
+            tell(f"The returns leave out an extra reward. If you trust its code, add --extra-reward {word!r}")
 
-    modes, first = MODES if options.mode == "all" else (options.mode,), next(iter(agents))
-    for trained in (agent.settings for agent in dict.fromkeys(agents.values())):
-        if options.actions not in (None, actions := trained["actions"]):
-            raise InputError(f"this policy has the {actions} actions, not {options.actions}: leave the flag out")
-        if trained["assist"] and not options.assist:
-            tell(f"This policy trained from x={trained['assist_until_x']} on. To play the pair, add --assist.")
-        for name, word in missing_from(options.named, trained):
-            if name == "extra_reward":
-                tell(f"The returns leave out an extra reward. If you trust its code, add --extra-reward {word!r}")
-    if options.output_path and not options.video:
-        options = dataclasses.replace(options, video=options.output_path / f"video_{first.replace('-', '_')}.mp4")
-    if resolve_backend(options.backend) == "nes-py" and modes != ("greedy",) and options.episodes > 10:
+
+def _eval_stages(options: EvalOptions, path: Path, backend: Backend) -> None:
+    agents = _agents(options, path)
+    first, is_mario = next(iter(agents)), not any(agent.settings["env"] for agent in agents.values())
+    modes = (options.mode,) if options.mode != "all" else MODES if is_mario else MODES[:2]
+    if not is_mario:
+        options.refuse(_ONLY_MARIO, "is only for Mario")
+    for agent in dict.fromkeys(agents.values()):
+        _compare_with_training(options, agent.settings)
+    if is_mario and backend == "nes-py" and modes != ("greedy",) and options.episodes > 10:
         tell("Scoring on nes-py takes some minutes.")
-    scores = _play(agents, options, modes)
-    solved = is_solved(scores)
-    return scores, solved, _table(scores) + _over_stages(scores) + _verdict(scores, solved)
+
+    how = {name: getattr(options, name) for name in ("seed", "backend", "frozen_picture", "assist", "assist_until_x")}
+    where = {name: getattr(options, name) for name in ("video", "render", "save_replay", "overlay")}
+    if options.output_path and not options.video:
+        where["video"] = options.output_path / f"video_{first.replace('-', '_')}.mp4"
+    if any(where.values()):
+        agents[first].watch(modes[0], stage=first, **where, **how)
+    scores = options.scores(agents, modes, **how)
+
+    rows = [vars(score) | {"clear_interval": score.clear_interval} for score in scores]
+    solved, verdict = _verdict(scores) if is_mario else (None, [])
+    scored, checkpoints = _what_was_scored(agents)
+    results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": rows}
+    report = "\n".join([scored, text_table(*score_cells(rows, is_mario)), *verdict])
+    say(json.dumps(results | {"checkpoints": checkpoints}) if options.json else report)
 
 
-def _eval_other_game(agents: dict[str, "Agent"], options: Options) -> tuple[list["Score"], bool | None, str]:
-    options.refuse("world stages actions save_replay overlay frozen_picture assist output_path", "is only for Mario")
-    scores = _play(agents, options, MODES[:2] if options.mode == "all" else (options.mode,))
-    return scores, None, _table(scores, without=["cleared", "95% interval", "mean x"])
+def stored_models(path: Path, named: Named | None = None, worlds: int = 8) -> dict[Stage, "Model"]:
+    """From a folder of models, or from one policy for all the stages that it was trained on."""
+    from mario_ppo.agents.model import read_model
+
+    if files := stage_files(path):
+        models = {stage: read_model(file, named) for stage, file in files.items() if stage.world <= worlds}
+    elif (model := read_model(path, named)).config.other_game.env:
+        raise InputError(f"{path} plays {model.config.title}, and this is only for Mario: use a Mario policy")
+    else:
+        models = dict.fromkeys(map(parse_stage, model.stages), model)
+    for model in models.values():
+        if model.rom != "smb":
+            raise InputError(f"{model.path} plays {model.rom}, which has no full game here: give --stages all")
+    if ALL_STAGES[0] not in models:
+        raise InputError(f"{path} has no policy for 1-1, where the game starts: give a folder with 1-1.safetensors")
+    return models
 
 
-def main(words: Sequence[str]) -> None:
-    options = checked(parse("eval", Options, words, original.FLAGS))
+def players(models: dict[Stage, "Model"], backend: Backend) -> "Players":
+    def player(stage: Stage) -> tuple["Policy", MarioTask]:
+        return models[stage].policy, models[stage].task(str(stage), "greedy", backend)
+
+    return {stage: functools.partial(player, stage) for stage in models}
+
+
+def ending(game: "FullGame") -> str:
+    return f"{_ENDINGS[game.ended].format(game.stage)}: {game.stages_cleared} cleared, {game.lives} lives left"
+
+
+def _lives_lost(games: Sequence["FullGame"]) -> dict[str, int]:
+    deaths = (attempt.stage for game in games for attempt in game.attempts if attempt.outcome == "died")
+    return dict(collections.Counter(sorted(deaths)))
+
+
+def _games_table(games: Sequence["FullGame"]) -> str:
+    """One game's attempts, or what each stage cost several games."""
+    if len(games) == 1:
+        return text_table(["stage", "outcome", "x"], [[a.stage, a.outcome, str(a.x)] for a in games[0].attempts])
+    reached = collections.Counter(stage for game in games for stage in {attempt.stage for attempt in game.attempts})
+    lost = collections.Counter(_lives_lost(games))
+    over = collections.Counter(game.stage for game in games if game.ended != "finished")
+    rows = [[stage, str(reached[stage]), str(lost[stage]), str(over[stage])] for stage in sorted(reached | over)]
+    return text_table(["stage", "games", "lives lost", "games ended"], rows)
+
+
+def _eval_full_game(options: EvalOptions, path: Path, backend: Backend) -> None:
+    from mario_ppo.evaluation.full_game import GameBatch, GamePlan
+    from mario_ppo.evaluation.scoring import wilson_interval
+    from mario_ppo.viewing.watching import Viewing
+
+    mode = options.mode if options.mode != "all" else "sampled" if (options.games or 1) > 1 else "greedy"
+    plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend)
+    viewing = Viewing(options.video, options.render, options.save_replay)
+    models, batch = stored_models(path, options.named), GameBatch(plan)
+    games = batch.play(
+        players(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} of {plan.games} games")
+    )
+    viewing.show_replay(batch.first_replay(), backend, f"full game, {mode}")
+
+    finished, model_per_stage = sum(game.ended == "finished" for game in games), bool(stage_files(path))
+    low, high = wilson_interval(finished, len(games))
+    scored, checkpoints = _what_was_scored({str(stage): model for stage, model in models.items()})
+    if options.json:
+        each = [dataclasses.asdict(game) for game in games]
+        how = {"backend": backend, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
+        totals = {"finished": finished, "finish_interval": [low, high], "lives_lost": _lives_lost(games)}
+        who = {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
+        say(json.dumps(how | who | totals | {"full_game": each[0], "games": each}))
+        return
+    say(f"{scored}\n{_games_table(games)}")
+    if len(games) == 1:
+        say(f"{ending(games[0])} ({mode}).")
+    else:
+        say(f"Finished {finished} of {len(games)} games ({mode}); the 95% interval is {low:.0%} to {high:.0%}.")
+    if plan.lives != OWN_LIVES:
+        say(f"Played with --lives {plan.lives}, not the game's own {OWN_LIVES} lives.")
+    if model_per_stage:
+        say("Each stage was played by its own model, chosen by the stage's number.")
+
+
+def evaluate(options: EvalOptions) -> None:
+    options, backend = _checked(options), resolve_backend(options.backend)
     if not options.checkpoint:
         raise InputError("no checkpoint was given: add --checkpoint FILE_OR_RUN_DIR")
-    backend = resolve_backend(options.backend)
-
-    from mario_ppo.learning.device import set_up_torch
-
-    set_up_torch(threads=1)
-    if options.full_game:
-        from mario_ppo.cli import eval_full_game
-
-        eval_full_game.run(options, options.checkpoint, backend)
-        return
-    agents = _agents(options, options.checkpoint)
-    is_mario = not any(agent.settings["env"] for agent in agents.values())
-    scores, solved, report = (_eval_mario if is_mario else _eval_other_game)(agents, options)
-    rows = [vars(score) | {"clear_interval": score.clear_interval} for score in scores]
-    results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": rows}
-    scored, checkpoints = what_was_scored(agents)
-    say(json.dumps(results | {"checkpoints": checkpoints}) if options.json else f"{scored}\n{report}")
+    start_torch()
+    run = _eval_full_game if options.full_game else _eval_stages
+    run(options, options.checkpoint, backend)

@@ -186,7 +186,7 @@ def _given_help(config: Config) -> TrainingState:
         progress = StageProgress(searched=True, route=replay.frames[: result.steps * replay.frame_skip])
         return TrainingState(coach=CurriculumState(stages={replay.stage: progress}))
     if guidance.assist:
-        from mario_ppo.agents.assistant import Assistant
+        from mario_ppo.agents.model import Assistant
 
         assistant = Assistant(expanded(guidance.assist), guidance.assist_until_x, config.values(), config.game.rom)
         return TrainingState(head_starts=assistant.training_starts(str(stages[0]), config.run.seed, config.run.backend))

@@ -7,8 +7,7 @@ import sys
 import pytest
 import torch
 
-from mario_ppo.agents.card import model_card
-from mario_ppo.agents.description import describe
+from mario_ppo.agents.description import describe, model_card
 from mario_ppo.evaluation.scoring import Score
 from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.agents.mock_hub import TOKEN, mock_hub

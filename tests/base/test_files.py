@@ -17,7 +17,7 @@ ROUTE = Replay(Stage(1, 1), 4, b"\x80\x81")
 
 @pytest.fixture
 def search(cli, monkeypatch):
-    monkeypatch.setattr("mario_ppo.cli.search.find_route", lambda *_: SimpleNamespace(route=ROUTE, steps=2))
+    monkeypatch.setattr("mario_ppo.cli.playing.find_route", lambda *_: SimpleNamespace(route=ROUTE, steps=2))
     return lambda out: cli("search", "--out", out)[0]
 
 

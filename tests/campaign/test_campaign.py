@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import mario_ppo
 from mario_ppo.campaign import executors
+from mario_ppo.campaign.executors import Finished, carry_out
 from mario_ppo.campaign.folder import CampaignFolder
-from mario_ppo.campaign.job import Finished, carry_out
 from mario_ppo.campaign.plan import plan, variants
 from mario_ppo.campaign.report import as_csv, as_markdown
 from mario_ppo.config.choices import Choices

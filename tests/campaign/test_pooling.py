@@ -1,12 +1,14 @@
 """A campaign that is resumed with another command."""
 
+import dataclasses
 import json
 import shutil
 
 import pytest
 
 from mario_ppo.campaign import executors, report
-from mario_ppo.campaign.job import Finished
+from mario_ppo.campaign.executors import Finished
+from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.helpers import train_here
 from tests.running import SMALL, flags, rows, summary
 
@@ -81,6 +83,16 @@ def test_a_summary_that_pooled_two_experiments_does_not_stay(campaign, tmp_path)
     assert pooled(tmp_path) == {}
 
 
+@pytest.mark.parametrize(("value", "pools"), [(0, {"unchanged": 2}), (5, {})])
+def test_a_run_that_used_a_retired_setting_is_another_experiment(campaign, tmp_path, value, pools):
+    campaign(*CARTPOLE, "--seeds", 2)
+    record = json.loads((tmp_path / "campaign.json").read_text())
+    record["runs"]["CartPole-v1_seed1"]["job"]["values"]["lr_restart"] = value
+    (tmp_path / "campaign.json").write_text(json.dumps(record))
+    assert campaign(*CARTPOLE, "--seeds", 2)[0] == 0
+    assert pooled(tmp_path) == pools
+
+
 def test_comparing_with_a_guided_run_names_the_real_cause_and_its_remedy_works(campaign, tmp_path):
     campaign("--stages", "1-1")
     code, _, errors = campaign("--stages", "1-1", "--compare", "lr=0.001")
@@ -106,3 +118,16 @@ def test_scoring_shows_its_progress_and_is_counted_in_the_minutes(cli, tmp_path)
     assert "in sampled mode (2 of 2)" in (folder / "log.txt").read_text()
     scoring = (folder / "result.json").stat().st_mtime - (folder / "model.safetensors").stat().st_mtime
     assert float(rows(tmp_path / "results.csv")[0]["seconds"]) > summary(folder)["seconds"] + scoring / 2
+
+
+def test_plot_tells_a_run_that_used_a_retired_setting_from_one_that_did_not(cli, monkeypatch, tmp_path):
+    lines = []
+    monkeypatch.setattr("mario_ppo.runs.comparison.comparison", lines.extend)
+    monkeypatch.setattr("mario_ppo.runs.plots.to_bytes", lambda *_: b"")
+    for seed in 0, 1:
+        train_here(tmp_path / str(seed), 1, seed=seed)
+        for path in (tmp_path / str(seed)).glob("checkpoints/*.safetensors"):
+            stored = read_checkpoint(path)
+            path.write_bytes(dataclasses.replace(stored, settings=stored.settings | {"lr_restart": seed}).to_bytes())
+    assert cli("plot", tmp_path / "0", tmp_path / "1", "--out", tmp_path / "plot.png")[0] == 0
+    assert lines == ["lr_restart 0", "lr_restart 1"]

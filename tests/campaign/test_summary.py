@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from mario_ppo.campaign.folder import CampaignFolder
-from mario_ppo.campaign.report import over_seeds, write_tables
-from mario_ppo.campaign.summary import FEWEST_SEEDS, interquartile_mean, interval
+from mario_ppo.campaign.report import FEWEST_SEEDS, interquartile_mean, interval, over_seeds
 
 
 def test_the_interquartile_mean_ignores_the_outer_quarters():
@@ -35,7 +34,7 @@ def test_a_campaign_with_several_seeds_gets_a_row_for_each_choice_of_settings(tm
         for variant, rates in {"": [0.2, 0.4], "lr=1": [0.8, 1] * 5}.items()
         for seed, rate in enumerate(rates)
     ]
-    write_tables(CampaignFolder(tmp_path, resume=False), [*rows, {"stage": "1-1", "variant": "", "error": "failed"}])
+    CampaignFolder(tmp_path, resume=False).write_tables([*rows, {"stage": "1-1", "variant": "", "error": "failed"}])
     assert (tmp_path / "summary.md").read_text().splitlines()[-2:] == [
         "| unchanged | 1 | 2 | 30% | 1,000 |",
         "| lr=1 | 1 | 10 | 90% (80% to 100%) | 1,000 |",

@@ -1,11 +1,10 @@
-import importlib
 from pathlib import Path
 
 import pytest
 
 import mario_ppo
-from mario_ppo.cli.commands import COMMANDS
-from mario_ppo.cli.parsing import parse_groups
+from mario_ppo.cli import COMMANDS
+from mario_ppo.cli.parsing import parse
 
 
 @pytest.mark.parametrize(
@@ -16,6 +15,7 @@ from mario_ppo.cli.parsing import parse_groups
         ("train --overlap --no_overlap", {"overlap": False}),
         ("train --resume", {"resume": ()}),
         ("train --env-arg=a=1 b=2 --seed 3 --env-arg c=-3", {"env_arg": ("a=1", "b=2", "c=-3"), "seed": 3}),
+        ("info --checkpoint=a --json", {"checkpoint": Path("a"), "json": True}),
         ("plot --out x.pdf a b", {"runs": (Path("a"), Path("b")), "out": Path("x.pdf")}),
         ("plot a --out x.pdf b", {"runs": (Path("a"), Path("b")), "out": Path("x.pdf")}),
         ("bench --seed 1 train --json", {"what": "train", "seed": 1, "json": True}),
@@ -23,9 +23,7 @@ from mario_ppo.cli.parsing import parse_groups
 )
 def test_each_form_of_a_flag_gives_its_value_and_no_other(typed, values):
     command, *words = typed.split()
-    module = importlib.import_module(f"mario_ppo.cli.{command}")
-    groups = parse_groups(command, getattr(module, "GROUPS", {command: module.Options}), words)
-    assert {name: value for group in groups.values() for name, value in group.items()} == values
+    assert parse(command, words) == values
 
 
 @pytest.mark.parametrize("command", COMMANDS)

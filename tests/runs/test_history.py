@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mario_ppo.campaign.driver import run_campaign
-from mario_ppo.campaign.job import Finished
+from mario_ppo.campaign.executors import Finished
+from mario_ppo.campaign.folder import run_campaign
 from mario_ppo.campaign.plan import plan
 from mario_ppo.config.choices import Choices
 from mario_ppo.errors import InputError

@@ -1,0 +1,178 @@
+"""mario-ppo demo, play, replay and search: the game played by the built-in agent, a person, a file or a search."""
+
+import contextlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mario_ppo.agents.folders import BUILTIN, checkpoint_for
+from mario_ppo.base.outputs import check_output, unused_name
+from mario_ppo.base.settings import setting
+from mario_ppo.base.terminal import command_line, say, say_written, tell
+from mario_ppo.cli.eval import ending, players, stored_models
+from mario_ppo.cli.models import CodeOptions, start_torch
+from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
+from mario_ppo.errors import InputError, RunError
+from mario_ppo.explore.search import find_route, require_snapshots
+from mario_ppo.explore.settings import GuideSettings
+from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.replay import ENDINGS, Replay, play_replay, read_replay
+from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
+from mario_ppo.game.stages import Stage
+from mario_ppo.viewing.playing import KEYS, Attempt, Chooser, HandPlay, Keyboard
+from mario_ppo.viewing.progress import progress_teller
+from mario_ppo.viewing.video import ENCODINGS, video_file
+from mario_ppo.viewing.window import WindowClosed, set_title, why_no_window, window
+
+
+@dataclass(frozen=True)
+class DemoOptions:
+    video: Path | None = setting(None, "Write this .mp4 or .gif file in place of opening a window.")
+    worlds: int | None = setting(None, "Stop after this many worlds. A window shows all 8, and a video 1.", 1, 8)
+    seed: int = setting(0, "Chooses the game. Each seed plays differently.", 0)
+    backend: Backend = setting("auto", "The emulator.")
+
+
+def demo(options: DemoOptions) -> None:
+    video, backend = options.video, resolve_backend(options.backend)
+    if not video and (reason := why_no_window()):
+        video = unused_name("mario-ppo-demo", "-", ".mp4")
+        tell(f"Writing {video}, as {reason}.")
+    worlds = options.worlds or (1 if video else 8)  # filming the whole game takes minutes
+
+    from mario_ppo.evaluation.full_game import GameBatch, GamePlan
+    from mario_ppo.viewing.watching import Outlet, Viewing
+
+    def play(outlet: Outlet) -> None:
+        batch = GameBatch(GamePlan("sampled", seed=options.seed, backend=backend), outlet)
+        (game,) = batch.play(players(models, backend), lambda stage, _: tell(f"Playing {stage}"))
+        stopped = f"Cleared {game.stages_cleared} stages. To see the whole game, add --worlds 8"
+        say(f"{stopped if game.ended == 'no policy' and worlds < 8 else ending(game)}.")
+
+    start_torch()
+    models = stored_models(Path(BUILTIN), worlds=worlds)
+    Viewing(video, render=not video).show(play, "demo", FRAME_RATES["smb"])
+
+
+@dataclass(frozen=True)
+class PlayOptions(CodeOptions):
+    world: int | None = setting(None, "The world to play. The default is the checkpoint's, or 1.", 1, 8)
+    stage: int | None = setting(None, "The stage of that world. The default is the checkpoint's, or 1.", 1, 4)
+    checkpoint: Path | None = setting(None, "An agent, such as builtin:stages. Tab hands control to it and back.")
+    save_replay: Path | None = setting(None, "The replay file to write. The default is a new play-STAGE.json.")
+    rom: Rom | None = setting(None, "The game to play. The default is the checkpoint's, or smb.")
+    backend: Backend = setting("auto", "The emulator.")
+
+
+def play(options: PlayOptions) -> None:
+    if reason := why_no_window():
+        raise InputError(f"play cannot open a window, as {reason}: run it on a desktop, with the render extra")
+    task, new_agent = _task_and_agent(options)
+    stage = task.game.played_stages[0]
+    path = options.save_replay or unused_name(f"play-{stage}", "_", ".json")
+    check_output(path, ENDINGS)
+    tell(KEYS + " Tab hands control to the agent and back." * bool(new_agent))
+
+    keyboard, rate = Keyboard(), FRAME_RATES[task.game.rom]
+    with contextlib.suppress(WindowClosed), window(f"mario-ppo {stage}", rate, keyboard.on_key) as show_frame:
+
+        def show(screen: Bytes, status: str) -> None:
+            show_frame(screen)
+            set_title(f"mario-ppo {stage}: {status}")
+
+        play = HandPlay(task, keyboard, show, new_agent)
+        try:
+            play.play_until_cleared()
+        finally:  # also after Esc or Ctrl-C
+            _save(play.best, stage, path)
+
+
+def _task_and_agent(options: PlayOptions) -> tuple[MarioTask, Callable[[], Chooser] | None]:
+    stage, backend = Stage(options.world or 1, options.stage or 1), resolve_backend(options.backend)
+    if not options.checkpoint:
+        game = GameSettings(world=stage.world, stage=stage.number, rom=options.rom or "smb")
+        return MarioTask(game, ObservationSettings(), RewardSettings(), backend), None
+
+    # Imported only now, since playing alone needs no torch.
+    from mario_ppo.agents.model import read_model
+    from mario_ppo.evaluation.scoring import Player
+
+    def new_agent() -> Chooser:
+        player = Player(model.policy, "greedy", seed=0, count=1)
+        return lambda observations: int(player.act(observations, np.array([0]))[0][0])
+
+    start_torch()
+    model = read_model(checkpoint_for(options.checkpoint, stage), options.named, rom=options.rom)
+    if not (options.world or options.stage):
+        stage = model.config.game.played_stages[0]
+    return model.task(str(stage), "greedy", backend), new_agent
+
+
+def _save(attempt: Attempt, stage: Stage, path: Path) -> None:
+    if not attempt.buttons:
+        say("Nothing was played, so no replay was written.")
+        return
+    Replay(stage, 1, bytes(attempt.buttons)).write(path)
+    if attempt.outcome == Outcome.CLEARED:
+        say_written(path, f": it clears {stage}.")
+        game = () if stage.rom == "smb" else ("--rom", stage.rom)
+        guided = command_line("train", *game, "--world", stage.world, "--stage", stage.number, "--guide-from", path)
+        tell(f"To train along it: {guided}")
+    else:
+        say_written(path, f": your furthest attempt, to x={attempt.furthest_x}. Only a clear can guide a run.")
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    POSITIONAL = "file"
+
+    file: Path | None = setting(None, "The replay file.")
+    backend: Backend = setting("auto", "The emulator.")
+    video: Path | None = setting(None, "Also write the run to this .mp4 or .gif file.")
+    json: bool = setting(False, "Print the result as JSON.")
+
+
+def replay(options: ReplayOptions) -> None:
+    if not options.file:
+        raise InputError("no replay file was given: run mario-ppo replay FILE")
+    replay = read_replay(options.file)
+    if options.video:
+        check_output(options.video, list(ENCODINGS), inputs=[options.file])
+    with video_file(options.video, replay.frame_rate) if options.video else contextlib.nullcontext() as add:
+        result = play_replay(replay, options.backend, [add] if add else [], progress_teller(replay))
+    if options.video:
+        tell(f"Wrote {options.video}")
+    title = f"A game with {replay.lives} lives" if replay.lives else replay.stage
+    sentence = f"{title}: {result.outcome.replace('_', ' ')} after {result.steps} steps, at x={result.x}"
+    say(json.dumps(vars(result)) if options.json else sentence)
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    world: int = setting(1, "The world to search.", 1, 8)
+    stage: int = setting(1, "The stage of that world.", 1, 4)
+    rom: Rom = setting("smb", "The game: Super Mario Bros., or worlds 1 to 4 of The Lost Levels.")
+    seed: int = setting(0, "Fixes the route that is found.", 0)
+    search_steps: int = setting(GuideSettings.search_steps, "Give up after this many steps.", 1)
+    out: Path | None = setting(None, "The replay file to write.")
+
+
+def search(options: SearchOptions) -> None:
+    if not options.out:
+        raise InputError("there is nowhere to write the route: add --out FILE")
+    require_snapshots("auto", "search")
+    check_output(options.out, ENDINGS)
+    game = GameSettings(world=options.world, stage=options.stage, rom=options.rom)
+    (stage,) = game.played_stages
+    found = find_route(stage, game, options.seed, options.search_steps)
+    if not found.route:
+        raise RunError(
+            f"no route through {stage} in {found.steps:,} steps: raise --search-steps, or try another --seed"
+        )
+    found.route.write(options.out)
+    say_written(options.out, f": it clears {stage} in {len(found.route.buttons)} steps, found in {found.steps:,}.")
