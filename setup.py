@@ -30,7 +30,7 @@ setup(
     package_dir={"mario_ppo.models": "models"},
     ext_modules=[
         extension("mario_ppo.emulator._core", Path("mario_ppo/emulator/core")),
-        extension("mario_ppo.learning.networks._patches", Path("mario_ppo/learning/networks")),
+        extension("mario_ppo.kernels._core", Path("mario_ppo/kernels/core")),
     ],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -102,7 +102,7 @@ def _task_and_agent(options: PlayOptions) -> tuple[MarioTask, Callable[[], Choos
 
     def new_agent() -> Chooser:
         player = Player(model.policy, "greedy", seed=0, count=1)
-        return lambda observations: int(player.act(observations, np.array([0]))[0][0])
+        return lambda observations: int(player.act(observations, np.array([0])).actions[0])
 
     start_torch()
     model = read_model(checkpoint_for(options.checkpoint, stage), options.named, rom=options.rom)

@@ -4,23 +4,36 @@ import dataclasses
 import functools
 import math
 import time
-
-import torch
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from mario_ppo.base import randomness
-from mario_ppo.base.batch import Arrays
+from mario_ppo.base.batch import Arrays, Spec
 from mario_ppo.base.machine import usable_cores
 from mario_ppo.evaluation.plans import Evaluation, EvaluationPlan
 from mario_ppo.evaluation.settings import EvaluationSettings
-from mario_ppo.learning.networks.actor_critic import make_policy
+from mario_ppo.kernels.network import Chooser, Network
 from mario_ppo.learning.settings import NetworkSettings
 from mario_ppo.runs.checkpoint import Checkpoint, rounded
 from mario_ppo.runs.settings import RunSettings
 from mario_ppo.workers.background import Background
 from mario_ppo.workers.shared import SharedWeights
 
+if TYPE_CHECKING:
+    from mario_ppo.learning.networks.policy import Policy
+
 # It may spend its share of this much time in advance. Otherwise one near miss leaves a short run unscored for a minute.
 _ADVANCE_SECONDS = 180.0
+
+
+def _in_torch(spec: Spec, network: NetworkSettings, own_process: bool) -> Chooser:
+    """For a policy that has no blueprint."""
+    from mario_ppo.learning.device import set_up_torch
+    from mario_ppo.learning.networks.actor_critic import make_policy
+
+    if own_process:
+        set_up_torch(threads=1)
+    return make_policy(spec, network, 0)
 
 
 class _Scorer:
@@ -29,16 +42,13 @@ class _Scorer:
     def __init__(
         self,
         plan: EvaluationPlan,
-        network: NetworkSettings,
+        make_policy: Callable[[], Chooser],
         temperature: float,
         seed: int,
         weights: SharedWeights,
         own_process: bool,
     ) -> None:
-        if own_process:
-            torch.set_num_threads(1)
-        self._plan, self._seed, self._weights = plan, seed, weights
-        self._policy = make_policy(plan.task.spec, network, seed)
+        self._plan, self._policy, self._seed, self._weights = plan, make_policy(), seed, weights
         self._policy.temperature = temperature
         self._charged = 0.0 if own_process else None
 
@@ -58,7 +68,7 @@ class Evaluator:
     def __init__(
         self,
         plan: EvaluationPlan,
-        network: NetworkSettings,
+        policy: "Policy",
         settings: EvaluationSettings,
         run: RunSettings,
         start: Checkpoint,
@@ -67,7 +77,14 @@ class Evaluator:
         """The weights that were last handed over."""
 
         self._shared = SharedWeights(start.weights)
-        build = functools.partial(_Scorer, plan, network, start.temperature, run.seed, self._shared, run.workers != 0)
+        blueprint, in_torch = (
+            policy.blueprint(),
+            functools.partial(_in_torch, policy.spec, policy.settings, run.workers != 0),
+        )
+        make_policy = functools.partial(Network, blueprint) if blueprint else in_torch
+        build = functools.partial(
+            _Scorer, plan, make_policy, start.temperature, run.seed, self._shared, run.workers != 0
+        )
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
         cores = usable_cores(run.max_cores)
         self.crowds_learner = isinstance(run.threads, int) and run.threads >= cores

@@ -18,9 +18,9 @@ from mario_ppo.game.rewards import GroundReward
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.game.starts import USUAL, GoingOn, Opening, Start, Stream, shuffled
 from mario_ppo.game.whole_game import OWN_LIVES, Attempt, WholeGame
-from mario_ppo.learning.networks.policy import Policy
+from mario_ppo.kernels.network import Chooser
 
-Players = Mapping[Stage, Callable[[], tuple[Policy, MarioTask]]]
+Players = Mapping[Stage, Callable[[], tuple[Chooser, MarioTask]]]
 """What loads each stage's policy. It is called when a game gets there."""
 
 # An episode starts when the game's clock first ticks, which is this long after Mario can move. A policy that set off

@@ -15,7 +15,7 @@ from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, Eva
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
-from mario_ppo.learning.networks.policy import Policy
+from mario_ppo.kernels.network import Chooser
 
 if TYPE_CHECKING:
     from mario_ppo.other_games.environment import OtherTask
@@ -58,7 +58,7 @@ class EvaluationPlan(Protocol):
     @property
     def task(self) -> Task: ...
 
-    def evaluate(self, policy: Policy, seed: int, every_mode: bool, deadline: float) -> Evaluation | None:
+    def evaluate(self, policy: Chooser, seed: int, every_mode: bool, deadline: float) -> Evaluation | None:
         """At the `deadline` it goes by the rounds that it has finished. None if there are none."""
 
 
@@ -69,7 +69,7 @@ class MarioPlan:
     with_replay: bool = False
     held_out: tuple[Stage, ...] = ()
 
-    def evaluate(self, policy: Policy, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
+    def evaluate(self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
         stages, modes = self.task.game.played_stages, ALL_MODES if self.settings.shuffled_mark else MODES
         played: dict[Mode, list[list[Episode]]] = {}
 
@@ -151,7 +151,7 @@ class ReturnPlan:
     task: "OtherTask"
     settings: EvaluationSettings
 
-    def evaluate(self, policy: Policy, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
+    def evaluate(self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
         task, target = (
             dataclasses.replace(self.task, max_episode_steps=self.settings.eval_max_steps),
             self.task.target_return,

@@ -17,9 +17,7 @@ from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.environment import MarioEnv, MarioEpisode, MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.starts import HeadStarts, Opening, StageStarts
-from mario_ppo.learning.networks.actor_critic import ValuedOutput
-from mario_ppo.learning.networks.distributions import Categorical
-from mario_ppo.learning.networks.policy import Output, Policy
+from mario_ppo.kernels.network import Choice, Chooser
 
 
 @dataclass(frozen=True)
@@ -58,16 +56,16 @@ def _taped(task: MarioTask, count: int, key: int) -> tuple[MarioEnv, list[bytear
     return env, tapes
 
 
-def record_episode(policy: Policy, task: MarioTask, mode: Mode, seed: int) -> Recording:
+def record_episode(policy: Chooser, task: MarioTask, mode: Mode, seed: int) -> Recording:
     """The first of the episodes that scoring plays with this seed."""
     key = batch_seed(seed, mode, 0)
     (env, (buttons,)), decisions = _taped(task, 1, key), []
 
-    def note(actions: Array, output: Output) -> None:
-        assert isinstance(output, ValuedOutput) and isinstance(output.distribution, Categorical)
-        probabilities = np.exp(output.distribution.log_probs[0].numpy())
+    def note(choice: Choice) -> None:
+        assert choice.log_probs is not None and choice.values is not None
+        probabilities = np.exp(choice.log_probs[0])
         seen = np.split(env.observations["frames"][0], task.observation.stack)[-1].copy()
-        decisions.append(Decision(len(buttons), seen, probabilities, int(actions[0]), float(output.values[0])))
+        decisions.append(Decision(len(buttons), seen, probabilities, int(choice.actions[0]), float(choice.values[0])))
 
     play_out(env, Player(policy, mode, key, 1), note)
     opening = env.state.opening[0]
@@ -85,7 +83,7 @@ class HeadStart:
     """What leads to the handover. None if the episode ended before it."""
 
 
-def head_starts(policy: Policy, task: MarioTask, mode: Mode, until_x: int, count: int, seed: int) -> list[HeadStart]:
+def head_starts(policy: Chooser, task: MarioTask, mode: Mode, until_x: int, count: int, seed: int) -> list[HeadStart]:
     """Episodes that are cut short at this x, for another policy to go on with."""
     task, starts = dataclasses.replace(task, starts=StageStarts(task.game, mode == "shuffled", goal=until_x)), []
     for first in range(0, count, EPISODES_AT_ONCE):
@@ -105,7 +103,7 @@ def handed_over(task: MarioTask, starts: Sequence[HeadStart]) -> MarioTask:
     return dataclasses.replace(task, starts=HeadStarts(tuple(start.opening for start in starts if start.opening)))
 
 
-def play_on(policy: Policy, task: MarioTask, mode: Mode, starts: list[HeadStart], seed: int) -> list[Episode]:
+def play_on(policy: Chooser, task: MarioTask, mode: Mode, starts: list[HeadStart], seed: int) -> list[Episode]:
     """Each whole episode of the pair, those that never reached the handover included."""
     episodes: list[Episode] = [start.played for start in starts if not start.opening]
     arrived = [start for start in starts if start.opening]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
-import torch
 
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Array, Arrays, BatchEnv, Episode, Task
@@ -24,7 +23,7 @@ from mario_ppo.evaluation.settings import (
 from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.stages import Stage
 from mario_ppo.game.starts import StageStarts
-from mario_ppo.learning.networks.policy import Output, Policy
+from mario_ppo.kernels.network import Choice, Chooser
 from mario_ppo.workers.pool import Pool
 
 EPISODES_AT_ONCE = 100
@@ -101,30 +100,29 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
 class Player:
     """Chooses the actions for one episode in each slot, from the observations alone."""
 
-    def __init__(self, policy: Policy, mode: Mode, seed: int, count: int) -> None:
-        self._policy, self._greedy = policy, mode == "greedy"
+    def __init__(self, policy: Chooser, mode: Mode, seed: int, count: int) -> None:
+        self._policy, self._greedy = policy.quickest(), mode == "greedy"
         self._keys = np.array([randomness.key(seed, "actions", slot) for slot in range(count)], np.uint64)
-        self._memory = policy.blank_memory(count)
+        self._memory = None if (blank := policy.blank_memory(count)) is None else np.asarray(blank)
         self._step = 0
 
-    @torch.inference_mode()
-    def act(self, observations: Arrays, slots: Array) -> tuple[Array, Output]:
-        seen = {name: torch.from_numpy(array[slots]) for name, array in observations.items()}
-        output = self._policy.forward(seen, None if self._memory is None else self._memory[slots])
-        if self._memory is not None and output.memory is not None:
-            self._memory[slots] = output.memory
+    def act(self, observations: Arrays, slots: Array) -> Choice:
         self._step += 1
-        if self._greedy:
-            return output.distribution.most_likely().numpy(), output
-        size = self._policy.spec.noise_size
-        noise = randomness.uniform(self._keys[slots, None], self._step * size + np.arange(size)).astype(np.float32)
-        return output.distribution.sample(torch.from_numpy(noise)).numpy(), output
+        size, noise = self._policy.spec.noise_size, None
+        if not self._greedy:
+            noise = randomness.uniform(self._keys[slots, None], self._step * size + np.arange(size)).astype(np.float32)
+        rows = slice(None) if len(slots) == len(self._keys) else slots  # a slice spares a copy of every picture
+        seen = {name: array[rows] for name, array in observations.items()}
+        choice = self._policy.choose(seen, noise, None if self._memory is None else self._memory[rows])
+        if self._memory is not None:
+            self._memory[rows] = choice.memory
+        return choice
 
 
 def play_out(
     env: Pool | BatchEnv,
     player: Player,
-    on_decision: Callable[[Array, Output], None] | None = None,
+    on_decision: Callable[[Choice], None] | None = None,
     slots: Array | None = None,
 ) -> list[Episode]:
     """One episode in each slot, or in each of `slots`."""
@@ -132,11 +130,11 @@ def play_out(
     active[slice(None) if slots is None else slots] = True
     episodes: list[Episode] = []
     while active.any():
-        chosen, output = player.act(env.observations, np.flatnonzero(active))
+        choice = player.act(env.observations, np.flatnonzero(active))
         if on_decision:
-            on_decision(chosen, output)
-        actions = np.zeros((len(active), *chosen.shape[1:]), chosen.dtype)
-        actions[active] = chosen
+            on_decision(choice)
+        actions = np.zeros((len(active), *choice.actions.shape[1:]), choice.actions.dtype)
+        actions[active] = choice.actions
         for episode in env.step(actions, active).episodes:
             active[episode.slot] = False
             episodes.append(episode)
@@ -150,7 +148,7 @@ def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
 
 
 def play_episodes(
-    policy: Policy, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0, deadline: float = math.inf
+    policy: Chooser, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0, deadline: float = math.inf
 ) -> list[Episode]:
     """Raises TimeoutError if they have not ended by `deadline`, which is on the wall clock."""
 

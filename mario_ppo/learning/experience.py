@@ -11,7 +11,7 @@ from torch import Tensor
 from mario_ppo.base import randomness
 from mario_ppo.learning.algorithm import Transitions, Truncation
 from mario_ppo.learning.networks.actor_critic import ActorCritic
-from mario_ppo.learning.networks.distributions import Distribution
+from mario_ppo.learning.networks.distributions import Categorical, Distribution
 from mario_ppo.learning.networks.policy import Observations
 
 
@@ -105,6 +105,10 @@ class OnPolicyActor:
             self.memory[consoles] = output.memory
         self._notes.append(_Note(output.distribution, output.values, output.memory))
         return output.distribution.sample(noise)
+
+    def note_played(self, log_probs: Tensor, values: Tensor) -> None:
+        """In place of `act`, for a whole rollout that a copy of the policy has played elsewhere."""
+        self._notes.append(_Note(Categorical(log_probs.flatten(0, 1)), values.flatten(), None))
 
     def end_episodes(self, consoles: list[int]) -> None:
         if self.memory is not None and consoles:

@@ -20,7 +20,7 @@ class NetworkSettings:
     )
     encoder: str = setting(
         "wide",
-        "What reads the picture: shallow, medium, wide, small, classic, nature, impala, resnet18, "
+        "What reads the picture: shallow, medium, wide, small, deep, classic, nature, impala, resnet18, "
         "or your own as MODULE:NAME.",
         old="shallow",
     )

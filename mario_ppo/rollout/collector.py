@@ -1,30 +1,33 @@
-"""Gathers rollouts: an actor chooses the actions, and the workers play them.
+"""Gathers rollouts: step by step, with the learner choosing every action, or with the workers playing by themselves.
 
 The weights that play a rollout depend only on its number, never on timing. A collector's state is the point at which
 the next rollout began, so a resumed run collects that one again.
 """
 
+import copy
 import dataclasses
+import itertools
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mario_ppo.base import randomness
-from mario_ppo.base.batch import NOT_FORCED, Array, Episode, Step
+from mario_ppo.base.batch import NOT_FORCED, Array, Arrays, Episode, Task
 from mario_ppo.errors import RunError
+from mario_ppo.kernels.network import Blueprint
 from mario_ppo.learning.algorithm import Actor, Experience, Transitions, Truncation
+from mario_ppo.learning.experience import OnPolicyActor, Rollout
 from mario_ppo.learning.networks.policy import Observations, Policy
+from mario_ppo.rollout.playing import SelfPlaying, action_noise
 from mario_ppo.rollout.records import RolloutMetrics, RolloutState
 from mario_ppo.workers.pool import Pool
+from mario_ppo.workers.shared import SharedArray
 
-T = TypeVar("T")
 State = RolloutState[Any, Any]
 
 
@@ -42,23 +45,26 @@ class _Played:
 
     def __init__(self, steps: int, consoles: int) -> None:
         self.ended = np.zeros((steps, consoles), bool)
-        self.arrays: dict[str, Array] = {}
+        self.arrays: Arrays = {}
         self.episodes: list[Episode] = []
         self.truncations: list[Truncation] = []
+        self.emulation_seconds = 0.0
 
-    def add(self, step: int, group: slice, result: Step) -> list[int]:
-        """Gives the consoles whose episodes ended."""
-        self.arrays = self.arrays or {n: np.zeros_like(self.ended, part.dtype) for n, part in result.arrays().items()}
-        for name, part in result.arrays().items():
-            self.arrays[name][step, group] = part[group]
-        self.ended[step, finished := [episode.slot for episode in result.episodes]] = True
-        self.episodes += [dataclasses.replace(episode, last_observation=None) for episode in result.episodes]
-        self.truncations += [Truncation(step, e.slot, seen) for e in result.episodes if (seen := e.last_observation)]
-        return finished
+    def put(self, steps: int | slice, consoles: slice, arrays: Arrays) -> None:
+        for name, part in arrays.items():
+            if name not in self.arrays:
+                self.arrays[name] = np.zeros(self.ended.shape + part.shape[self.ended[steps].ndim :], part.dtype)
+            self.arrays[name][steps, consoles] = part
 
-    def transitions(self, views: list[Observations], actions: Tensor) -> Transitions:
-        reported = {name: torch.from_numpy(array).to(actions.device) for name, array in self.arrays.items()}
-        was_forced, ended = None, torch.from_numpy(self.ended).to(actions.device)
+    def end(self, step: int, episode: Episode) -> None:
+        self.ended[step, episode.slot] = True
+        self.episodes.append(dataclasses.replace(episode, last_observation=None))
+        if episode.last_observation:
+            self.truncations.append(Truncation(step, episode.slot, episode.last_observation))
+
+    def transitions(self, views: list[Observations], device: torch.device) -> Transitions:
+        reported = {name: torch.from_numpy(array).to(device) for name, array in self.arrays.items()}
+        actions, was_forced, ended = reported["actions"], None, torch.from_numpy(self.ended).to(device)
         if (forced := reported.get("forced_actions")) is not None:
             actions = torch.where(was_forced := forced != NOT_FORCED, forced, actions)
         rewards, progress, levels = reported["rewards"], reported.get("progress"), reported.get("levels")
@@ -66,42 +72,43 @@ class _Played:
 
 
 class Collector(Generic[Experience]):
+    """The actor chooses each step's actions, on any device, and the workers play them."""
+
     def __init__(self, pool: Pool, actor: Actor[Experience], steps: int, seed: int, groups: int = 1) -> None:
         self.pool, self.actor, self._cancelled = pool, actor, threading.Event()
-        self._steps, self._device = steps, actor.policy.device
-        self._noise_keys = np.array([randomness.key(seed, "actions", slot) for slot in range(pool.count)], np.uint64)
+        self._steps, self._steps_taken, self._seed, self._device = steps, 0, seed, actor.policy.device
         self._groups = [slice(pool.count * i // groups, pool.count * (i + 1) // groups) for i in range(groups)]
-        self._steps_taken, self._emulating = 0, 0.0
         self._shown = [{name: torch.from_numpy(array) for name, array in view.items()} for view in pool.views]
         on_gpu = self._device.type == "cuda"
         self._pinned = [{name: t.pin_memory() for name, t in view.items() if on_gpu} for view in self._shown]
 
     @torch.no_grad()
     def collect(self, orders: object = None) -> Collected[Experience]:
-        """Each group is set going as soon as it has its actions, and is waited for only when it needs the next."""
         self.pool.direct(orders or self.pool.orders)
-        started, self._emulating = time.perf_counter(), 0.0
-        views = [{name: self._for_each_step(shown) for name, shown in view.items()} for view in self._shown]
-        played, noise = _Played(self._steps, self.pool.count), self._noise()
-        actions: list[Tensor] = []
+        started, played = time.perf_counter(), _Played(self._steps, self.pool.count)
+        views = self._play(range(self._steps_taken, self._steps_taken + self._steps), played)
+        self._steps_taken += self._steps
+        experience, rewards = self.actor.experience(played.transitions(views, self._device)), played.arrays["rewards"]
+        paid = float(rewards.mean()), float(rewards.std()), float(rewards.sum())
+        seconds = played.emulation_seconds, time.perf_counter() - started - played.emulation_seconds
+        return Collected(experience, played.episodes, RolloutMetrics(*paid, *seconds))
 
-        for step in range(self._steps + 1):
+    def _play(self, steps: range, played: _Played) -> list[Observations]:
+        """Gives what was seen. Each group is set going once it has its actions, and waited for when it needs more."""
+        views = [{name: self._for_each_step(shown) for name, shown in view.items()} for view in self._shown]
+        noise = action_noise(self._seed, range(self.pool.count), steps, self.pool.spec.noise_size)
+        noise_there = torch.from_numpy(noise).to(self._device)
+        for step, group in itertools.product(range(self._steps + 1), self._groups):
             if self._cancelled.is_set():
                 raise RunError("collecting was cancelled")
-            for group in self._groups:
-                if step:
-                    self.actor.end_episodes(played.add(step - 1, group, self._timed(self.pool.end_step)))
-                seen = self._observe(views, step, group)
-                if step < self._steps:
-                    actions.append(self.actor.act(seen, noise[step, group], group))
-                    self._begin_step(actions[-1].cpu().numpy(), group)
-        self._steps_taken += self._steps
-
-        chosen, rewards = torch.unflatten(torch.cat(actions), 0, played.ended.shape), played.arrays["rewards"]
-        experience = self.actor.experience(played.transitions(views, chosen))
-        paid = float(rewards.mean()), float(rewards.std()), float(rewards.sum())
-        seconds = self._emulating, time.perf_counter() - started - self._emulating
-        return Collected(experience, played.episodes, RolloutMetrics(*paid, *seconds))
+            if step:
+                self._end_step(step - 1, group, played)
+            seen = self._observe(views, step, group)
+            if step < self._steps:
+                self._begin_step(
+                    step, group, self.actor.act(seen, noise_there[step, group], group).cpu().numpy(), played
+                )
+        return views
 
     def start(self, state: State | None = None) -> None:
         """Start the consoles: afresh, or from what `state` gave."""
@@ -121,16 +128,20 @@ class Collector(Generic[Experience]):
         """Stop any collecting that another thread has under way."""
         self._cancelled.set()
 
-    def _begin_step(self, chosen: Array, group: slice) -> None:
-        actions, active = np.zeros((self.pool.count, *chosen.shape[1:]), chosen.dtype), np.zeros(self.pool.count, bool)
-        actions[group], active[group] = chosen, True
-        self._timed(lambda: self.pool.begin_step(actions, active if len(self._groups) > 1 else None))
+    def _begin_step(self, step: int, group: slice, actions: Array, played: _Played) -> None:
+        started, active = time.perf_counter(), np.zeros(self.pool.count, bool)
+        played.put(step, group, {"actions": actions})
+        active[group] = True
+        self.pool.begin_step(played.arrays["actions"][step], active if len(self._groups) > 1 else None)
+        played.emulation_seconds += time.perf_counter() - started
 
-    def _timed(self, call: Callable[[], T]) -> T:
-        before = time.perf_counter()
-        result = call()
-        self._emulating += time.perf_counter() - before
-        return result
+    def _end_step(self, step: int, group: slice, played: _Played) -> None:
+        started, result = time.perf_counter(), self.pool.end_step()
+        played.emulation_seconds += time.perf_counter() - started
+        played.put(step, group, {name: array[group] for name, array in result.arrays().items()})
+        for episode in result.episodes:
+            played.end(step, episode)
+        self.actor.end_episodes([episode.slot for episode in result.episodes])
 
     def _observe(self, views: list[Observations], step: int, group: slice) -> Observations:
         """Copy what the group's consoles show into `views`. Gives the policy's own part of that."""
@@ -141,14 +152,37 @@ class Collector(Generic[Experience]):
                 kept[name][step, group].copy_(source, non_blocking=bool(pinned) and step < self._steps)
         return {name: tensor[step, group] for name, tensor in views[0].items()}
 
-    def _noise(self) -> Tensor:
-        size = self.pool.spec.noise_size
-        counters = (self._steps_taken * size + np.arange(self._steps * size)).reshape(-1, 1, size)
-        noise = randomness.uniform(self._noise_keys[:, None], counters).astype(np.float32)
-        return torch.from_numpy(noise).to(self._device)
-
     def _for_each_step(self, like: Tensor) -> Tensor:
         return torch.empty((self._steps + 1, *like.shape), dtype=like.dtype, device=self._device)
+
+
+def self_playing(task: Task, policy: Policy, blueprint: Blueprint, consoles: int, steps: int) -> SelfPlaying:
+    weights = {name: SharedArray(tuple(tensor.shape), "float32") for name, tensor in policy.state_dict().items()}
+    seen = [{n: SharedArray((steps + 1, consoles, *s), dtype) for n, (s, dtype) in v.items()} for v in task.spec.views]
+    return SelfPlaying(task, blueprint, weights, seen)
+
+
+class WorkersCollector(Collector[Rollout]):
+    """On a CPU, each worker plays its whole share of a rollout, so none waits for another until the end.
+
+    The pool's task is a `SelfPlaying`. What was seen lies in memory that the next rollout fills again.
+    """
+
+    def _play(self, steps: range, played: _Played) -> list[Observations]:
+        task, actor = self.pool.task, self.actor
+        assert isinstance(task, SelfPlaying) and isinstance(actor, OnPolicyActor)
+        for name, tensor in actor.policy.state_dict().items():
+            task.weights[name].view()[...] = tensor.numpy()
+        shares = self.pool.call_each("play", steps)
+        for consoles, share in shares:
+            played.put(slice(None), consoles, share.arrays)
+            played.emulation_seconds += share.emulation_seconds / len(shares)
+        for step, episode in sorted(
+            (e for _, share in shares for e in share.episodes), key=lambda e: (e[0], e[1].slot)
+        ):
+            played.end(step, episode)
+        actor.note_played(*(torch.from_numpy(played.arrays.pop(name)) for name in ("log_probs", "values")))
+        return [{name: torch.from_numpy(array.view()) for name, array in view.items()} for view in task.seen]
 
 
 class Overlapped(Generic[Experience]):
@@ -157,12 +191,12 @@ class Overlapped(Generic[Experience]):
     def __init__(self, collector: Collector[Experience], learning: Policy) -> None:
         """The collector's actor has a copy of `learning`."""
         self._collector, self._learning, self._playing = collector, learning, collector.actor.policy
-        self._thread = ThreadPoolExecutor(1, "collector")
+        self._thread, self._reuses_memory = ThreadPoolExecutor(1, "collector"), isinstance(collector, WorkersCollector)
         self._pending: Future[Collected[Experience]] = Future()
 
     def collect(self, orders: object) -> Collected[Experience]:
         """The orders hold from the first rollout that has not begun yet."""
-        collected = self._pending.result()
+        collected = copy.deepcopy(self._pending.result()) if self._reuses_memory else self._pending.result()
         self._collector.pool.direct(orders)
         self._playing.load_state_dict(self._learning.state_dict())
         self._begin()

@@ -32,7 +32,7 @@ from mario_ppo.learning.networks.policy import Policy
 from mario_ppo.learning.state import LearnerState
 from mario_ppo.learning.team import Team
 from mario_ppo.learning.terms import Term
-from mario_ppo.rollout.collector import Collector, Overlapped
+from mario_ppo.rollout.collector import Collector, Overlapped, WorkersCollector, self_playing
 from mario_ppo.runs.buffer_files import BufferFiles
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.dashboards import WandbLog
@@ -114,7 +114,7 @@ class Assembly:
         with self.interrupts.held():  # so that no process is started without being closed
             spectator = stack.enter_context(contextlib.closing(Spectator(recorder.folder, run, wandb.add_clip)))
             if config.evaluation.eval_share:
-                evaluator = Evaluator(self._evaluation_plan(config), config.network, config.evaluation, run, self.start)
+                evaluator = Evaluator(self._evaluation_plan(config), self.policy, config.evaluation, run, self.start)
                 stack.callback(evaluator.close)
         if run.wandb:
             stack.push(lambda error_type, *_: wandb.close(failed=error_type is not None))
@@ -164,10 +164,16 @@ class Assembly:
     def _collector(self, task: Task, algorithm: Algorithm[Any]) -> Collector[Any] | Overlapped[Any]:
         run, rollout = self.config.run, self.config.rollout
         assert isinstance(run.workers, int)
+        kind: type[Collector[Any]] = Collector
+        if self.policy.device.type == "cpu" and (blueprint := self.policy.blueprint()):
+            kind, task = (
+                WorkersCollector,
+                self_playing(task, self.policy, blueprint, rollout.consoles, rollout.rollout_steps),
+            )
         with self.interrupts.held():
             pool = self.stack.enter_context(Pool(task, rollout.consoles, self._seed, run.workers, run.hang_seconds))
         actor = copy.deepcopy(algorithm.actor()) if rollout.overlap else algorithm.actor()
-        plain = Collector(pool, actor, rollout.rollout_steps, self._seed, rollout.groups)
+        plain = kind(pool, actor, rollout.rollout_steps, self._seed, rollout.groups)
         collector = Overlapped(plain, algorithm.policy) if rollout.overlap else plain
         self.stack.callback(collector.cancel)
         collector.start(self._stored.of_rank(self.team.rank).rollout)

@@ -87,7 +87,7 @@ class Pool:
     """`count` slots of `task`. With no workers they run in this process."""
 
     def __init__(self, task: Task, count: int, seed: int, workers: int, hang_seconds: float = HANG_SECONDS) -> None:
-        self.spec, self.count = task.spec, count
+        self.task, self.spec, self.count = task, task.spec, count
         shared = [{n: SharedArray((count, *shape), dtype) for n, (shape, dtype) in v.items()} for v in self.spec.views]
         self.views = [{name: array.view() for name, array in view.items()} for view in shared]
         self.observations = self.views[0]
@@ -108,7 +108,7 @@ class Pool:
     def direct(self, orders: object) -> None:
         if orders != self.orders:
             self.orders = orders
-            self._call([("direct", orders)] * len(self._workers))
+            self.call_each("direct", orders)
 
     def step(self, actions: Array, active: NDArray[np.bool_] | None = None) -> Step:
         self.begin_step(actions, active)
@@ -129,10 +129,15 @@ class Pool:
         episodes = sorted((episode for step in steps for episode in step.episodes), key=lambda episode: episode.slot)
         return Step(episodes=episodes, **whole)
 
+    def call_each(self, *call: Any) -> list[tuple[slice, Any]]:
+        """Call a method of every worker's environment. Gives each one's rows, and its answer."""
+        answers = self._call([call] * len(self._workers))
+        return [(worker.rows, answer) for worker, answer in zip(self._workers, answers, strict=True)]
+
     def states(self) -> list[Any]:
         """Each slot's state. A replacement worker starts from the latest ones, so call this now and then."""
         states: list[Any] = [None] * self.count
-        for worker, own in zip(self._workers, self._call([("states",)] * len(self._workers)), strict=True):
+        for worker, (_, own) in zip(self._workers, self.call_each("states"), strict=True):
             worker.journal = [("direct", self.orders), ("load", own)] if self.orders else [("load", own)]
             states[worker.rows] = own
         return states

@@ -8,8 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from mario_ppo.base.batch import Spec
+from mario_ppo.kernels import layers
+from mario_ppo.kernels.network import Blueprint
+from mario_ppo.learning.networks.chain import Chain, described
 from mario_ppo.learning.networks.deterministic import DeterministicPolicy
-from mario_ppo.learning.networks.policy import Observations, Output, Policy, Trunk
+from mario_ppo.learning.networks.policy import VECTOR_GAIN, Observations, Output, Policy, Trunk
 from mario_ppo.learning.precision import in_bfloat16
 from mario_ppo.learning.settings import NetworkSettings
 
@@ -45,6 +48,16 @@ class ActorCritic(Policy):
         with in_bfloat16(features.device, enabled=False):
             values = self.critic(features.float())[:, 0]
         return ValuedOutput(output.distribution, output.features, after, values)
+
+    def blueprint(self) -> Blueprint | None:
+        trunk, has_options = self.trunk, self.settings.lstm or self.normalizers or self.critic_trunk
+        if has_options or self.spec.continuous or not layers.IS_BUILT or list(map(type, trunk.encoders)) != [Chain]:
+            return None
+        parts = {"trunk.encoders.0": trunk.encoders[0], "trunk.join": trunk.join}
+        encoder, join = (
+            described((f"{name}.{n}", m) for n, m in part.named_children()) for name, part in parts.items()
+        )
+        return Blueprint(self.spec, encoder, join, VECTOR_GAIN)
 
 
 @contextlib.contextmanager

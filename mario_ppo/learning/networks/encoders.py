@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from mario_ppo.base import user_code
 from mario_ppo.base.user_code import names_module
 from mario_ppo.errors import InputError, suggest
-from mario_ppo.learning.networks.patches import Patches
+from mario_ppo.learning.networks.chain import Chain, ChannelsLast, Patches, Scale
 from mario_ppo.learning.networks.resnet import ResNet
 
 
@@ -44,20 +44,6 @@ Shape = tuple[int, ...]
 RELU_GAIN = math.sqrt(2)
 
 
-class Scale(nn.Module):
-    """From bytes to [0, 1], in the memory layout that convolutions are fastest in."""
-
-    def forward(self, images: Tensor) -> Tensor:
-        return images.to(torch.float32, memory_format=torch.channels_last, copy=True).div_(255)
-
-
-class ChannelsLast(nn.Module):
-    """Orders the features as they already lie in memory, so that flattening them copies nothing."""
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features.permute(0, 2, 3, 1)
-
-
 def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Module]:
     flat = nn.Sequential(*layers, nn.Flatten())
     try:
@@ -70,14 +56,14 @@ def _then_linear(shape: Shape, hidden: int, *layers: nn.Module) -> list[nn.Modul
 def shallow(shape: Shape, hidden: int) -> nn.Module:
     """One convolution: the fastest, but it must learn each enemy anew in each place."""
     layers = Patches(shape[0], 12), ChannelsLast()
-    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+    return Chain(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
 def medium(shape: Shape, hidden: int, channels: int = 32) -> nn.Module:
     """The second convolution lets what is learned about an enemy in one place hold in others."""
     second = nn.Conv2d(16, channels, 3, stride=2, padding=1)
     layers = Patches(shape[0], 16), second, nn.ReLU(inplace=True), ChannelsLast()
-    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+    return Chain(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
 def wide(shape: Shape, hidden: int) -> nn.Module:
@@ -90,14 +76,22 @@ def small(shape: Shape, hidden: int) -> nn.Module:
     for channels in 16, 32:
         layers += [nn.Conv2d(channels, 2 * channels, 3, stride=2, padding=1), nn.ReLU(inplace=True)]
     layers.append(ChannelsLast())
-    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+    return Chain(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
+
+
+def deep(shape: Shape, hidden: int) -> nn.Module:
+    """Four convolutions, and about four times the default's arithmetic."""
+    layers: list[nn.Module] = [Patches(shape[0], 32)]
+    for before, channels in itertools.pairwise((32, 32, 64, 64)):
+        layers += [nn.Conv2d(before, channels, 3, stride=channels // before, padding=1), nn.ReLU(inplace=True)]
+    return Chain(*_then_linear(shape, hidden, *layers, ChannelsLast()), nn.LayerNorm(hidden), nn.ReLU())
 
 
 def classic(shape: Shape, hidden: int) -> nn.Module:
     layers: list[nn.Module] = [Scale()]
     for channels in (shape[0], 32, 32, 32):
         layers += [nn.Conv2d(channels, 32, 3, stride=2, padding=1), nn.ReLU(inplace=True)]
-    return nn.Sequential(*_then_linear(shape, hidden, *layers))
+    return Chain(*_then_linear(shape, hidden, *layers))
 
 
 def nature(shape: Shape, hidden: int) -> nn.Module:
@@ -106,7 +100,7 @@ def nature(shape: Shape, hidden: int) -> nn.Module:
     layers: list[nn.Module] = [nn.Identity(), Patches(shape[0], 32, size=8, scale=255), nn.Identity()]
     for convolution in nn.Conv2d(32, 64, 4, stride=2), nn.Conv2d(64, 64, 3):
         layers += [convolution, nn.ReLU(inplace=True)]
-    return nn.Sequential(*_then_linear(shape, hidden, *layers), nn.ReLU())
+    return Chain(*_then_linear(shape, hidden, *layers), nn.ReLU())
 
 
 class Residual(nn.Sequential):
@@ -137,6 +131,7 @@ ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
     "medium": medium,
     "wide": wide,
     "small": small,
+    "deep": deep,
     "classic": classic,
     "nature": nature,
     "impala": impala,

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from mario_ppo.base.batch import Arrays, Spec
+from mario_ppo.base.batch import Array, Arrays, Spec
 from mario_ppo.base.user_code import names_module
+from mario_ppo.kernels.network import Blueprint, Choice, Chooser, Network
 from mario_ppo.learning.networks.distributions import Categorical, Distribution, Gaussian
 from mario_ppo.learning.networks.encoders import RELU_GAIN, initialised, make_encoder
 from mario_ppo.learning.networks.normalizers import RunningMoments
@@ -45,7 +46,7 @@ Observations = dict[str, Tensor]
 Join = Callable[[int, NetworkSettings], nn.Sequential]
 """Makes the layers that take this many encoded numbers to `hidden` features."""
 
-_VECTOR_GAIN = 4.0  # keeps a few numbers from being drowned by the many features of a picture
+VECTOR_GAIN = 4.0  # keeps a few numbers from being drowned by the many features of a picture
 _PIXEL_DEVIATION = 64.0  # encoders expect numbers of the size of bytes
 
 
@@ -85,7 +86,7 @@ class Trunk(nn.Module):
         """The images' features and all other numbers, side by side: `width` for each observation."""
         parts = [encoder(observations[name]) for name, encoder in zip(self.image_names, self.encoders, strict=True)]
         vectors = [observations[name].flatten(1).float() for name in self.vector_names]
-        parts += [_VECTOR_GAIN * vector for vector in vectors] if parts else vectors
+        parts += [VECTOR_GAIN * vector for vector in vectors] if parts else vectors
         return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
 
 
@@ -113,6 +114,28 @@ class Policy(nn.Module):
         deviations = self.log_deviations
         distribution = Categorical(outputs / self.temperature) if deviations is None else Gaussian(outputs, deviations)
         return Output(distribution, features.float(), None if after is None else after[:, None])
+
+    @torch.no_grad()
+    def choose(self, observations: Arrays, noise: Array | None, memory: Array | None = None) -> Choice:
+        """For those who only play, and have arrays. Without `noise`, each action is the most likely one."""
+        output = self.forward(as_tensors(observations), None if memory is None else torch.as_tensor(memory))
+        chosen = output.distribution
+        actions = chosen.most_likely() if noise is None else chosen.sample(torch.from_numpy(noise))
+        others = getattr(chosen, "log_probs", None), getattr(output, "values", None), output.memory
+        log_probs, values, after = (None if each is None else each.numpy() for each in others)
+        return Choice(actions.numpy(), log_probs, values, after)
+
+    def blueprint(self) -> Blueprint | None:
+        """What lets it play without torch. Only one chain of our own layers, with discrete actions, has one."""
+        return None
+
+    def quickest(self) -> Chooser:
+        if not (blueprint := self.blueprint()):
+            return self
+        network = Network(blueprint)
+        network.temperature = self.temperature
+        network.load_weights(self.weights())
+        return network
 
     def blank_memory(self, count: int) -> Tensor | None:
         """Zeros, as sequences x trunks x the LSTM's output and cell. None without an LSTM."""
