@@ -1,14 +1,16 @@
-"""Stable-Baselines3 on nes-py beside mario-ppo, in one run: python benchmarks/against_sb3.py
+"""Stable-Baselines3 on nes-py beside mario-ppo, in one run: python benchmarks/against_sb3.py [--seconds N]
 
 Needs the `bench` extra. Both sides play the same game with the same observations, and use the
-network and update settings of configs/nature.toml. Start-up is left out on both.
+network and update settings of configs/nature.toml. Start-up is left out, except in our whole run.
 """
 
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -22,6 +24,7 @@ import_nes_py()  # silently, before Stable-Baselines3 sets off gym's notice
 SAME_WORK = Path(__file__).parents[1] / "configs" / "nature.toml"
 CONFIG = choose(None, SAME_WORK, {"backend": "nes-py"}).config()
 UPDATES = 3
+WHOLE_RUN = "--world 3 --stage 2 --guide off --no-stop-when-solved --total-steps 500000"
 
 
 class OneConsole(gymnasium.Env):
@@ -60,7 +63,18 @@ def sb3_rate():
 
 def our_result(*flags):
     command = [sys.executable, "-m", "mario_ppo", "bench", "train", "--json", "--device", "cpu", *map(str, flags)]
+    command += sys.argv[1:]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["results"][0]
+
+
+def whole_run_rate():
+    """From launch to exit, with the evaluator."""
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "mario_ppo", "train", "--device", "cpu", "--run-dir", folder]
+        subprocess.run([*command, *WHOLE_RUN.split()], capture_output=True, check=True)
+        seconds = time.perf_counter() - started
+        return json.loads(Path(folder, "summary.json").read_text())["steps"] / seconds
 
 
 def gemm_rate():
@@ -79,6 +93,7 @@ def update_operations(config):
     """The floating-point operations that the update spends on one step, as torch counts them."""
     from torch.utils.flop_counter import FlopCounterMode
 
+    from mario_ppo.kernels import layers
     from mario_ppo.learning.algorithm import Plan
     from mario_ppo.learning.assembly import make_ppo
     from mario_ppo.learning.networks.actor_critic import make_policy
@@ -93,7 +108,7 @@ def update_operations(config):
     )
     collector.start()
     rollout = collector.collect().experience
-    with FlopCounterMode(display=False) as counter:
+    with mock.patch.object(layers, "IS_BUILT", False), FlopCounterMode(display=False) as counter:  # it cannot see C
         ppo.update(rollout, Plan())
     return counter.get_total_flops() / config.rollout.steps_per_update
 
@@ -101,7 +116,13 @@ def update_operations(config):
 def main():
     theirs = sb3_rate()
     print(f"Stable-Baselines3 on nes-py: {theirs:,.0f} steps/s", flush=True)
-    for name, config, flags in ("same work", CONFIG, ["--config", SAME_WORK]), ("fast", Config(), []):
+    whole = whole_run_rate()
+    print(f"mario-ppo, a whole run: {whole:,.0f} steps/s, {whole / theirs:.1f} times", flush=True)
+    for name, config, flags in (
+        ("same work", CONFIG, ["--config", SAME_WORK]),
+        ("fast", Config(), []),
+        ("deep", Config().updated({"encoder": "deep"}), ["--encoder", "deep"]),
+    ):
         result = our_result(*flags)
         ours = result["steps_per_second"]
         operations = update_operations(config) * ours / result["update_share"]

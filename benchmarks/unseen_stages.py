@@ -14,6 +14,7 @@ from mario_ppo.explore.search import find_route
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.actions import RIGHT, A, B
 from mario_ppo.game.stages import parse_stages
+from mario_ppo.kernels.network import Choice
 from mario_ppo.learning.device import set_up_torch
 from mario_ppo.workers.pool import Pool
 
@@ -26,7 +27,7 @@ class Random:
         self.count, self.generator = len(task.action_buttons), np.random.default_rng(0)
 
     def act(self, observations, slots):
-        return self.generator.integers(self.count, size=len(slots)), None
+        return Choice(self.generator.integers(self.count, size=len(slots)), None, None)
 
 
 class RunAndJump:
@@ -38,7 +39,7 @@ class RunAndJump:
 
     def act(self, observations, slots):
         self.step += 1
-        return self.rhythm[(self.step + slots) % len(self.rhythm)], None
+        return Choice(self.rhythm[(self.step + slots) % len(self.rhythm)], None, None)
 
 
 def length(task, stage):

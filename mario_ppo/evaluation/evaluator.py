@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 _ADVANCE_SECONDS = 180.0
 
 
+def crowds_learner(run: RunSettings) -> bool:
+    """Whether the learner has a thread on every core. They wait for each other, so sharing one core slows them all."""
+    return isinstance(run.threads, int) and run.threads >= usable_cores(run.max_cores)
+
+
 def _in_torch(spec: Spec, network: NetworkSettings, own_process: bool) -> Chooser:
     """For a policy that has no blueprint."""
     from mario_ppo.learning.device import set_up_torch
@@ -52,12 +57,12 @@ class _Scorer:
         self._policy.temperature = temperature
         self._charged = 0.0 if own_process else None
 
-    def evaluate(self, every_mode: bool, deadline: float) -> Evaluation | None:
+    def evaluate(self, every_mode: bool, deadline: float, confirms: bool = True) -> Evaluation | None:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
         evaluation = self._plan.evaluate(
-            self._policy, randomness.key(self._seed, "selection", version), every_mode, deadline
+            self._policy, randomness.key(self._seed, "selection", version), every_mode, deadline, confirms
         )
         now = time.process_time()
         self._charged = None if self._charged is None else now
@@ -86,11 +91,8 @@ class Evaluator:
             _Scorer, plan, make_policy, start.temperature, run.seed, self._shared, run.workers != 0
         )
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
-        cores = usable_cores(run.max_cores)
-        self.crowds_learner = isinstance(run.threads, int) and run.threads >= cores
-        """Whether torch has a thread on every core. They wait for each other, so sharing one core slows them all."""
-
-        self._cores_allowed = settings.eval_share * cores
+        self.crowds_learner = crowds_learner(run)
+        self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
         self._settings = settings
         self._rested_at = time.monotonic()
         self._paid_off_at = self._rested_at - _ADVANCE_SECONDS
@@ -104,11 +106,13 @@ class Evaluator:
     def busy(self) -> bool:
         return self._process.busy
 
-    def submit(self, version: int, weights: Arrays, every_mode: bool, seconds: float = math.inf) -> None:
+    def submit(
+        self, version: int, weights: Arrays, every_mode: bool, seconds: float = math.inf, confirms: bool = True
+    ) -> None:
         """The evaluation ends within about that many seconds."""
         self.weights = rounded(weights, self._settings.byte_weights) if self._settings.eval_half else weights
         self._shared.publish(version, self.weights)
-        self._process.submit("evaluate", every_mode, time.time() + seconds)
+        self._process.submit("evaluate", every_mode, time.time() + seconds, confirms)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)

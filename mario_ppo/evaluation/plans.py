@@ -15,6 +15,7 @@ from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, Eva
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
+from mario_ppo.kernels.layers import at_once
 from mario_ppo.kernels.network import Chooser
 
 if TYPE_CHECKING:
@@ -58,8 +59,13 @@ class EvaluationPlan(Protocol):
     @property
     def task(self) -> Task: ...
 
-    def evaluate(self, policy: Chooser, seed: int, every_mode: bool, deadline: float) -> Evaluation | None:
-        """At the `deadline` it goes by the rounds that it has finished. None if there are none."""
+    def evaluate(
+        self, policy: Chooser, seed: int, every_mode: bool, deadline: float, confirms: bool
+    ) -> Evaluation | None:
+        """At the `deadline` it goes by the rounds that it has finished. None if there are none.
+
+        Unless it `confirms`, it ends after the first round, and so cannot find that the marks are met.
+        """
 
 
 @dataclass(frozen=True)
@@ -68,14 +74,21 @@ class MarioPlan:
     settings: EvaluationSettings
     with_replay: bool = False
     held_out: tuple[Stage, ...] = ()
+    threads: int = 1
+    """They share each round's episodes."""
 
-    def evaluate(self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
+    def evaluate(
+        self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf, confirms: bool = True
+    ) -> Evaluation | None:
         stages, modes = self.task.game.played_stages, ALL_MODES if self.settings.shuffled_mark else MODES
         played: dict[Mode, list[list[Episode]]] = {}
 
         def play(task: MarioTask, stage: Stage, mode: Mode, numbers: range) -> list[Episode]:
             scored = scoring_task(task, stage, mode, self.settings)
-            return play_episodes(policy, scored, mode, numbers, seed, deadline=deadline)
+            size = max(math.ceil(len(numbers) / self.threads), _GLANCE)
+            shares = [numbers[first : first + size] for first in range(0, len(numbers) or 1, size)]
+            found = at_once(lambda share: play_episodes(policy, scored, mode, share, seed, deadline=deadline), shares)
+            return [episode for share in found for episode in share]
 
         def play_round(mode: Mode, total: int) -> list[Score]:
             """A round is played in every stage or in none, so that all stages count equally."""
@@ -92,7 +105,7 @@ class MarioPlan:
             greedy_ended_at = time.time()
             for mode, total in ((each, total) for each in modes for total in self._rounds(each)):
                 scores, reached = play_round(mode, total), mode
-                if not all(map(self._may_reach_mark, scores)):
+                if not all(map(self._may_reach_mark, scores)) or (mode != "greedy" and not confirms):
                     break
             else:
                 met_marks = True
@@ -151,7 +164,9 @@ class ReturnPlan:
     task: "OtherTask"
     settings: EvaluationSettings
 
-    def evaluate(self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf) -> Evaluation | None:
+    def evaluate(
+        self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf, confirms: bool = True
+    ) -> Evaluation | None:
         task, target = (
             dataclasses.replace(self.task, max_episode_steps=self.settings.eval_max_steps),
             self.task.target_return,
@@ -163,7 +178,11 @@ class ReturnPlan:
                 episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed, deadline=deadline)
                 # Where steps cost, an episode that we cut short has a better return than it would have had.
                 is_fair = not any(episode.cut_short for episode in episodes)
-                if target is None or not is_fair or fmean(episode.reward for episode in episodes) < target:
+                if (
+                    target is None
+                    or not (is_fair and confirms)
+                    or fmean(episode.reward for episode in episodes) < target
+                ):
                     break
             else:
                 met_mark = True

@@ -16,7 +16,7 @@ from mario_ppo.base.terminal import tell
 from mario_ppo.config import Config
 from mario_ppo.config.sharing import shared_settings
 from mario_ppo.errors import RunError
-from mario_ppo.evaluation.evaluator import Evaluator
+from mario_ppo.evaluation.evaluator import Evaluator, crowds_learner
 from mario_ppo.evaluation.plans import EvaluationPlan, MarioPlan, ReturnPlan
 from mario_ppo.explore.curriculum import Curriculum
 from mario_ppo.explore.lessons import GuidedTask
@@ -129,7 +129,10 @@ class Assembly:
     def _evaluation_plan(self, config: Config) -> EvaluationPlan:
         if config.other_game.env:
             return ReturnPlan(config.other_task, config.evaluation)
-        return MarioPlan(self._mario, config.evaluation, config.run.render or config.run.video, config.held_out_stages)
+        run = config.run
+        # The learner waits for an evaluator that crowds it, which leaves its cores free.
+        threads = int(run.threads) if run.workers and crowds_learner(run) else 1
+        return MarioPlan(self._mario, config.evaluation, run.render or run.video, config.held_out_stages, threads)
 
     def _taught_task(self) -> tuple[MarioTask, Callable[[int], list[Term]]]:
         """Mario with a side view for each teacher who sees otherwise, and the source of their term of the loss."""

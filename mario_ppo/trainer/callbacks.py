@@ -110,7 +110,8 @@ class Evaluating(Callback):
     def _submit(self, seconds: float, every_mode: bool = False) -> None:
         assert self.evaluator
         self._submitted = dataclasses.replace(self.recorder.progress, seconds=self.recorder.seconds)
-        self.evaluator.submit(self._submitted.update, self.recorder.average.weights, every_mode, seconds)
+        confirms = every_mode or not self._submitted.met_marks  # a run that goes on is confirmed again only at its end
+        self.evaluator.submit(self._submitted.update, self.recorder.average.weights, every_mode, seconds, confirms)
 
     def _evaluators_turn(self) -> float:
         """The seconds to wait for an evaluation that has outlasted an update. With no core free, turns are quicker."""

@@ -22,10 +22,11 @@ def seconds_until_due(monkeypatch, cpu_seconds, **values):
     )
     monkeypatch.setattr(evaluator, "usable_cores", lambda _: 2)
     config = Config().updated({"workers": 0} | values)
-    weights = make_policy(config.task.spec, config.network, 0).weights()
+    policy = make_policy(config.task.spec, config.network, 0)
+    weights = policy.weights()
     plan = MarioPlan(config.task, config.evaluation)
     with closing(
-        evaluator.Evaluator(plan, config.network, config.evaluation, config.run, Checkpoint({}, weights, {}))
+        evaluator.Evaluator(plan, policy, config.evaluation, config.run, Checkpoint({}, weights, {}))
     ) as judge:
         assert judge.due
         judge.submit(1, weights, every_mode=False)

@@ -34,11 +34,23 @@ def failing(monkeypatch, failures):
     monkeypatch.setattr(plans, "play_episodes", play)
 
 
-def evaluate(every_mode=False, **values):
-    weights = SharedWeights(make_policy(CONFIG.task.spec, CONFIG.network, 0).weights())
-    plan = plans.MarioPlan(CONFIG.task, CONFIG.updated(values).evaluation)
-    judge = evaluator._Scorer(plan, CONFIG.network, 1, 0, weights, False)
-    return judge.evaluate(every_mode, math.inf)
+def evaluate(every_mode=False, confirms=True, threads=1, **values):
+    policy = make_policy(CONFIG.task.spec, CONFIG.network, 0)
+    plan = plans.MarioPlan(CONFIG.task, CONFIG.updated(values).evaluation, threads=threads)
+    judge = evaluator._Scorer(plan, lambda: policy, 1, 0, SharedWeights(policy.weights()), False)
+    return judge.evaluate(every_mode, math.inf, confirms)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 16])
+def test_threads_play_each_episode_of_a_round_once(monkeypatch, threads):
+    failing(monkeypatch, {"sampled": range(190, 200), "sticky": range(60, 100), "shuffled": [199]})
+    assert evaluate(threads=threads).scores == evaluate().scores
+
+
+def test_without_confirming_even_a_perfect_policy_plays_one_round_and_meets_no_marks(monkeypatch):
+    failing(monkeypatch, {})
+    evaluation = evaluate(confirms=False)
+    assert ([score.episodes for score in evaluation.scores], evaluation.met_marks) == ([1, 8], False)
 
 
 @pytest.mark.parametrize(

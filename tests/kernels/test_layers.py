@@ -88,7 +88,9 @@ def test_a_network_chooses_as_torchs_policy_does_and_each_row_as_it_would_alone(
     spec = Config().task.spec
     policy, random = make_policy(spec, NetworkSettings(encoder=encoder, hidden=40), 0), np.random.default_rng(0)
     weights = policy.weights()
-    policy.load_weights({name: (each + random.normal(0, 0.02, each.shape)).astype("f") for name, each in weights.items()})
+    policy.load_weights(
+        {name: (each + random.normal(0, 0.02, each.shape)).astype("f") for name, each in weights.items()}
+    )
     policy.temperature, noise = 0.5, random.random((9, 1), np.float32)
     seen = {"frames": pictures(9, (4, 48, 64)), "past_actions": random.integers(2, size=(9, 8, 7), dtype=np.uint8)}
 

@@ -43,9 +43,9 @@ def test_a_recurrent_policy_is_exported_with_its_memory(tmp_path):
     env, memory = task.make(range(1), 0, task.spec.allocate(1)), np.zeros((1, 1, 16), np.float32)
     env.load()
 
-    def compare(_, output):
+    def compare(choice):
         _, value, memory[:] = session.run(None, env.observations | {"memory": memory})
-        assert np.allclose(value, output.values, atol=1e-4)
+        assert np.allclose(value, choice.values, atol=1e-4)
 
     assert play_out(env, Player(agent._model.policy, "sampled", 0, 1), compare)[0].steps > 10
     assert memory.any()

@@ -24,12 +24,16 @@ typedef struct {
 static Count least(Count a, Count b) { return a < b ? a : b; }
 static Count pieces_of(Count total, Count each) { return (total + each - 1) / each; }
 static Count patch_size(const Layer *layer) { return layer->size * layer->size * layer->channels; }
-static Count places(const Layer *layer, Count side) { return (side + 2 * layer->padding - layer->size) / layer->stride + 1; }
+static Count places(const Layer *layer, Count side) {
+    return (side + 2 * layer->padding - layer->size) / layer->stride + 1;
+}
 static Count group_width(Count outputs) { return outputs > 32 ? WIDEST_GROUP : outputs > 16 ? 32 : 16; }
 
 Count layer_padded(Count outputs) { return pieces_of(outputs, group_width(outputs)) * group_width(outputs); }
 
-Count layer_patches(const Layer *layer) { return layer->images * places(layer, layer->height) * places(layer, layer->width); }
+Count layer_patches(const Layer *layer) {
+    return layer->images * places(layer, layer->height) * places(layer, layer->width);
+}
 
 static Count block_count(const Layer *layer) {
     if (layer->has_bytes) return pieces_of(patch_size(layer), BYTE_INPUTS);
@@ -51,16 +55,20 @@ static Block block_at(const Layer *layer, Count number) {
 INLINE void load_block(const Layer *layer, const Block *block, Count output, const Count width, float *rows) {
     Count used = least(layer->outputs - output, width), patch = patch_size(layer);
     if (used < width) memset(rows, 0, (size_t)(block->count * width) * sizeof(float));
-    if (!layer->is_transposed) transpose(layer->weights + output * patch + block->first, patch, used, block->count, rows, width);
+    if (!layer->is_transposed)
+        transpose(layer->weights + output * patch + block->first, patch, used, block->count, rows, width);
     for (Count i = 0; layer->is_transposed && i < block->count; i++) {
         const float *row = layer->weights + (block->first + i) * layer->outputs + output;
         if (used < width) memcpy(rows + i * width, row, (size_t)used * sizeof(float));
-        else UNROLLED for (Count j = 0; j < width / LANES; j++) ((Vector *)(rows + i * width))[j] = ((const Vector *)row)[j];
+        else
+            UNROLLED for (Count j = 0; j < width / LANES; j++)((Vector *)(rows + i * width))[j] =
+                ((const Vector *)row)[j];
     }
 }
 
 INLINE void read_bytes(const Layer *layer, const Block *block, Count image, Count y, Count x, uint8_t *bytes) {
-    const uint8_t *corner = (const uint8_t *)layer->inputs + (image * layer->channels * layer->height + y) * layer->width + x;
+    const uint8_t *corner =
+        (const uint8_t *)layer->inputs + (image * layer->channels * layer->height + y) * layer->width + x;
     for (Count i = 0; i < BYTE_INPUTS / QUAD; i++) memcpy(bytes + i * QUAD, corner + block->quads[i], QUAD);
 }
 
@@ -96,7 +104,8 @@ INLINE float input_at(const Layer *layer, const bool has_bytes, const Tile *tile
 
 #define FOR_EACH_VECTOR UNROLLED for (Count i = 0; i < width / LANES; i++)
 
-INLINE void forward(const Layer *layer, const Count width, const bool has_bytes, const float *bias, bool with_relu, float *features) {
+INLINE void forward(const Layer *layer, const Count width, const bool has_bytes, const float *bias, bool with_relu,
+                    float *features) {
     _Alignas(64) float weights[BYTE_INPUTS * WIDEST_GROUP];
     const Count padded = layer_padded(layer->outputs), blocks = block_count(layer);
     Tile tile;
@@ -123,8 +132,8 @@ INLINE void forward(const Layer *layer, const Count width, const bool has_bytes,
     }
 }
 
-INLINE void backward(const Layer *layer, const Count width, const bool has_bytes, const Block *block, const float *features, float *of_weights,
-                     float *of_inputs) {
+INLINE void backward(const Layer *layer, const Count width, const bool has_bytes, const Block *block,
+                     const float *features, float *of_weights, float *of_inputs) {
     _Alignas(64) float weights[BYTE_INPUTS * WIDEST_GROUP], sums[BYTE_INPUTS * WIDEST_GROUP];
     const Count padded = layer_padded(layer->outputs), size = patch_size(layer), total = layer_patches(layer);
     Tile tile;
@@ -153,7 +162,8 @@ INLINE void backward(const Layer *layer, const Count width, const bool has_bytes
                 }
             }
         } while (total > TILE && read_tile(layer, block, &tile));
-        transpose(sums, width, block->count, least(layer->outputs - output, width), of_weights + output * size + block->first, size);
+        transpose(sums, width, block->count, least(layer->outputs - output, width),
+                  of_weights + output * size + block->first, size);
     }
 }
 
@@ -173,7 +183,8 @@ TARGET void layer_forward(const Layer *given, const float *bias, bool with_relu,
     WITH_CONSTANTS(forward, layer, bias, with_relu, features)
 }
 
-TARGET void layer_backward(const Layer *given, const float *features, float *weights, float *restrict bias, float *inputs) {
+TARGET void layer_backward(const Layer *given, const float *features, float *weights, float *restrict bias,
+                           float *inputs) {
     const Layer layer = *given;
     const Count padded = layer_padded(layer.outputs), patches = layer_patches(&layer);
     for (Count patch = 0; patch < patches; patch++)

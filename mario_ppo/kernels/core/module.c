@@ -24,7 +24,8 @@ static bool open_call(Call *call, const Py_buffer *features) {
     Count inputs = l->images * l->height * l->width * l->channels, room = 2 * l->padding - l->size;
     return l->images >= 0 && l->channels > 0 && l->outputs > 0 && l->size > 0 && l->stride > 0 && l->padding >= 0 &&
            l->height > 0 && l->width > 0 && l->height + room >= 0 && l->width + room >= 0 &&
-           (l->has_bytes ? call->inputs.len == inputs && !l->padding && l->size % 4 == 0 : has_floats(&call->inputs, inputs)) &&
+           (l->has_bytes ? call->inputs.len == inputs && !l->padding && l->size % 4 == 0
+                         : has_floats(&call->inputs, inputs)) &&
            has_floats(&call->weights, l->outputs * l->size * l->size * l->channels) &&
            has_floats(features, layer_patches(l) * layer_padded(l->outputs));
 }
@@ -74,7 +75,8 @@ static PyObject *padded(PyObject *module, PyObject *outputs) {
 
 static PyMethodDef FUNCTIONS[] = {
     {"forward", forward, METH_VARARGS, "Write a layer's features."},
-    {"backward", backward, METH_VARARGS, "From the features' gradient to those of the weights, the bias and the inputs."},
+    {"backward", backward, METH_VARARGS,
+     "From the features' gradient to those of the weights, the bias and the inputs."},
     {"padded", padded, METH_O, "How many features are stored for this many outputs."},
     {NULL, NULL, 0, NULL},
 };
@@ -82,5 +84,6 @@ static PyMethodDef FUNCTIONS[] = {
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_core", .m_size = -1, .m_methods = FUNCTIONS};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    return layer_is_supported() ? PyModule_Create(&MODULE) : PyErr_Format(PyExc_ImportError, "this processor has no AVX2");
+    return layer_is_supported() ? PyModule_Create(&MODULE)
+                                : PyErr_Format(PyExc_ImportError, "this processor has no AVX2");
 }

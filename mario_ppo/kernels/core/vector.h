@@ -61,7 +61,9 @@ INLINE uint64_t lit_bytes(const uint8_t *bytes) {
     uint64_t bits = 0;
 #ifdef HAS_AVX2
     for (int i = 0; i < 64; i += 32)
-        bits |= (uint64_t)(uint32_t)~_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(bytes + i)), (__m256i){0})) << i;
+        bits |= (uint64_t)(uint32_t)~_mm256_movemask_epi8(
+                    _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(bytes + i)), (__m256i){0}))
+                << i;
 #else
     for (int i = 0; i < 64; i++) bits |= (uint64_t)(bytes[i] != 0) << i;
 #endif
@@ -94,7 +96,8 @@ INLINE void transpose(const float *from, Count from_pitch, Count rows, Count col
     Count whole_rows = 0, whole_columns = 0;
 #ifdef HAS_AVX2
     whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
-    /* The side with the longer pitch is gone through in order, since its rows would push each other out of the cache. */
+    /* The side with the longer pitch is gone through in order, since its rows would push each other out of the cache.
+     */
     const bool by_rows = from_pitch > to_pitch;
     for (Count outer = 0; outer < (by_rows ? whole_rows : whole_columns); outer += 4)
         for (Count inner = 0; inner < (by_rows ? whole_columns : whole_rows); inner += 4) {
@@ -103,11 +106,14 @@ INLINE void transpose(const float *from, Count from_pitch, Count rows, Count col
             for (int i = 0; i < 4; i++) tile[i] = _mm_loadu_ps(from + (y + i) * from_pitch + x);
             _MM_TRANSPOSE4_PS(tile[0], tile[1], tile[2], tile[3]);
             for (int i = 0; i < 4; i++) _mm_storeu_ps(to + (x + i) * to_pitch + y, tile[i]);
-            PREFETCH(by_rows ? from + (y + inner / 4 % 4) * from_pitch + x + columns : to + (x + inner / 4 % 4) * to_pitch + y + rows, 0, 2);
+            PREFETCH(by_rows ? from + (y + inner / 4 % 4) * from_pitch + x + columns
+                             : to + (x + inner / 4 % 4) * to_pitch + y + rows,
+                     0, 2);
         }
 #endif
     for (Count y = 0; y < rows; y++)
-        for (Count x = y < whole_rows ? whole_columns : 0; x < columns; x++) to[x * to_pitch + y] = from[y * from_pitch + x];
+        for (Count x = y < whole_rows ? whole_columns : 0; x < columns; x++)
+            to[x * to_pitch + y] = from[y * from_pitch + x];
 }
 
 #endif
