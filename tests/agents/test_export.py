@@ -26,11 +26,11 @@ def test_the_exported_model_picks_the_same_actions_over_a_whole_episode(cli, tmp
     env = task.make(range(1), 0, task.spec.allocate(1))
     env.load()
 
-    def compare(_, output):
+    def compare(choice):
         log_probabilities, value = session.run(None, env.observations)
-        assert log_probabilities.argmax() == output.distribution.most_likely()
-        assert np.allclose(log_probabilities, output.distribution.log_probs, atol=1e-4)
-        assert np.allclose(value, output.values, atol=1e-4)
+        assert log_probabilities.argmax() == choice.log_probs.argmax()
+        assert np.allclose(log_probabilities, choice.log_probs, atol=1e-4)
+        assert np.allclose(value, choice.values, atol=1e-4)
 
     (episode,) = play_out(env, Player(agent._model.policy, "sampled", 0, 1), compare)
     assert episode.steps > 20
