@@ -4,7 +4,7 @@ import torch
 from mario_ppo.config import Config
 from mario_ppo.learning.experience import OnPolicyActor
 from mario_ppo.learning.networks.actor_critic import make_policy
-from mario_ppo.rollout.collector import Collector
+from mario_ppo.rollout.collector import Collector, WorkersCollector, self_playing
 from mario_ppo.workers.pool import Pool
 from tests.toys import Toy
 
@@ -15,6 +15,22 @@ def collected(task, groups, workers=0):
         collector = Collector(pool, OnPolicyActor(policy), 7, 0, groups)
         collector.start()
         return [collector.collect() for _ in range(2)][-1]
+
+
+def test_workers_that_play_by_themselves_collect_what_the_learner_would_however_many_they_are():
+    config = Config().updated({"max_episode_steps": 4, "height": 16, "width": 16, "hidden": 8})
+    policy = make_policy(config.task.spec, config.network, 0)
+
+    def second_rollout(kind, workers):
+        task = config.task if kind is Collector else self_playing(config.task, policy, policy.blueprint(), 5, 7)
+        with Pool(task, 5, 0, workers) as pool:
+            collector = kind(pool, OnPolicyActor(policy), 7, 0)
+            collector.start()
+            return vars([collector.collect() for _ in range(2)][-1].experience)
+
+    alone = second_rollout(WorkersCollector, 0)
+    torch.testing.assert_close(second_rollout(WorkersCollector, 3), alone, rtol=0, atol=0)
+    torch.testing.assert_close(second_rollout(Collector, 0), alone)
 
 
 def test_groups_change_only_when_the_consoles_are_stepped():
