@@ -195,9 +195,9 @@ def test_at_its_deadline_an_evaluation_goes_by_its_whole_rounds_and_meets_no_mar
 def test_no_evaluation_may_go_on_for_more_than_three_seconds_past_the_budget(monkeypatch, tmp_path):
     allowed = []
     monkeypatch.setattr(Recorder, "seconds", 998.0)
-    monkeypatch.setattr(evaluator.Evaluator, "submit", lambda *arguments: allowed.append(arguments[-2:]))
+    monkeypatch.setattr(evaluator.Evaluator, "submit", lambda *arguments: allowed.append(arguments[-3:]))
     train_here(tmp_path, 2, eval_share=1, max_seconds=1000)
-    assert allowed == [(False, 2), (True, pytest.approx(5, abs=0.5))]
+    assert allowed == [(False, 2, True), (True, pytest.approx(5, abs=0.5), True)]
 
 
 def test_an_episode_that_we_cut_short_never_counts_towards_solved(tmp_path):
