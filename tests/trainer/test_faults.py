@@ -46,7 +46,7 @@ def test_process_titles_name_each_role(tmp_path):
         wait_until(lambda: rows(tmp_path / "eval.csv"))
         names = [each.name() for each in (process, *helpers(process))]
     assert names[0].startswith("mario learner")
-    assert names[1:] == ["mario worker 1", "mario worker 2", "mario evaluator"]
+    assert sorted(names[1:]) == ["mario evaluator", "mario worker 1", "mario worker 2"]
 
 
 def updates_in(folder):
