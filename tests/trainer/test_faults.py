@@ -31,9 +31,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals"
 
 
 def helpers(process):
-    """In the order that they start: the workers, then the evaluator."""
-    children = sorted(alive(process.children()), key=lambda child: (child.create_time(), child.pid))
-    return [child for child in children if child.name().startswith("mario ")]
+    return [child for child in alive(process.children()) if child.name().startswith("mario ")]
 
 
 def helper(process, role):
