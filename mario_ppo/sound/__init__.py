@@ -1,0 +1,1 @@
+"""The game's music and effects, made from its writes to the sound chip."""
