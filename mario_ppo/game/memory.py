@@ -25,6 +25,7 @@ ENTRY_KIND = 0x0752  # how Mario enters the next area; 0 is a stage's own start
 IS_SMALL = 0x0754
 POWER = 0x0756  # 0 small, 1 big, 2 Fire Mario
 FORCED_BUTTONS = 0x0758  # what the game presses for him on a vine
+CLOCK_RAN_OUT = 0x0759
 LIVES = 0x075A  # those in reserve
 STAGE = 0x075C
 HAS_HIDDEN_LIFE = 0x075D  # 0 leaves out the hidden block with an extra life
@@ -39,6 +40,11 @@ RANDOM_BITS = tuple(range(0x07A7, 0x07AE))
 SCORE = tuple(range(0x07DE, 0x07E4))  # decimal digits
 SHOWN_COINS = (0x07ED, 0x07EE)
 CLOCK = tuple(range(0x07F8, 0x07FB))
+
+# Each of these is the first of a row of bytes, one for each slot. The last enemy slot holds a power-up or the flag.
+ENEMY_SLOTS, MISSILE_SLOTS = 6, 9
+ENEMY_PRESENT, ENEMY_KIND, ENEMY_STATE, ENEMY_TOUCHES = 0x000F, 0x0016, 0x001E, 0x0491
+MISSILE_STATE, MISSILE_TOUCHES = 0x002A, 0x06BE
 
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
 FRAME_RULES = {"smb": 18, "lost-levels": 21}  # the game's slow timers tick once in this many frames
