@@ -1,10 +1,8 @@
-"""mario-ppo eval: of single stages, and of the full game. Its flags are checked before torch is imported."""
+"""mario-ppo eval. Its flags are checked before torch is imported."""
 
-import collections
 import dataclasses
-import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -13,9 +11,9 @@ from typing import TYPE_CHECKING, Literal
 import mario_ppo
 from mario_ppo.agents.description import score_cells
 from mario_ppo.agents.folders import checkpoint_for, find_saved, stage_files
-from mario_ppo.base.files import Json
 from mario_ppo.base.settings import Values, flag, setting
 from mario_ppo.base.terminal import say, tell, text_table
+from mario_ppo.cli.full_game import eval_full_game, what_was_scored
 from mario_ppo.cli.models import CodeOptions, OneModel, ScoringOptions, start_torch
 from mario_ppo.config.trust import Named, missing_from
 from mario_ppo.emulator import Backend, resolve_backend
@@ -23,26 +21,15 @@ from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
 from mario_ppo.game.actions import ActionSet
-from mario_ppo.game.environment import MarioTask
-from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage, parse_stages
-from mario_ppo.game.whole_game import MOST_LIVES, OWN_LIVES
+from mario_ppo.game.stages import parse_stages
+from mario_ppo.game.whole_game import MOST_LIVES
 from mario_ppo.viewing.outlets import check_window
 
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
-    from mario_ppo.agents.model import Model
-    from mario_ppo.evaluation.full_game import FullGame, Players
     from mario_ppo.evaluation.scoring import Score
-    from mario_ppo.learning.networks.policy import Policy
 
 _ONLY_MARIO = "world stages actions save_replay overlay frozen_picture assist output_path"
-_ENDINGS = {
-    "finished": "Finished the game",
-    "warped": "Reached the last axe by a warp, which does not count as finished",
-    "game over": "Game over in {}",
-    "stuck": "The game froze in {}",
-    "no policy": "Reached {}, for which there is no policy",
-}
 
 
 @dataclass(frozen=True)
@@ -105,13 +92,6 @@ def _checked(options: EvalOptions) -> EvalOptions:
     if (options.world is None) != (options.stage is None):
         raise InputError("--world and --stage go together: give both, or neither for the stage trained on")
     return options
-
-
-def _what_was_scored(by_stage: Mapping[str, "Agent | Model"]) -> tuple[str, Json]:
-    """Each policy's file and step, as lines of text and for --json."""
-    steps = {policy.file: policy.steps for policy in by_stage.values()}
-    lines = [f"Scored {file}" + ("" if step is None else f", from step {step:,}") for file, step in steps.items()]
-    return "\n".join(lines), {stage: {"file": each.file, "steps": each.steps} for stage, each in by_stage.items()}
 
 
 def _verdict(scores: Sequence["Score"]) -> tuple[bool | None, list[str]]:
@@ -179,90 +159,10 @@ def _eval_stages(options: EvalOptions, path: Path, backend: Backend) -> None:
 
     rows = [vars(score) | {"clear_interval": score.clear_interval} for score in scores]
     solved, verdict = _verdict(scores) if is_mario else (None, [])
-    scored, checkpoints = _what_was_scored(agents)
+    scored, checkpoints = what_was_scored(agents)
     results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": rows}
     report = "\n".join([scored, text_table(*score_cells(rows, is_mario)), *verdict])
     say(json.dumps(results | {"checkpoints": checkpoints}) if options.json else report)
-
-
-def stored_models(path: Path, named: Named | None = None, worlds: int = 8) -> dict[Stage, "Model"]:
-    """From a folder of models, or from one policy for all the stages that it was trained on."""
-    from mario_ppo.agents.model import read_model
-
-    if files := stage_files(path):
-        models = {stage: read_model(file, named) for stage, file in files.items() if stage.world <= worlds}
-    elif (model := read_model(path, named)).config.other_game.env:
-        raise InputError(f"{path} plays {model.config.title}, and this is only for Mario: use a Mario policy")
-    else:
-        models = dict.fromkeys(map(parse_stage, model.stages), model)
-    for model in models.values():
-        if model.rom != "smb":
-            raise InputError(f"{model.path} plays {model.rom}, which has no full game here: give --stages all")
-    if ALL_STAGES[0] not in models:
-        raise InputError(f"{path} has no policy for 1-1, where the game starts: give a folder with 1-1.safetensors")
-    return models
-
-
-def players(models: dict[Stage, "Model"], backend: Backend) -> "Players":
-    def player(stage: Stage) -> tuple["Policy", MarioTask]:
-        return models[stage].policy, models[stage].task(str(stage), "greedy", backend)
-
-    return {stage: functools.partial(player, stage) for stage in models}
-
-
-def ending(game: "FullGame") -> str:
-    return f"{_ENDINGS[game.ended].format(game.stage)}: {game.stages_cleared} cleared, {game.lives} lives left"
-
-
-def _lives_lost(games: Sequence["FullGame"]) -> dict[str, int]:
-    deaths = (attempt.stage for game in games for attempt in game.attempts if attempt.outcome == "died")
-    return dict(collections.Counter(sorted(deaths)))
-
-
-def _games_table(games: Sequence["FullGame"]) -> str:
-    """One game's attempts, or what each stage cost several games."""
-    if len(games) == 1:
-        return text_table(["stage", "outcome", "x"], [[a.stage, a.outcome, str(a.x)] for a in games[0].attempts])
-    reached = collections.Counter(stage for game in games for stage in {attempt.stage for attempt in game.attempts})
-    lost = collections.Counter(_lives_lost(games))
-    over = collections.Counter(game.stage for game in games if game.ended != "finished")
-    rows = [[stage, str(reached[stage]), str(lost[stage]), str(over[stage])] for stage in sorted(reached | over)]
-    return text_table(["stage", "games", "lives lost", "games ended"], rows)
-
-
-def _eval_full_game(options: EvalOptions, path: Path, backend: Backend) -> None:
-    from mario_ppo.evaluation.full_game import GameBatch, GamePlan
-    from mario_ppo.evaluation.scoring import wilson_interval
-    from mario_ppo.viewing.watching import Viewing
-
-    mode = options.mode if options.mode != "all" else "sampled" if (options.games or 1) > 1 else "greedy"
-    plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend)
-    viewing = Viewing(options.video, options.render, options.save_replay)
-    models, batch = stored_models(path, options.named), GameBatch(plan)
-    games = batch.play(
-        players(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} of {plan.games} games")
-    )
-    viewing.show_replay(batch.first_replay(), backend, f"full game, {mode}")
-
-    finished, model_per_stage = sum(game.ended == "finished" for game in games), bool(stage_files(path))
-    low, high = wilson_interval(finished, len(games))
-    scored, checkpoints = _what_was_scored({str(stage): model for stage, model in models.items()})
-    if options.json:
-        each = [dataclasses.asdict(game) for game in games]
-        how = {"backend": backend, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
-        totals = {"finished": finished, "finish_interval": [low, high], "lives_lost": _lives_lost(games)}
-        who = {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
-        say(json.dumps(how | who | totals | {"full_game": each[0], "games": each}))
-        return
-    say(f"{scored}\n{_games_table(games)}")
-    if len(games) == 1:
-        say(f"{ending(games[0])} ({mode}).")
-    else:
-        say(f"Finished {finished} of {len(games)} games ({mode}); the 95% interval is {low:.0%} to {high:.0%}.")
-    if plan.lives != OWN_LIVES:
-        say(f"Played with --lives {plan.lives}, not the game's own {OWN_LIVES} lives.")
-    if model_per_stage:
-        say("Each stage was played by its own model, chosen by the stage's number.")
 
 
 def evaluate(options: EvalOptions) -> None:
@@ -270,5 +170,5 @@ def evaluate(options: EvalOptions) -> None:
     if not options.checkpoint:
         raise InputError("no checkpoint was given: add --checkpoint FILE_OR_RUN_DIR")
     start_torch()
-    run = _eval_full_game if options.full_game else _eval_stages
+    run = eval_full_game if options.full_game else _eval_stages
     run(options, options.checkpoint, backend)

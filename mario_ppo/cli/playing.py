@@ -12,10 +12,11 @@ from mario_ppo.agents.folders import BUILTIN, checkpoint_for
 from mario_ppo.base.files import check_output, unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
-from mario_ppo.cli.eval import ending, players, stored_models
+from mario_ppo.cli.full_game import ending, players, stored_models
 from mario_ppo.cli.models import CodeOptions, start_torch
 from mario_ppo.emulator import Backend, resolve_backend
-from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
+from mario_ppo.emulator.interface import Bytes, Rom
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.explore.search import find_route, require_snapshots
 from mario_ppo.explore.settings import GuideSettings
@@ -54,7 +55,7 @@ def demo(options: DemoOptions) -> None:
 
     start_torch()
     models = stored_models(Path(BUILTIN), worlds=worlds)
-    Viewing(video, render=not video).show(play, "demo", FRAME_RATES["smb"])
+    Viewing(video, render=not video).show(play, "demo", cartridge("smb").frame_rate)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def play(options: PlayOptions) -> None:
     check_output(path, ENDINGS)
     tell(KEYS + " Tab hands control to the agent and back." * bool(new_agent))
 
-    keyboard, rate = Keyboard(), FRAME_RATES[task.game.rom]
+    keyboard, rate = Keyboard(), cartridge(task.game.rom).frame_rate
     with contextlib.suppress(WindowClosed), window(f"mario-ppo {stage}", rate, keyboard.on_key) as show_frame:
 
         def show(screen: Bytes, status: str) -> None:

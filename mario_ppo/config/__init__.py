@@ -151,7 +151,7 @@ class Config(RunConfig, AlgorithmConfig, TaskConfig):
     @property
     def helped_by_ram(self) -> bool:
         """Such a policy's scores are labelled, and never count as solved."""
-        return bool(self.guidance.assist)
+        return bool(self.guidance.assist) or self.observation.observe != "pixels"
 
     def values(self) -> Values:
         """Every setting by its name, which is unique across the sections."""

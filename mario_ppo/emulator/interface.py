@@ -1,31 +1,23 @@
 """What every emulator offers. It runs consoles and knows no rule of the game."""
 
-import importlib.util
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mario_ppo.base.terminal import pip_install
-from mario_ppo.errors import InputError
-
 Bytes = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 
-Rom = Literal["smb", "lost-levels"]
-# Version 7 of the package has the last name only. In version 9, that name is another game's.
-_ROM_FILES = {
-    "smb": ["super-mario-bros.nes"],
-    "lost-levels": ["super-mario-bros-lost-levels.nes", "super-mario-bros-2.nes"],
-}
+Rom = str
+"""`smb`, `lost-levels`, or the path of a file."""
+
+WINDOW_START, WINDOW_SIZE = 0x9CB4, 0x400
+"""The addresses of the ROM at which each console may hold other bytes than its cartridge."""
 
 RAM_SIZE = 0x800
 SCREEN_HEIGHT = 240
 SCREEN_WIDTH = 256
-FRAME_RATES: dict[Rom, int] = {"smb": 50, "lost-levels": 60}
-"""Frames in a second. The first game's cartridge is the European release, which was made for 50 Hz."""
 
 # The RGB value that nes-py shows for each of the 64 NES colours.
 PALETTE = np.frombuffer(
@@ -62,13 +54,22 @@ class Emulator(Protocol):
     shares_snapshots: bool
     """Whether any snapshot fits any console. If not, a console takes back only its own latest."""
 
-    def insert(self, console: int, rom: Rom) -> None:
-        """Change the console's cartridge, which at first is `smb`. `power_on` or `restore` must follow."""
+    def insert(self, console: int, rom: Rom, window: bytes = b"") -> None:
+        """Change the console's cartridge, which at first is `smb`. `power_on` or `restore` must follow.
+
+        A `window` takes the place of the cartridge's bytes from WINDOW_START on. No snapshot holds it.
+        """
 
     def power_on(self, console: int) -> None: ...
 
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
         """Run each of `consoles` for one frame, with its controller byte."""
+
+    def listen(self, console: int) -> list[Indices]:
+        """A list that gains an array for each frame from now on, if this emulator has sound.
+
+        Each row is a write to the sound chip: the frame's CPU cycle, the register from 0 to 0x17, and the value.
+        """
 
     def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
         """Keep this many lines at the top of each picture as they are now, in place of those of the next frame."""
@@ -97,12 +98,3 @@ class Emulator(Protocol):
     def save(self, console: int) -> bytes: ...
 
     def restore(self, console: int, snapshot: bytes) -> None: ...
-
-
-def rom_path(rom: Rom = "smb") -> Path:
-    """The ROM that gym-super-mario-bros ships, found without importing that package."""
-    package = importlib.util.find_spec("gym_super_mario_bros")
-    paths = [Path(package.origin).parent / "_roms" / f for f in _ROM_FILES[rom]] if package and package.origin else []
-    if not (path := next(filter(Path.is_file, paths), None)):
-        raise InputError(f"the game's ROM is missing: run {pip_install('--force-reinstall', 'gym-super-mario-bros')}")
-    return path

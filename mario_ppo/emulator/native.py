@@ -14,17 +14,21 @@ from mario_ppo.emulator.interface import (
     RAM_SIZE,
     SCREEN_HEIGHT,
     SCREEN_WIDTH,
+    WINDOW_SIZE,
+    WINDOW_START,
     Bytes,
     Indices,
     Rom,
     Sampling,
-    rom_path,
 )
+from mario_ppo.emulator.roms import cartridge
+
+_SOUND_WRITE = np.dtype([("cycle", np.uint16), ("register", np.uint8), ("value", np.uint8)])
 
 
 @functools.lru_cache(maxsize=16)  # decoding takes a while, and a cartridge never changes
-def _cartridge(rom: Rom) -> object:
-    return _core.load(rom_path(rom).read_bytes())
+def _decoded(rom: Rom) -> object:
+    return _core.load(cartridge(rom).image)
 
 
 def _indices(consoles: ArrayLike) -> Indices:
@@ -34,14 +38,20 @@ def _indices(consoles: ArrayLike) -> Indices:
 class NativeEmulator:
     shares_snapshots = True
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, true_frames: bool = False) -> None:
+        self._true_frames = true_frames
+        self._heard: dict[int, list[Indices]] = {}
         self._roms: list[Rom] = ["smb"] * count
         self._is_mixed = False
         self._memory = np.zeros((count, _core.CONSOLE_SIZE), np.uint8)
         self.ram = self._memory[:, :RAM_SIZE]  # a console's struct starts with its RAM
+        self._windows = self._memory[:, _core.WINDOW_OFFSET :][:, :WINDOW_SIZE]
+        for console in range(count):
+            self.insert(console, "smb")
         self._call(_core.power_on, range(count))
 
-    def insert(self, console: int, rom: Rom) -> None:
+    def insert(self, console: int, rom: Rom, window: bytes = b"") -> None:
+        self._windows[console] = np.frombuffer(window or cartridge(rom).read(WINDOW_START, WINDOW_SIZE), np.uint8)
         if self._roms[console] != rom:
             self._roms[console] = rom
             self._is_mixed = len(set(self._roms)) > 1
@@ -50,7 +60,14 @@ class NativeEmulator:
         self._call(_core.power_on, console)
 
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
-        self._call(_core.advance, consoles, rows=np.ascontiguousarray(buttons, np.uint8))
+        self._call(_core.advance, consoles, self._true_frames, rows=np.ascontiguousarray(buttons, np.uint8))
+        for console, frames in self._heard.items():
+            if console in consoles:
+                frames.append(self._sound_writes(console))
+
+    def listen(self, console: int) -> list[Indices]:
+        self._sound_writes(console)
+        return self._heard.setdefault(console, [])
 
     def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
         self._call(_core.hold_lines, consoles, rows=np.ascontiguousarray(lines, np.uint8))
@@ -74,7 +91,7 @@ class NativeEmulator:
         return self._sample(consoles, shades, (top, bottom), sampling, self._earlier)
 
     def save(self, console: int) -> bytes:
-        return _core.save(_cartridge(self._roms[console]), self._memory, _indices(console))
+        return _core.save(_decoded(self._roms[console]), self._memory, _indices(console))
 
     def restore(self, console: int, snapshot: bytes) -> None:
         self._call(_core.restore, console, snapshot)
@@ -85,6 +102,10 @@ class NativeEmulator:
         earlier = np.zeros(self._memory.shape, np.uint8)
         self._call(_core.remember, range(len(earlier)), earlier)
         return earlier
+
+    def _sound_writes(self, console: int) -> Indices:
+        writes = _core.sound_writes(_decoded(self._roms[console]), self._memory, _indices(console))
+        return np.array(np.frombuffer(writes, _SOUND_WRITE).tolist(), np.int64).reshape(-1, 3)
 
     def _sample(
         self, consoles: Indices, shades: bytes, lines: tuple[int, int], sampling: Sampling, earlier: Bytes
@@ -100,5 +121,5 @@ class NativeEmulator:
         """The core takes one cartridge in a call. `rows`, its last argument, has a row for each of the consoles."""
         consoles = _indices(which)
         for part in (slice(i, i + 1) for i in range(len(consoles))) if self._is_mixed else [slice(None)]:
-            cartridge = _cartridge(self._roms[consoles[part][0] if self._is_mixed else 0])
-            function(cartridge, self._memory, consoles[part], *shared, *([] if rows is None else [rows[part]]))
+            decoded = _decoded(self._roms[consoles[part][0] if self._is_mixed else 0])
+            function(decoded, self._memory, consoles[part], *shared, *([] if rows is None else [rows[part]]))

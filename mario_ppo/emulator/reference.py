@@ -1,7 +1,9 @@
 """The nes-py backend: the reference that the native one must match, and the fallback."""
 
 import itertools
+import tempfile
 import weakref
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,9 @@ from mario_ppo.emulator.interface import (
     Indices,
     Rom,
     Sampling,
-    rom_path,
 )
 from mario_ppo.emulator.legacy import import_nes_py
+from mario_ppo.emulator.roms import cartridge
 
 _MOST_SCROLL = 16  # pixels
 _COMPARED = SCREEN_WIDTH - _MOST_SCROLL  # the columns further right may just have come into view
@@ -68,7 +70,7 @@ class NesPyEmulator:
     shares_snapshots = False  # nes-py 8 has one backup slot in each console, and nothing else
 
     def __init__(self, count: int) -> None:
-        self._roms: list[Rom] = ["smb"] * count
+        self._images = [cartridge().image] * count
         self.ram = np.zeros((count, RAM_SIZE), np.uint8)
         self._consoles: dict[int, Any] = {}
         self._backups: dict[int, bytes] = {}
@@ -79,8 +81,8 @@ class NesPyEmulator:
         for console in range(count):
             self.power_on(console)
 
-    def insert(self, console: int, rom: Rom) -> None:
-        self._roms[console] = rom
+    def insert(self, console: int, rom: Rom, window: bytes = b"") -> None:
+        self._images[console] = cartridge(rom).with_window(window)
 
     def power_on(self, console: int) -> None:
         # A reset would keep the old RAM, so the console is replaced.
@@ -88,7 +90,9 @@ class NesPyEmulator:
             self._consoles[console].close()
         self._backups.pop(console, None)
         self._held.pop(console, None)
-        self._consoles[console] = nes = import_nes_py().NESEnv(str(rom_path(self._roms[console])))
+        with tempfile.TemporaryDirectory() as folder:  # nes-py takes only a file
+            (path := Path(folder, "game.nes")).write_bytes(self._images[console])
+            self._consoles[console] = nes = import_nes_py().NESEnv(str(path))
         nes.reset()
         self.ram[console] = nes.ram
 
@@ -98,6 +102,9 @@ class NesPyEmulator:
             nes.ram[:] = self.ram[console]
             nes._frame_advance(pressed)
             self.ram[console] = nes.ram
+
+    def listen(self, console: int) -> list[Indices]:
+        return []
 
     def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
         for console, count in zip(consoles.tolist(), lines.tolist(), strict=True):

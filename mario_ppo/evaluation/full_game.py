@@ -8,11 +8,11 @@ import numpy as np
 from mario_ppo.base import randomness
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.evaluation.scoring import Player, play_out
 from mario_ppo.evaluation.settings import IDLE_FRAMES, Mode
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.environment import MarioEnv, MarioEpisode, MarioTask
-from mario_ppo.game.memory import FRAME_RULES
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.rewards import GroundReward
 from mario_ppo.game.stages import ALL_STAGES, Stage
@@ -61,9 +61,9 @@ class GameBatch:
         self._games: list[WholeGame] = []
         for console in range(plan.games):
             stream, idle_frames = (plan.seed, "full game", plan.mode, console), self._idle_frames(console)
-            entrance = shuffled(FRAME_RULES["smb"], *stream) if plan.mode == "shuffled" else USUAL
+            entrance = shuffled(cartridge().frame_rule, *stream) if plan.mode == "shuffled" else USUAL
             self._consoles.enter(console, ALL_STAGES[0], Opening(entrance, idle_frames))
-            self._games.append(WholeGame(self._consoles, console, plan.lives, None if console else self._show_first))
+            self._games.append(WholeGame(self._consoles, console, plan.lives))
             if console == 0:
                 self._first_buttons, self._first_random_state = bytearray(idle_frames), entrance.random_state
         self._consoles.show_whole_pictures()
@@ -102,7 +102,9 @@ class GameBatch:
             env.begin(console, Stream(0, console), Start(0, self._games[console].stage, 0))
         for life in play_out(env, player, slots=consoles):  # the game's clock ends every one
             assert isinstance(life, MarioEpisode)
-            self._games[life.slot].go_on_after(life.outcome)
+            for _ in self._games[life.slot].go_on_after(life.outcome):
+                if life.slot == 0:
+                    self._show_first()
 
     def _wait_out_opening(self, consoles: Indices) -> None:
         """Each life begins as an episode does. A game's first has done so already."""

@@ -71,7 +71,7 @@ class Consoles:
                 self._keep_start(console, known_as)
 
     def restore(self, console: int, stage: Stage, snapshot: bytes) -> None:
-        self.emulator.insert(console, stage.rom)
+        self.emulator.insert(console, stage.rom, stage.window)
         self.emulator.restore(console, snapshot)
         self.follow_game(console)
 
@@ -177,7 +177,7 @@ class Consoles:
 
     def _boot(self, console: int, stage: Stage) -> None:
         """Tap START, with the stage written into RAM, until the game's clock first ticks."""
-        self.emulator.insert(console, stage.rom)
+        self.emulator.insert(console, stage.rom, stage.window)
         self.emulator.power_on(console)
         ram = self.emulator.ram[console]
         self._press(console, START, 0)

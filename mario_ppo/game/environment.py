@@ -17,6 +17,7 @@ from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.game.actions import ACTION_SETS
+from mario_ppo.game.causes import cause_of, share_reached
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.memory import X_PAGE, Facts, Flags, Numbers
 from mario_ppo.game.observations import observation_shapes
@@ -76,8 +77,17 @@ class MarioEpisode(Episode):
     stage: Stage
     outcome: Outcome
     x: int
+    y: int = 0
+    area: int = 0
     """Where Mario was at the end."""
 
+    cause: str | None = None
+    share: float = 0.0
+    """Of the level's length, that he reached."""
+
+    frames: int = 0
+    score: int = 0
+    coins: int = 0
     start: Origin = "stage"
     route_step: int | None = None
     """If he was paid for following a route: how far along it he came."""
@@ -145,8 +155,11 @@ class MarioEnv:
     def _play(self, consoles: Indices, actions: Array) -> tuple[Paid, Numbers]:
         state = self.state
         buttons = self._frame_buttons(consoles, actions)
-        facts, outcomes = self._stepper.step(consoles, buttons, actions, before=state.facts[consoles])
-        state.facts[consoles] = facts.watched[-1]
+        facts, outcomes, frames = self._stepper.step(consoles, buttons, actions, before=state.facts[consoles])
+        state.facts[consoles] = (last := Facts(facts.watched[-1])).watched
+        state.frames[consoles] += frames
+        x_in_first_area = last.x * (last.area == state.first_area[consoles])
+        state.furthest_x[consoles] = np.maximum(state.furthest_x[consoles], x_in_first_area)
         paid = self._reward.pay(state, consoles, facts, outcomes)
         state.steps[consoles] += 1
         state.stalled_steps[consoles] = (state.stalled_steps[consoles] + 1) * ~paid.gained_ground
@@ -180,15 +193,24 @@ class MarioEnv:
         return np.asarray(cut[consoles])
 
     def _episode(self, console: int, outcome: Outcome, is_over: bool) -> MarioEpisode:
-        state, origin = self.state, self.state.opening[console].origin
+        state, facts = self.state, Facts(self.state.facts[console])
+        origin, stage = state.opening[console].origin, state.start[console].stage
+        has_stalled = not 0 < state.goal[console] <= state.furthest[console] and state.stalled_steps[console] > 0
         return MarioEpisode(
             self._slots[console],
             int(state.steps[console]),
             float(state.total_reward[console]),
             None if is_over else {name: array[console].copy() for name, array in self.observations.items()},
-            stage=state.start[console].stage,
+            stage=stage,
             outcome=outcome,
-            x=int(Facts(state.facts[console]).x),
+            x=int(facts.x),
+            y=int(facts.y),
+            area=int(facts.area),
+            cause=cause_of(self.consoles.emulator.ram[console], outcome, bool(has_stalled)),
+            share=share_reached(stage.image, int(state.first_area[console]), int(state.furthest_x[console]), outcome),
+            frames=int(state.frames[console]),
+            score=int(facts.score),
+            coins=int(facts.shown_coins),
             start="midway" if origin == "stage" and state.began_midway[console] else origin,
             route_step=int(state.route_step[console]) if state.route_step[console] >= 0 else None,
         )
@@ -215,6 +237,7 @@ class MarioEnv:
         facts = self._stepper.begin(console)
         state.clear(console)
         state.stream[console], state.facts[console] = stream, facts.watched
+        state.first_area[console] = facts.area
         state.level[console] = self._levels.number_of(start.stage)
         # In a stage with no midway point, the game puts him on the first page.
         state.began_midway[console] = opening.entrance and opening.entrance.arrival == "midway" and facts[X_PAGE] > 0

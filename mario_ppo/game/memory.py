@@ -47,7 +47,6 @@ ENEMY_PRESENT, ENEMY_KIND, ENEMY_STATE, ENEMY_TOUCHES = 0x000F, 0x0016, 0x001E, 
 MISSILE_STATE, MISSILE_TOUCHES = 0x002A, 0x06BE
 
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
-FRAME_RULES = {"smb": 18, "lost-levels": 21}  # the game's slow timers tick once in this many frames
 
 WATER, CASTLE = 0, 3  # values of AREA_TYPE
 VICTORY_MODE, GAME_OVER_MODE = 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched

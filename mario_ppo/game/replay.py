@@ -3,10 +3,10 @@
 import json
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from mario_ppo.base.files import Json, read_text, write_atomically
 from mario_ppo.base.settings import as_number, plain_name
 from mario_ppo.base.terminal import tell
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import FRAME_RATES, Bytes, Rom
+from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.roms import SHIPPED_ROMS, cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles, Outcome
@@ -27,6 +28,7 @@ ENDINGS = ".json", ".replay", ".txt", ""
 _MOST_PARTS = 200_000  # lists, objects and keys. A replay needs ten, and its writer's own notes may add more
 FIRST_SECONDS, LATER_SECONDS = 2.0, 5.0  # before each word of progress
 _KEYS = ("format", "stage", "frame_skip", "buttons")
+_ONLY = np.array([0])
 _GAME_OUTCOMES = {"finished": "finished", "warped": "left_stage", "game over": "died"}
 
 
@@ -48,7 +50,7 @@ class Replay:
 
     @property
     def frame_rate(self) -> int:
-        return FRAME_RATES[self.stage.rom]
+        return cartridge(self.stage.rom).frame_rate
 
     def write(self, path: Path) -> None:
         """A replay that needs nothing of format 2 is written as format 1, which every release reads."""
@@ -112,8 +114,8 @@ def _parse(text: str) -> Replay:
     give_state = f"give {len(memory.RANDOM_STATE)} bytes, or leave it out"
     if len(random_state := _byte_list(fields, "random_state", give_state)) not in (0, len(memory.RANDOM_STATE)):
         raise InputError(f"random_state has {len(random_state)} bytes: {give_state}")
-    if (rom := fields.get("rom", "smb")) not in get_args(Rom):
-        raise InputError(f"rom cannot be {repr(rom)[:40]}: give {' or '.join(get_args(Rom))}")
+    if (rom := fields.get("rom", "smb")) not in tuple(SHIPPED_ROMS):
+        raise InputError(f"rom cannot be {repr(rom)[:40]}: give {' or '.join(SHIPPED_ROMS)}")
     if rom != "smb" and "lives" in fields:
         raise InputError(f"a whole game of {rom} cannot be played: leave out lives")
     return Replay(
@@ -133,39 +135,49 @@ def read_replay(path: Path) -> Replay:
         raise InputError(f"{path}: {error}") from None
 
 
+class Playback:
+    """Iterating plays a replay frame by frame, until the buttons run out or the episode or game ends."""
+
+    def __init__(self, replay: Replay, backend: Backend, tells_progress: bool = False) -> None:
+        """A replay that ends soon tells no progress."""
+        self.replay, self.consoles = replay, Consoles(backend, 1)
+        self._tells_progress, self._outcome, self._steps = tells_progress, str(Outcome.UNFINISHED), 0
+
+    def __iter__(self) -> Iterator[None]:
+        replay, consoles = self.replay, self.consoles
+        consoles.enter(0, replay.stage, Opening(Entrance(replay.random_state)))
+        game = WholeGame(consoles, 0, replay.lives) if replay.lives else None
+        due = time.monotonic() + FIRST_SECONDS
+        for frame in range(len(replay.buttons) * replay.frame_skip):
+            self._steps = steps = frame // replay.frame_skip + 1
+            outcome = Outcome(consoles.advance(_ONLY, np.array([replay.buttons[steps - 1]], np.uint8))[0][0])
+            yield
+            if self._tells_progress and time.monotonic() >= due:
+                due = time.monotonic() + LATER_SECONDS
+                tell(f"Replaying: step {steps:,} of {len(replay.buttons):,}")
+            if outcome and game:
+                yield from game.go_on_after(outcome)
+            if game.ended if game else outcome:
+                self._outcome = _GAME_OUTCOMES.get(game.ended or "", "unfinished") if game else str(outcome)
+                return
+
+    @property
+    def result(self) -> ReplayResult:
+        """It describes the frame that was played last."""
+        return ReplayResult(
+            outcome=self._outcome,
+            steps=self._steps,
+            x=int(self.consoles.facts(_ONLY).x[0]),
+            ram_crc32=zlib.crc32(self.consoles.emulator.ram[0].tobytes()),
+            screen_crc32=zlib.crc32(self.consoles.emulator.screen(0).tobytes()),
+        )
+
+
 def play_replay(
     replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]] = (), tells_progress: bool = False
 ) -> ReplayResult:
-    """Play until the buttons run out or the episode or game ends, and describe the last frame.
-
-    Each outlet is given every frame's picture. A replay that ends soon tells no progress.
-    """
-
-    def show() -> None:
-        if outlets:
-            screen = consoles.emulator.screen(0)
-            for outlet in outlets:
-                outlet(screen)
-
-    consoles, only = Consoles(backend, 1), np.array([0])
-    consoles.enter(0, replay.stage, Opening(Entrance(replay.random_state)))
-    game = WholeGame(consoles, 0, replay.lives, show) if replay.lives else None
-    outcome, steps, due = Outcome.UNFINISHED, 0, time.monotonic() + FIRST_SECONDS
-    for frame in range(len(replay.buttons) * replay.frame_skip):
-        steps = frame // replay.frame_skip + 1
-        outcome = Outcome(consoles.advance(only, np.array([replay.buttons[steps - 1]], np.uint8))[0][0])
-        show()
-        if tells_progress and time.monotonic() >= due:
-            due = time.monotonic() + LATER_SECONDS
-            tell(f"Replaying: step {steps:,} of {len(replay.buttons):,}")
-        if outcome and game:
-            game.go_on_after(outcome)
-        if game.ended if game else outcome:
-            break
-    return ReplayResult(
-        outcome=_GAME_OUTCOMES.get(game.ended or "", "unfinished") if game else str(outcome),
-        steps=steps,
-        x=int(consoles.facts(only).x[0]),
-        ram_crc32=zlib.crc32(consoles.emulator.ram[0].tobytes()),
-        screen_crc32=zlib.crc32(consoles.emulator.screen(0).tobytes()),
-    )
+    """Each outlet is given every frame's picture."""
+    for _ in (playback := Playback(replay, backend, tells_progress)):
+        for outlet in outlets:
+            outlet(playback.consoles.emulator.screen(0))
+    return playback.result

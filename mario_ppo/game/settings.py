@@ -51,6 +51,11 @@ class GameSettings:
 
 @dataclass(frozen=True)
 class ObservationSettings:
+    observe: Literal["pixels", "ram", "tiles"] = setting(
+        "pixels",
+        "What the policy sees. tiles is a grid of what is around Mario. Only scores from pixels count as solved.",
+        scope=MARIO,
+    )
     height: int = setting(48, "The height of the picture that the policy sees.", 8, SCREEN_HEIGHT)
     width: int = setting(64, "The width of the picture that the policy sees.", 8, SCREEN_WIDTH)
     crop_top: int = setting(32, "Lines cut from the top of the screen, where the status bar is.", 0, 112)

@@ -7,24 +7,38 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from mario_ppo.emulator.interface import Rom
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError
 
-_WORLDS_WITH_PIPE_INTRO = {"smb": (1, 2, 4, 7), "lost-levels": (1, 3)}
-_WORLDS = {"smb": 8, "lost-levels": 4}  # gym-super-mario-bros 7 cannot start the later worlds of The Lost Levels
+
+class Layout(NamedTuple):
+    name: str
+    window: bytes
+    """The level in the game's own format."""
 
 
 class Stage(NamedTuple):
     world: int
     number: int
     rom: Rom = "smb"
+    layout: Layout | None = None
+    """A level that is played in place of the cartridge's own."""
 
     def __str__(self) -> str:
-        return f"{self.world}-{self.number}"
+        return self.layout.name if self.layout else f"{self.world}-{self.number}"
 
     @property
     def area(self) -> int:
-        """The game counts the walk to the pipe before some second stages as an area of its own."""
-        return self.number + (self.world in _WORLDS_WITH_PIPE_INTRO[self.rom] and self.number >= 2)
+        return self.number if self.layout else cartridge(self.rom).area(self.world, self.number)
+
+    @property
+    def window(self) -> bytes:
+        return self.layout.window if self.layout else b""
+
+    @property
+    def image(self) -> bytes:
+        """The .nes file that has this stage."""
+        return cartridge(self.rom).with_window(self.window)
 
 
 ALL_STAGES = tuple(Stage(world, number) for world in range(1, 9) for number in range(1, 5))
@@ -36,14 +50,14 @@ def parse_stage(name: object, rom: Rom = "smb") -> Stage:
     if not match:
         raise InputError(f"there is no stage {repr(name)[:40]}: give one from 1-1 to 8-4, with four in each world")
     stage = Stage(int(match[1]), int(match[2]), rom)
-    if stage.world > _WORLDS[rom]:
-        raise InputError(f"{stage} of {rom} cannot be loaded: give a stage from 1-1 to {_WORLDS[rom]}-4")
+    if stage.world > cartridge(rom).worlds:
+        raise InputError(f"{stage} of {rom} cannot be loaded: give a stage from 1-1 to {cartridge(rom).worlds}-4")
     return stage
 
 
 def parse_stages(names: str, rom: Rom = "smb") -> tuple[Stage, ...]:
     if names.strip().lower() == "all":
-        return tuple(stage._replace(rom=rom) for stage in ALL_STAGES if stage.world <= _WORLDS[rom])
+        return tuple(stage._replace(rom=rom) for stage in ALL_STAGES if stage.world <= cartridge(rom).worlds)
     return tuple(dict.fromkeys(parse_stage(name, rom) for name in names.strip(", ").split(",")))
 
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Arrays
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.game import memory
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage
@@ -145,7 +146,7 @@ class StageStarts(StartChooser):
 
     def opening(self, start: Start, stream: Stream) -> Opening:
         names, entrance = stream.of("entrance", start.number), USUAL
-        frame_rule = self.game.frame_rule or memory.FRAME_RULES[start.stage.rom]
+        frame_rule = self.game.frame_rule or cartridge(start.stage.rom).frame_rule
         if self.game.varied_starts and randomness.draw(*names) < self.game.varied_starts:
             entrance = varied(frame_rule, *names)
         elif self.is_shuffled:

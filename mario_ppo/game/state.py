@@ -42,7 +42,12 @@ class State:
     facts: Numbers = column(shape=(WATCHED_BYTES,))
     held_buttons: Array = column(np.uint8)
     steps: Numbers = column()
+    frames: Numbers = column()
     stalled_steps: Numbers = column()
+    first_area: Numbers = column()
+    furthest_x: Numbers = column()
+    """In the first area."""
+
     total_reward: Array = column(float)
 
     # How far Mario has come, as the reward measures it.

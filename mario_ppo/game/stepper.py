@@ -20,6 +20,7 @@ class Stepped(NamedTuple):
     """Frames x consoles: before the step, and after each of its frames. They stop changing when an episode ends."""
 
     outcomes: Numbers
+    frames: Numbers
 
 
 class Stepper:
@@ -44,7 +45,7 @@ class Stepper:
         A frame's buttons are read only when it is played, so a listener may still change those of later frames.
         """
         watched = before[None].repeat(len(buttons) + 1, axis=0)
-        outcomes = np.zeros(len(consoles), np.int64)
+        outcomes, frames = np.zeros(len(consoles), np.int64), np.full(len(consoles), len(buttons))
         playing: slice | Indices = slice(None)  # a slice is much quicker than indices, and endings are rare
         for frame, pressed in enumerate(buttons, start=1):
             if frame == max(len(buttons) - _MOTION_FRAMES, 0) + 1:
@@ -53,11 +54,11 @@ class Stepper:
             endings, facts = self._consoles.advance(consoles[playing], pressed[playing])
             watched[frame:, playing] = facts.watched
             if np.count_nonzero(endings):
-                outcomes[playing] = endings
+                outcomes[playing], frames[playing] = endings, np.where(endings, frame, len(buttons))
                 playing = (outcomes == 0).nonzero()[0]
             if frame == len(buttons) - 1:
                 for stack in self._stacks:
                     stack.before_last_frame(consoles)
         for stack in self._stacks:
             stack.push(consoles, actions)
-        return Stepped(Facts(watched), outcomes)
+        return Stepped(Facts(watched), outcomes, frames)

@@ -1,6 +1,6 @@
 """One unbroken game: a death costs a life, and a clear leads on to the next stage."""
 
-from collections.abc import Callable
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,10 +31,10 @@ class Attempt:
 class WholeGame:
     """Follows the game on one console, which has just been started."""
 
-    def __init__(self, consoles: Consoles, console: int, lives: int, on_frame: Callable[[], None] | None) -> None:
+    def __init__(self, consoles: Consoles, console: int, lives: int) -> None:
         self.attempts: list[Attempt] = []
         self.ended: Ending | None = None
-        self._consoles, self._console, self._only, self._on_frame = consoles, console, np.array([console]), on_frame
+        self._consoles, self._console, self._only = consoles, console, np.array([console])
         self._ram = consoles.emulator.ram[console]
         self._ram[memory.LIVES] = lives - 1
         self.stage: Stage = consoles.follow_game(console)
@@ -47,17 +47,17 @@ class WholeGame:
     def stages_cleared(self) -> int:
         return sum(attempt.outcome == str(Outcome.CLEARED) for attempt in self.attempts)
 
-    def go_on_after(self, outcome: Outcome) -> None:
-        """Note how an attempt has just ended, and go on to the next one or to the game's end."""
+    def go_on_after(self, outcome: Outcome) -> Iterator[None]:
+        """Note how an attempt has just ended, and go on to the next one or to the game's end, frame by frame."""
         self.attempts.append(Attempt(str(self.stage), str(outcome), int(self._consoles.facts(self._only).x[0])))
         if (self.stage, outcome) == (ALL_STAGES[-1], Outcome.CLEARED):
             self.ended = "finished" if self.stages_cleared == len(ALL_STAGES) else "warped"
         else:
-            self.ended = self._wait_for_control()
+            self.ended = yield from self._wait_for_control()
         if not self.ended:
             self.stage = self._consoles.follow_game(self._console)
 
-    def _wait_for_control(self) -> Ending | None:
+    def _wait_for_control(self) -> Generator[None, None, Ending | None]:
         """Press nothing until the next life or stage has begun. Gives the ending, if the game ends first."""
         has_loaded = False
         for _ in range(_LONGEST_INTERLUDE):
@@ -67,6 +67,5 @@ class WholeGame:
             if has_loaded and self._ram[memory.PLAYER_STATE] == memory.PLAYING:
                 return None
             self._consoles.run_frame(self._only, np.zeros(1, np.uint8))
-            if self._on_frame:
-                self._on_frame()
+            yield
         return "stuck"

@@ -12,7 +12,8 @@ from gymnasium.vector.utils import batch_space
 
 from mario_ppo.base.batch import Array
 from mario_ppo.base.version import __version__
-from mario_ppo.emulator.interface import FRAME_RATES, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game import memory
@@ -71,7 +72,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.metadata = {
             "render_modes": ["rgb_array"],
-            "render_fps": max(FRAME_RATES[self.task.game.rom] // self.task.game.frame_skip, 1),
+            "render_fps": max(cartridge(self.task.game.rom).frame_rate // self.task.game.frame_skip, 1),
             "autoreset_mode": self.autoreset_mode,
         }
 

@@ -9,7 +9,7 @@ from mario_ppo.base.batch import Arrays
 from mario_ppo.base.machine import usable_cores, usable_memory
 from mario_ppo.config import Config
 from mario_ppo.emulator import resolve_backend
-from mario_ppo.emulator.interface import rom_path
+from mario_ppo.emulator.roms import rom_path
 from mario_ppo.errors import InputError
 from mario_ppo.learning.off_policy.buffer import entry_bytes
 from mario_ppo.viewing.outlets import check_window

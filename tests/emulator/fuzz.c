@@ -54,7 +54,7 @@ static void look(const Console *console, const Cartridge *cartridge, Canvas *can
 }
 
 static void run_and_draw(Console *console, const Cartridge *cartridge, Canvas *canvas, unsigned buttons) {
-    console_run_frame(console, cartridge, (uint8_t)buttons);
+    console_run_frame(console, cartridge, (uint8_t)buttons, below(2));
     look(console, cartridge, canvas);
 }
 
@@ -71,9 +71,11 @@ int main(int count, char **arguments) {
     static uint8_t image[1 << 16];
     FILE *rom = count == 3 ? fopen(arguments[1], "rb") : NULL;
     Cartridge *cartridge = malloc(sizeof *cartridge);
-    Console *playing = malloc(sizeof *playing), *damaged = malloc(sizeof *damaged);
+    Console *playing = calloc(1, sizeof *playing), *damaged = calloc(1, sizeof *damaged);
     Canvas *canvas = calloc(2, sizeof *canvas);
     if (!rom || !cartridge_load(cartridge, image, fread(image, 1, sizeof image, rom))) return 2;
+    memcpy(playing->ports.window, &cartridge->program.rom[WINDOW_START - PROGRAM_START], WINDOW_SIZE);
+    playing->ports.wants_sound = damaged->ports.wants_sound = true;
     for (int colour = 0; colour < COLOUR_COUNT; colour++) shades[colour] = (uint8_t)(colour * 4);
 
     int rounds = atoi(arguments[2]), accepted = 0;

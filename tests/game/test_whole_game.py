@@ -20,9 +20,9 @@ def test_a_game_ends_with_its_last_life(lives, outcome):
 def test_the_axe_leads_on_to_the_next_world():
     (stage, frames), consoles = replay_frames("1-4"), Consoles("native", 1)
     consoles.start(0, stage)
-    game = WholeGame(consoles, 0, 3, None)
+    game = WholeGame(consoles, 0, 3)
     outcomes = (consoles.advance(ONLY, np.array([buttons], np.uint8))[0][0] for buttons in frames)
-    game.go_on_after(Outcome(next(filter(None, outcomes))))
+    list(game.go_on_after(Outcome(next(filter(None, outcomes)))))
     assert (game.stage, game.ended, game.lives, game.stages_cleared) == (Stage(2, 1), None, 3, 1)
 
 
@@ -30,9 +30,9 @@ def test_the_axe_leads_on_to_the_next_world():
 def test_the_last_axe_finishes_the_game_only_after_every_other_stage(first, ended):
     consoles = Consoles("native", 1)
     consoles.start(0, Stage(8, 4))
-    game = WholeGame(consoles, 0, 3, None)
+    game = WholeGame(consoles, 0, 3)
     game.attempts += [Attempt(str(stage), "cleared", 0) for stage in ALL_STAGES[first:-1]]
-    game.go_on_after(Outcome.CLEARED)
+    list(game.go_on_after(Outcome.CLEARED))
     assert game.ended == ended
 
 
@@ -40,9 +40,9 @@ def test_a_vine_that_leads_to_the_water_costs_one_life():
     destination, water, climbing_away = 0x0750, 0, 1
     consoles = Consoles("native", 1)
     consoles.start(0, Stage(6, 2))
-    game = WholeGame(consoles, 0, 3, None)
+    game = WholeGame(consoles, 0, 3)
     consoles.emulator.ram[0, [destination, memory.PIPE_PAGE, memory.PLAYER_STATE]] = water, 0, climbing_away
-    game.go_on_after(Outcome(consoles.advance(ONLY, np.zeros(1, np.uint8))[0][0]))
+    list(game.go_on_after(Outcome(consoles.advance(ONLY, np.zeros(1, np.uint8))[0][0])))
     assert (game.attempts[0].outcome, game.ended, game.lives, consoles.facts(ONLY).x[0]) == ("died", None, 2, 40)
     assert not consoles.facts(ONLY).equals(memory.AREA_TYPE, memory.WATER)[0]
 

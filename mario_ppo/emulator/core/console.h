@@ -1,7 +1,7 @@
 /* One NES, frame for frame the same as nes-py.
  *
- * The caller owns every struct and nothing here allocates. Load a Cartridge, power a
- * Console on, then call console_run_frame. A frame draws nothing: it records what the CPU
+ * The caller owns every struct and nothing here allocates. Load a Cartridge, fill a Console's
+ * window, power it on, then call console_run_frame. A frame draws nothing: it records what the CPU
  * did to the PPU, and console_draw plays that record back if the picture is wanted.
  * The first console_snapshot_size bytes of a Console are its snapshot.
  *
@@ -24,7 +24,8 @@ typedef struct {
 } Console;
 
 void console_power_on(Console *console, const Cartridge *cartridge);
-void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons);
+/* A real console's frame ends at the vertical blank. nes-py's ends after a fixed count of cycles, anywhere. */
+void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons, bool ends_at_vblank);
 /* Until this is next called, the top lines go on showing the last frame. Power and snapshots end it. */
 void console_hold_lines(Console *console, int32_t lines);
 /* Draw the lines that the canvas wants, as they stood at the end of the last frame. */

@@ -29,8 +29,9 @@ void cpu_take_nmi(Cpu *cpu, const Cartridge *cartridge) {
 }
 
 static inline unsigned read_bus(Cpu *cpu, Ports *ports, const Cartridge *cartridge, unsigned address, int32_t cycle) {
-    if (address >= PROGRAM_START) return cartridge->program.rom[address - PROGRAM_START];
     if (address < RAM_MIRRORS_END) return cpu->ram[address % RAM_SIZE];
+    if (address - WINDOW_START < WINDOW_SIZE) return ports->window[address - WINDOW_START];
+    if (address >= PROGRAM_START) return cartridge->program.rom[address - PROGRAM_START];
     return ports_read(ports, cartridge, address, cycle);
 }
 

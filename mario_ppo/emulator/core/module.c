@@ -76,16 +76,30 @@ static PyObject *power_on(PyObject *module, PyObject *arguments) {
 static PyObject *advance(PyObject *module, PyObject *arguments) {
     Batch batch;
     Py_buffer buttons;
+    int ends_at_vblank;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y*", BATCH_ARGUMENTS(batch), &buttons)) return NULL;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "py*", BATCH_ARGUMENTS(batch), &ends_at_vblank, &buttons)) return NULL;
     if (open_batch(&batch) && require(buttons.len == batch.count, "one byte of buttons is needed for each console")) {
         Py_BEGIN_ALLOW_THREADS
         for (Py_ssize_t i = 0; i < batch.count; i++)
-            console_run_frame(console_at(&batch, i), batch.cartridge, ((const uint8_t *)buttons.buf)[i]);
+            console_run_frame(console_at(&batch, i), batch.cartridge, ((const uint8_t *)buttons.buf)[i], ends_at_vblank);
         Py_END_ALLOW_THREADS
     }
     PyBuffer_Release(&buttons);
     return close_batch(&batch, NULL);
+}
+
+static PyObject *sound_writes(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    PyObject *writes = NULL;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT, BATCH_ARGUMENTS(batch))) return NULL;
+    if (open_batch(&batch) && require(batch.count == 1, "sound is of one console")) {
+        Ports *ports = &console_at(&batch, 0)->ports;
+        ports->wants_sound = true;
+        writes = PyBytes_FromStringAndSize((const char *)ports->sound, ports->sound_length * (Py_ssize_t)sizeof(Access));
+    }
+    return close_batch(&batch, writes);
 }
 
 static PyObject *hold_lines(PyObject *module, PyObject *arguments) {
@@ -220,6 +234,7 @@ static PyMethodDef FUNCTIONS[] = {
     {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
     {"hold_lines", hold_lines, METH_VARARGS, "Keep the top lines of the last frames on the screen."},
     {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
+    {"sound_writes", sound_writes, METH_VARARGS, "Record a console's writes to the sound chip, and give those of its last frame."},
     {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
     {"remember", remember, METH_VARARGS, "Copy consoles, so that later frames can be compared with theirs."},
     {"sample", sample, METH_VARARGS, "Sample the consoles' last frames around some colours."},
@@ -232,6 +247,8 @@ static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_core", .m_size =
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = PyModule_Create(&MODULE);
-    if (module && PyModule_AddIntConstant(module, "CONSOLE_SIZE", (long)sizeof(Console)) < 0) Py_CLEAR(module);
+    if (module && (PyModule_AddIntConstant(module, "CONSOLE_SIZE", (long)sizeof(Console)) < 0 ||
+                   PyModule_AddIntConstant(module, "WINDOW_OFFSET", (long)offsetof(Console, ports.window)) < 0))
+        Py_CLEAR(module);
     return module;
 }

@@ -6,7 +6,7 @@ enum { DMA_CYCLES = 513, PAD_OPEN_BUS = 0x40 };
 
 static void record(Ports *ports, int32_t cycle, unsigned kind, uint8_t value) {
     if (ports->record_length < RECORD_CAPACITY)
-        ports->record[ports->record_length++] = (PpuAccess){(uint16_t)cycle, (uint8_t)kind, value};
+        ports->record[ports->record_length++] = (Access){(uint16_t)cycle, (uint8_t)kind, value};
 }
 
 static uint8_t read_pad(Ports *ports) {
@@ -51,6 +51,8 @@ int32_t ports_write(Ports *ports, const Cartridge *cartridge, const uint8_t *ram
     } else if (address == PAD_ONE) {
         ports->strobe = value & 1;
         if (!ports->strobe) ports->unread_buttons = ports->buttons;
+    } else if (ports->wants_sound && address < SOUND_PORTS_END && ports->sound_length < SOUND_CAPACITY) {
+        ports->sound[ports->sound_length++] = (Access){(uint16_t)cycle, (uint8_t)(address - SOUND_PORTS), value};
     }
     return 0;
 }

@@ -1,4 +1,4 @@
-/* What lies between RAM and ROM: the PPU and the controller, and a record of what the CPU did to the PPU. */
+/* What the CPU reaches beside RAM and the shared ROM, and a record of what it did to the PPU and the sound chip. */
 #ifndef PORTS_H
 #define PORTS_H
 
@@ -7,19 +7,25 @@
 typedef struct {
     uint16_t cycle;
     uint8_t kind, value;
-} PpuAccess;
+} Access;
 
 /* Its kind is a write to the port of that number, a read, or a DMA with its page in the entries after it. */
-enum { ACCESS_PORT = 0x07, ACCESS_READ = 0x08, ACCESS_DMA = 0x10, DMA_ENTRIES = 256 / sizeof(PpuAccess) };
+enum { ACCESS_PORT = 0x07, ACCESS_READ = 0x08, ACCESS_DMA = 0x10, DMA_ENTRIES = 256 / sizeof(Access) };
 
 /* The CPU needs three cycles or more for each access. */
-enum { RECORD_CAPACITY = CYCLES_PER_FRAME / 3 + 128 };
+enum { RECORD_CAPACITY = CYCLES_PER_FRAME / 3 + 128, SOUND_CAPACITY = 256 };
 
 typedef struct {
     uint8_t buttons, unread_buttons, strobe, odd_frame;
     Ppu ppu, ppu_before_frame;
+    int32_t frame_dots; /* the length of the last frame */
     uint32_t record_length;
-    PpuAccess record[RECORD_CAPACITY];
+    Access record[RECORD_CAPACITY];
+
+    /* The rest is in no snapshot. */
+    uint8_t window[WINDOW_SIZE];
+    uint32_t wants_sound, sound_length;
+    Access sound[SOUND_CAPACITY]; /* the last frame's writes; the kind is the port's number */
 } Ports;
 
 uint8_t ports_read(Ports *ports, const Cartridge *cartridge, unsigned address, int32_t cycle);

@@ -31,7 +31,8 @@ static Instruction reaching(Encoding encoding, Way way, unsigned space, unsigned
 static Instruction decode_absolute(Encoding encoding, Way way, Way way_on_bus, unsigned first) {
     unsigned last = way == WAY_FIXED ? first : first + 0xFF;
     if (last < RAM_MIRRORS_END) return reaching(encoding, way, SPACE_RAM, first % RAM_SIZE, RAM_SIZE - 1);
-    if (only_reads(encoding.operation) && first >= PROGRAM_START && last < ADDRESS_COUNT)
+    bool in_window = last >= WINDOW_START && first < WINDOW_START + WINDOW_SIZE;
+    if (only_reads(encoding.operation) && first >= PROGRAM_START && last < ADDRESS_COUNT && !in_window)
         return reaching(encoding, way, SPACE_ROM, first - PROGRAM_START, PROGRAM_SIZE - 1);
     return reaching(encoding, way_on_bus, 0, first, 0);
 }
