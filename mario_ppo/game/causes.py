@@ -1,10 +1,9 @@
 """Why an episode ended, and how much of the level it covered. Both are read from the game itself."""
 
-import functools
-
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.lengths import lengths_of
 
 ENEMY_NAMES = {
     **dict.fromkeys((0x00, 0x01, 0x03, 0x04), "koopa"),
@@ -63,28 +62,4 @@ def share_reached(cartridge: bytes, first_area: int, furthest: int, outcome: Out
 
     Bonus rooms add nothing. Only a clear gives 1.
     """
-    return 1.0 if outcome == Outcome.CLEARED else min(furthest / area_length(cartridge, first_area), 0.99)
-
-
-_HEADER_BYTES, _FIRST_ADDRESS = 16, 0x8000  # of a .nes file, and of its program
-_END_OF_LIST, _FLAGPOLE, _AXE, _WATER_PIPE, _EXIT_PIPE = 0xFD, 0x41, 0x42, 0x09, 0x4
-
-
-@functools.lru_cache(64)
-def area_length(cartridge: bytes, area: int) -> int:
-    """Pixels to the flagpole, the axe or the pipe that leads out. `area` is the address of the list of its objects."""
-    start = area - _FIRST_ADDRESS + _HEADER_BYTES
-    objects = cartridge[start : start + 256]
-    page, column, way_out = 0, 0, 0
-    for place, code in zip(objects[::2], objects[1::2], strict=False):
-        if place == _END_OF_LIST:
-            break
-        row, page, code = place & 15, page + (code >> 7), code & 0x7F
-        if row == 13 and code < 0x40:
-            page = code & 31
-        column = page * 16 + (place >> 4)
-        if row == 13 and code in (_FLAGPOLE, _AXE):
-            return column * 16
-        if (row == 15 and code >> 4 == _EXIT_PIPE) or (row < 12 and code == _WATER_PIPE):
-            way_out = column
-    return max(way_out or column, 1) * 16
+    return 1.0 if outcome == Outcome.CLEARED else min(furthest / lengths_of(cartridge, first_area).to_goal, 0.99)

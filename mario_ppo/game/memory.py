@@ -8,19 +8,27 @@ from mario_ppo.emulator.interface import Bytes, Indices
 FRAME_COUNTER = 0x0009
 PLAYER_STATE = 0x000E
 FLOAT_STATE = 0x001D  # 0 on the ground
+X_SPEED = 0x0057
 X_PAGE = 0x006D
 X_PIXEL = 0x0086
+Y_SPEED = 0x009F
 Y_PAGE = 0x00B5  # 1 on the screen, more below it
 Y_PIXEL = 0x00CE
 AREA_DATA = (0x00E7, 0x00E8)  # a pointer to the layout, which tells areas apart
 SPRITE_Y = 0x03B8  # where on the screen Mario is drawn
+GLITTER = 0x06D4  # which of their shades coins have
 MAZE_CHECKS_PASSED = 0x06D9
 MAZE_CHECKS_MADE = 0x06DA
 AREA_CHANGE_TIMER = 0x06DE
 SCREEN_PAGE = 0x071A  # that of the screen's left edge
+SCREEN_PIXEL = 0x071C
+SCROLL_LOCK = 0x0723
 IN_CLOUDS = 0x0743  # not 0 in the bonus area above a vine
+MAZE_CHECK_DUE = 0x0745
+FREEZE_TIMER = 0x0747  # while it runs, enemies and the clock stand still
 AREA_TYPE = 0x074E
 PIPE_PAGE = 0x0751  # the page that the next pipe leads to
+DESTINATION = (0x0750, PIPE_PAGE)  # its area and its page
 ENTRY_KIND = 0x0752  # how Mario enters the next area; 0 is a stage's own start
 IS_SMALL = 0x0754
 POWER = 0x0756  # 0 small, 1 big, 2 Fire Mario
@@ -51,9 +59,10 @@ RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance t
 WATER, CASTLE = 0, 3  # values of AREA_TYPE
 VICTORY_MODE, GAME_OVER_MODE = 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched
 RUNNING_TASK = 3  # the value of GAME_TASK once an area has been loaded
+FALLING = 2  # a value of FLOAT_STATE
 
 # Values of PLAYER_STATE. Every one below PLAYING but DEAD is a cutscene.
-LOADING, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x04, 0x06, 0x08, 0x0B
+LOADING, GOING_DOWN_PIPE, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x03, 0x04, 0x06, 0x08, 0x0B
 
 # The bytes that tell whether an episode has ended or a cutscene has begun. They seldom change.
 _SIGNS = (PLAYER_STATE, Y_PAGE, IN_CLOUDS, AREA_CHANGE_TIMER, STAGE, WORLD, GAME_MODE, GAME_TASK)
