@@ -18,7 +18,7 @@ class Lengths(NamedTuple):
 
 @functools.lru_cache(64)
 def lengths_of(cartridge: bytes, area: int) -> Lengths:
-    """`area` is the address of the list, as `Facts.area` gives it. Each object is a byte of place and a byte of kind."""
+    """`area` is the address of the list, as `Facts.area` gives it. An object is two bytes: a place and a kind."""
     start = area - _FIRST_ADDRESS + _HEADER_BYTES
     objects = cartridge[start : start + 256]
     page, x, goal, way_out = 0, 16, 0, 0

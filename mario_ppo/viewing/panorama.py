@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, rom_path
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.lengths import lengths_of
@@ -78,8 +78,8 @@ class _Tour:
 
     def photograph(self, stops_at_lock: bool) -> Area:
         """From here to the last object. The game locks the screen at the end of a room, and before a warp zone."""
-        first, image = self.left, rom_path(self._stage.rom).read_bytes()
-        last = lengths_of(image, self.area).to_last_object + _BEYOND_LAST_OBJECT - SCREEN_WIDTH
+        first = self.left
+        last = lengths_of(self._stage.image, self.area).to_last_object + _BEYOND_LAST_OBJECT - SCREEN_WIDTH
         pictures = {first: self._look()}
         while self.left < last and self._scroll_to(min(self.left + _STRIDE, last), stops_at_lock):
             screen = self._look()
