@@ -1,44 +1,27 @@
 """Episodes whose buttons are kept: to be watched, saved as a replay, or handed over to another policy."""
 
-import bisect
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from mario_ppo.base import randomness
-from mario_ppo.base.batch import Array, Episode
+from mario_ppo.base.batch import Episode
 from mario_ppo.emulator.interface import Bytes, Indices
+from mario_ppo.evaluation.decisions import Decision, Witness
 from mario_ppo.evaluation.scoring import EPISODES_AT_ONCE, Player, batch_seed, play_episodes, play_out
 from mario_ppo.evaluation.settings import Mode
-from mario_ppo.game.actions import ACTION_SETS
 from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.environment import MarioEnv, MarioEpisode, MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.starts import HeadStarts, Opening, StageStarts
-from mario_ppo.kernels.network import Choice, Chooser
-
-
-@dataclass(frozen=True)
-class Decision:
-    frame: int
-    view: Array
-    """The newest picture of the stack."""
-
-    probabilities: Array
-    action: int
-    value: float
+from mario_ppo.kernels.network import Chooser
 
 
 @dataclass(frozen=True)
 class Recording:
     replay: Replay
-    decisions: list[Decision]
-    action_buttons: tuple[int, ...]
-
-    def decision_at(self, frame: int) -> Decision:
-        return self.decisions[max(bisect.bisect(self.decisions, frame, key=lambda each: each.frame) - 1, 0)]
+    explain: Callable[[], dict[int, Decision]]
+    """Plays the episode again, more slowly. Gives each decision, by the number of the first frame that it steers."""
 
 
 def _taped(task: MarioTask, count: int, key: int) -> tuple[MarioEnv, list[bytearray]]:
@@ -59,21 +42,20 @@ def _taped(task: MarioTask, count: int, key: int) -> tuple[MarioEnv, list[bytear
 def record_episode(policy: Chooser, task: MarioTask, mode: Mode, seed: int) -> Recording:
     """The first of the episodes that scoring plays with this seed."""
     key = batch_seed(seed, mode, 0)
-    (env, (buttons,)), decisions = _taped(task, 1, key), []
 
-    def note(choice: Choice) -> None:
-        assert choice.log_probs is not None and choice.values is not None
-        probabilities = np.exp(choice.log_probs[0])
-        seen = np.split(env.observations["frames"][0], task.observation.stack)[-1].copy()
-        decisions.append(Decision(len(buttons), seen, probabilities, int(choice.actions[0]), float(choice.values[0])))
+    def explain() -> dict[int, Decision]:
+        (env, (tape,)), decisions = _taped(task, 1, key), dict[int, Decision]()
+        play_out(env, Player(Witness(policy, task, lambda made: decisions.update({len(tape): made})), mode, key, 1))
+        return decisions
 
-    play_out(env, Player(policy, mode, key, 1), note)
+    env, (buttons,) = _taped(task, 1, key)
+    play_out(env, Player(policy, mode, key, 1))
     opening = env.state.opening[0]
     frame_skip = (
         task.game.frame_skip if mode == "greedy" and not opening.buttons else 1
     )  # other frames lie between steps
     replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]), opening.entrance.random_state)
-    return Recording(replay, decisions, ACTION_SETS[task.game.actions])
+    return Recording(replay, explain)
 
 
 @dataclass(frozen=True)

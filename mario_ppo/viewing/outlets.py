@@ -1,13 +1,18 @@
-"""Where frames go: an MP4 or GIF file, through the ffmpeg that imageio-ffmpeg ships, or a window."""
+"""Where frames and their sound go: an MP4 or GIF file, through the ffmpeg that imageio-ffmpeg ships, or a window."""
 
 import contextlib
+import functools
 import importlib.util
 import math
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 import imageio_ffmpeg
 
@@ -15,10 +20,11 @@ from mario_ppo.base.files import replacing
 from mario_ppo.base.terminal import pip_install
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError, RunError
+from mario_ppo.sound.chip import SAMPLE_RATE, Samples
 
 ENCODINGS = {
     # Browsers play only yuv420p, which halves the colour's resolution, so the picture is doubled first.
-    ".mp4": "-vf scale=-2:480:flags=neighbor -c:v libx264 -preset veryfast -pix_fmt yuv420p -movflags +faststart",
+    ".mp4": "-vf scale=-2:480:flags=neighbor -c:v libx264 -preset veryfast -pix_fmt yuv420p",
     # One palette for all frames would keep them all in memory. With one each, frames must be stored whole:
     # ffmpeg tells what changed by palette index, and would leave ghosts.
     ".gif": "-vf fps={gif_rate},split[a][b];[a]palettegen=64:stats_mode=single[p];[b][p]paletteuse=dither=none:new=1"
@@ -26,35 +32,63 @@ ENCODINGS = {
 }
 _MOST_GIF_RATE = 20
 _INSTEAD = "use --video to write a file instead"
+_LONGEST_CATCH_UP = 0.1  # seconds. A window that has fallen further behind does not hurry to make it all up
+
+
+class Outlet(Protocol):
+    def __call__(self, picture: Bytes, sound: Samples | None = None, /) -> None:
+        """Takes one frame: its RGB picture, and its sound if it has any."""
 
 
 @contextlib.contextmanager
-def video_file(path: Path, rate: float) -> Iterator[Callable[[Bytes], None]]:
-    """Gives a function that adds one RGB frame, of which `rate` make a second."""
-    with replacing(path) as partial, contextlib.ExitStack() as stack:
-        encoders: list[subprocess.Popen[bytes]] = []
+def video_file(path: Path, rate: float) -> Iterator[Outlet]:
+    """`rate` frames make a second. The pictures are encoded as they come, and joined to the sound at the end."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        pictures, track = Path(folder, f"pictures{path.suffix.lower()}"), Path(folder, "sound")
+        is_gif, encoders, count = pictures.suffix == ".gif", list["subprocess.Popen[bytes]"](), 0
+        samples = stack.enter_context(track.open("wb"))
 
-        def add(frame: Bytes) -> None:
+        def add(picture: Bytes, sound: Samples | None = None) -> None:
+            nonlocal count
             if not encoders:
-                encoders.append(stack.enter_context(_start_encoder(partial, frame, rate)))
+                encoders.append(stack.enter_context(_start_encoder(pictures, picture, rate)))
             with contextlib.suppress(BrokenPipeError):  # the cause is reported below
                 assert encoders[0].stdin
-                encoders[0].stdin.write(frame.tobytes())
+                encoders[0].stdin.write(picture.tobytes())
+            if sound is not None and not is_gif:
+                samples.seek(count * sound.nbytes)  # which leaves silence for any frames that had no sound
+                samples.write(sound.tobytes())
+            count += 1
 
         yield add
         if not encoders:
             raise InputError(f"there is no frame to put in {path}: give a replay with at least one step")
-        complaint = encoders[0].communicate()[1].decode(errors="replace").strip()
-        if encoders[0].returncode:
-            raise RunError(f"ffmpeg could not write {path} ({complaint[-200:]}): check the free disk space")
+        _finish(encoders[0], path)
+        samples.close()
+        with replacing(path) as partial:
+            if is_gif:
+                shutil.copyfile(pictures, partial)
+                return
+            sound = [*f"-f s16le -ar {SAMPLE_RATE} -i".split(), f"file:{track}"] if track.stat().st_size else []
+            joining = ["-c:v", "copy", "-c:a", "aac", "-b:a", "96k", "-movflags", "+faststart", f"file:{partial}"]
+            _finish(stack.enter_context(_ffmpeg("-i", f"file:{pictures}", *sound, *joining)), path)
 
 
-def _start_encoder(path: Path, frame: Bytes, rate: float) -> "subprocess.Popen[bytes]":
-    source = f"-f rawvideo -pix_fmt rgb24 -s {frame.shape[1]}x{frame.shape[0]} -r {rate} -i -"
-    encoding = ENCODINGS[path.suffix.lower()].format(gif_rate=rate / math.ceil(rate / _MOST_GIF_RATE))  # an even pace
-    options = f"-y -loglevel error {source} {encoding}".split()
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), *options, f"file:{path}"]
+def _start_encoder(path: Path, picture: Bytes, rate: float) -> "subprocess.Popen[bytes]":
+    source = f"-f rawvideo -pix_fmt rgb24 -s {picture.shape[1]}x{picture.shape[0]} -r {rate} -i -"
+    encoding = ENCODINGS[path.suffix].format(gif_rate=rate / math.ceil(rate / _MOST_GIF_RATE))  # an even pace
+    return _ffmpeg(*source.split(), *encoding.split(), f"file:{path}")
+
+
+def _ffmpeg(*words: str) -> "subprocess.Popen[bytes]":
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-loglevel", "error", *words]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def _finish(ffmpeg: "subprocess.Popen[bytes]", path: Path) -> None:
+    complaint = ffmpeg.communicate()[1].decode(errors="replace").strip()
+    if ffmpeg.returncode:
+        raise RunError(f"ffmpeg could not write {path} ({complaint[-200:]}): check the free disk space")
 
 
 class WindowClosed(Exception):
@@ -100,33 +134,39 @@ def set_title(title: str) -> None:
 
 
 @contextlib.contextmanager
-def window(
-    title: str, rate: float, on_key: Callable[[str, bool], None] | None = None
-) -> Iterator[Callable[[Bytes], None]]:
-    """Gives a function that shows one RGB frame, `rate` times a second at most, or raises WindowClosed.
+def window(title: str, rate: float, on_key: Callable[[str, bool], None] | None = None) -> Iterator[Outlet]:
+    """Shows `rate` frames in a second, or raises WindowClosed.
 
-    After each frame, `on_key` is told the name of every key that has moved, and whether it went down.
+    After each frame, `on_key` is told the name of every key that has moved, and whether it is down.
     """
     if not _open_display():
         raise InputError(f"the display cannot be opened: check DISPLAY, or {_INSTEAD}")
     import pygame
 
-    set_title(title)
-    clock = pygame.time.Clock()
+    from mario_ppo.viewing.devices import Keys, Speaker
 
-    def show(frame: Bytes) -> None:
-        size = frame.shape[1] * 480 // frame.shape[0], 480
+    def show(picture: Bytes, sound: Samples | None = None) -> None:
+        nonlocal due
+        size = picture.shape[1] * 480 // picture.shape[0], 480
         surface = pygame.display.get_surface() or pygame.display.set_mode(size)
-        pygame.transform.scale(pygame.surfarray.make_surface(frame.swapaxes(0, 1)).convert(), size, surface)
+        pygame.transform.scale(pygame.surfarray.make_surface(picture.swapaxes(0, 1)).convert(), size, surface)
         pygame.display.flip()
-        clock.tick(rate)
+        if sound is not None:
+            speaker().play(sound)
+        # pygame's own clock counts whole milliseconds, and would outrun the sound at 60 frames a second.
+        due = max(due + 1 / rate, time.perf_counter() - _LONGEST_CATCH_UP)
+        time.sleep(max(due - time.perf_counter(), 0))
         for event in pygame.event.get():
             if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
                 raise WindowClosed
-            if on_key and event.type in (pygame.KEYDOWN, pygame.KEYUP):
-                on_key(pygame.key.name(event.key), event.type == pygame.KEYDOWN)
+            if on_key:
+                for name, is_down in keys.moved_by(event):
+                    on_key(name, is_down)
 
-    try:
+    with contextlib.ExitStack() as stack:
+        stack.callback(pygame.display.quit)
+        keys = stack.enter_context(contextlib.closing(Keys()))
+        speaker = functools.cache(lambda: stack.enter_context(contextlib.closing(Speaker())))  # opened when needed
+        set_title(title)
+        due = time.perf_counter()
         yield show
-    finally:
-        pygame.display.quit()

@@ -13,11 +13,13 @@ from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.emulator import Backend
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import RunError
-from mario_ppo.game.replay import Replay, play_replay
+from mario_ppo.game.replay import Playback, Replay
 from mario_ppo.runs.dashboards import write_clip
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.settings import RunSettings
-from mario_ppo.viewing.outlets import WindowClosed, video_file, window
+from mario_ppo.sound.chip import Samples
+from mario_ppo.viewing.filming import film
+from mario_ppo.viewing.outlets import Outlet, WindowClosed, video_file, window
 from mario_ppo.workers.background import Background
 
 
@@ -26,13 +28,13 @@ class _Projector:
 
     def __init__(self, backend: Backend) -> None:
         self._backend, self._open = backend, contextlib.ExitStack()
-        self._show: Callable[[Bytes], None] | None = None
+        self._show: Outlet | None = None
 
     def show(self, replay: Replay) -> str:
-        if not self._show:
-            self._show = self._open.enter_context(window("mario-ppo: the latest greedy episode", replay.frame_rate))
+        title = "mario-ppo: the latest greedy episode"
+        self._show = show = self._show or self._open.enter_context(window(title, replay.frame_rate))
         try:
-            play_replay(replay, self._backend, [self._show, lambda _: heartbeat()])
+            self._play(replay, lambda picture, _: show(picture))  # the music would go on for as long as the run
         except WindowClosed:
             return "closed"
         return "shown"
@@ -41,8 +43,16 @@ class _Projector:
         with tempfile.TemporaryDirectory() as folder:
             mp4, gif = Path(folder, "clip.mp4"), Path(folder, "clip.gif")
             with video_file(mp4, replay.frame_rate) as add_to_mp4, video_file(gif, replay.frame_rate) as add_to_gif:
-                play_replay(replay, self._backend, [add_to_mp4, add_to_gif, lambda _: heartbeat()])
+                self._play(replay, add_to_mp4, add_to_gif)
             return steps, mp4.read_bytes(), gif.read_bytes()
+
+    def _play(self, replay: Replay, *outlets: Callable[[Bytes, Samples | None], None]) -> None:
+        def show(picture: Bytes, sound: Samples | None = None) -> None:
+            heartbeat()
+            for outlet in outlets:
+                outlet(picture, sound)
+
+        film(Playback(replay, self._backend), replay.frame_rate, show)
 
 
 class Spectator:

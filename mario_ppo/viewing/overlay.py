@@ -1,0 +1,70 @@
+"""The panel beside the game: what the agent sees, what moved its decision, what it would press and what it expects."""
+
+import bisect
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from mario_ppo.base.batch import Array
+from mario_ppo.emulator.interface import Bytes
+from mario_ppo.evaluation.decisions import Decision
+from mario_ppo.game import memory
+from mario_ppo.game.actions import button_names
+from mario_ppo.viewing.drawing import Colour, doubled, write
+from mario_ppo.viewing.filming import Decoration, Shot
+
+_WIDTH, _MARGIN = 288, 16
+_VIEW_BOX = (256, 192)
+_BACKGROUND, _DIM, _CHOSEN = (24, 24, 28), (140, 145, 160), (252, 160, 68)
+_SCENERY, _MOTION, _HEAT = (128, 128, 128), (255, 0, 0), (0, 230, 255)
+_LEAST_FULL_HEAT = 1.0  # in log-odds, so that a picture of which nothing matters stays cold
+
+
+def overlay(decisions: Mapping[int, Decision]) -> Decoration:
+    """`decisions` has them in order, by the number of the first frame that each one steers."""
+    frames = list(decisions)
+    return lambda shot: with_panel(shot, decisions[frames[max(bisect.bisect(frames, shot.number) - 1, 0)]])
+
+
+def with_panel(shot: Shot, decision: Decision | None) -> Bytes:
+    game = doubled(shot.picture)
+    panel = np.empty((len(game), _WIDTH, 3), np.uint8)
+    cv2.rectangle(panel, (0, 0), (_WIDTH, len(game)), _BACKGROUND, cv2.FILLED)
+    write(panel, f"x {int(shot.ram[memory.X_PAGE]) * 256 + int(shot.ram[memory.X_PIXEL])}", _MARGIN, 274)
+    if decision:
+        write(panel, f"value {decision.value:.2f}", 116, 274)
+        _draw_actions(panel, decision)
+        if decision.view is not None and decision.heat is not None:
+            _draw_view(panel, decision.view, decision.heat)
+    return np.hstack([game, panel])
+
+
+def _draw_view(panel: Bytes, seen: Array, heat: Array) -> None:
+    write(panel, "what the agent sees", _MARGIN, 18)
+    view: Array = np.ascontiguousarray(seen.transpose(1, 2, 0))
+    legend: dict[str, Colour] = {"moved the decision": _HEAT}
+    if len(seen) == 2:
+        view = np.dstack([view.max(axis=2), view[..., 0], view[..., 0]])
+        legend = {"still": _SCENERY, "moving": _MOTION} | legend
+    scale = min(_VIEW_BOX[0] / view.shape[1], _VIEW_BOX[1] / view.shape[0])
+    view = cv2.resize(view.repeat(3 // view.shape[2], 2), None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
+    height, width = view.shape[:2]
+    cover = cv2.resize(np.float32(0.7) * (heat / max(heat.max(), _LEAST_FULL_HEAT)) ** 2, (width, height))
+    tinted = cv2.blendLinear(view, np.tile(np.array(_HEAT, np.uint8), (height, width, 1)), 1 - cover, cover)
+    panel[26 : 26 + height, _MARGIN : _MARGIN + width] = tinted
+
+    for place, (meaning, colour) in enumerate(reversed(legend.items())):
+        left, top = _MARGIN + 100 * (place == 2), 224 + 16 * (place > 0)
+        panel[top : top + 10, left : left + 10] = colour
+        write(panel, meaning, left + 16, top + 10, _DIM)
+
+
+def _draw_actions(panel: Bytes, decision: Decision) -> None:
+    write(panel, "action probabilities", _MARGIN, 298)
+    pitch = min(24, 170 // len(decision.action_buttons))
+    for action, (buttons, probability) in enumerate(zip(decision.action_buttons, decision.probabilities, strict=True)):
+        top, colour = 306 + action * pitch, _CHOSEN if action == decision.action else _DIM
+        write(panel, button_names(buttons), _MARGIN, top + 12, colour)
+        panel[top + 2 : top + 14, 116 : 117 + round(probability * 110)] = colour
+        write(panel, f"{probability:.0%}", 234, top + 12, colour)
