@@ -1,10 +1,12 @@
 """mario-ppo demo, play, replay and search: the game played by the built-in agent, a person, a file or a search."""
 
 import contextlib
+import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +20,9 @@ from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Bytes, Rom
 from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError, RunError
+from mario_ppo.evaluation.decisions import Witness
+from mario_ppo.evaluation.recording import record_episode
+from mario_ppo.evaluation.scoring import Player
 from mario_ppo.explore.search import find_route, require_snapshots
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.consoles import Outcome
@@ -25,8 +30,13 @@ from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.replay import ENDINGS, Replay, play_replay, read_replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
-from mario_ppo.viewing.outlets import ENCODINGS, WindowClosed, set_title, video_file, why_no_window, window
-from mario_ppo.viewing.playing import KEYS, Attempt, Chooser, HandPlay, Keyboard
+from mario_ppo.kernels.network import Chooser
+from mario_ppo.viewing.filming import Filming, Shot, plain
+from mario_ppo.viewing.outlets import ENCODINGS, Outlet, WindowClosed, set_title, why_no_window, window
+from mario_ppo.viewing.playing import KEYS, Attempt, HandPlay, Keyboard, Partner
+
+if TYPE_CHECKING:
+    from mario_ppo.viewing.racing import Race
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,7 @@ class DemoOptions:
     video: Path | None = setting(None, "Write this .mp4 or .gif file in place of opening a window.")
     worlds: int | None = setting(None, "Stop after this many worlds. A window shows all 8, and a video 1.", 1, 8)
     seed: int = setting(0, "Chooses the game. Each seed plays differently.", 0)
+    overlay: bool = setting(False, "Add what the agent sees and thinks to the picture.")
     backend: Backend = setting("auto", "The emulator.")
 
 
@@ -45,17 +56,27 @@ def demo(options: DemoOptions) -> None:
     worlds = options.worlds or (1 if video else 8)  # filming the whole game takes minutes
 
     from mario_ppo.evaluation.full_game import GameBatch, GamePlan
-    from mario_ppo.viewing.watching import Outlet, Viewing
+    from mario_ppo.viewing.overlay import LiveOverlay
+    from mario_ppo.viewing.watching import Viewing
+
+    def witnessed(load: Callable[[], tuple[Chooser, MarioTask]]) -> tuple[Chooser, MarioTask]:
+        policy, task = load()
+        return Witness(policy, task, panel.note), task
 
     def play(outlet: Outlet) -> None:
-        batch = GameBatch(GamePlan("sampled", seed=options.seed, backend=backend), outlet)
-        (game,) = batch.play(players(models, backend), lambda stage, _: tell(f"Playing {stage}"))
+        batch = GameBatch(GamePlan("sampled", seed=options.seed, backend=backend), lambda _: filming.show_frame())
+        consoles, loaders = batch._consoles, players(models, backend)  # noqa: SLF001
+        filming = Filming(consoles, rate, outlet, panel if options.overlay else plain)
+        if options.overlay:
+            loaders = {stage: functools.partial(witnessed, load) for stage, load in loaders.items()}
+        (game,) = batch.play(loaders, lambda stage, _: tell(f"Playing {stage}"))
+        filming.show_ending()
         stopped = f"Cleared {game.stages_cleared} stages. To see the whole game, add --worlds 8"
         say(f"{stopped if game.ended == 'no policy' and worlds < 8 else ending(game)}.")
 
     start_torch()
-    models = stored_models(Path(BUILTIN), worlds=worlds)
-    Viewing(video, render=not video).show(play, "demo", cartridge("smb").frame_rate)
+    models, rate, panel = stored_models(Path(BUILTIN), worlds=worlds), cartridge().frame_rate, LiveOverlay()
+    Viewing(video, render=not video).show(play, "demo", rate)
 
 
 @dataclass(frozen=True)
@@ -63,53 +84,64 @@ class PlayOptions(CodeOptions):
     world: int | None = setting(None, "The world to play. The default is the checkpoint's, or 1.", 1, 8)
     stage: int | None = setting(None, "The stage of that world. The default is the checkpoint's, or 1.", 1, 4)
     checkpoint: Path | None = setting(None, "An agent, such as builtin:stages. Tab hands control to it and back.")
+    race: bool = setting(False, "Race the checkpoint's agent, which is shown as a ghost.")
     save_replay: Path | None = setting(None, "The replay file to write. The default is a new play-STAGE.json.")
     rom: Rom | None = setting(None, "The game to play. The default is the checkpoint's, or smb.")
     backend: Backend = setting("auto", "The emulator.")
 
 
 def play(options: PlayOptions) -> None:
+    if options.race and not options.checkpoint:
+        raise InputError("--race needs an agent to race: add --checkpoint builtin:stages, or a run of your own")
     if reason := why_no_window():
         raise InputError(f"play cannot open a window, as {reason}: run it on a desktop, with the render extra")
-    task, new_agent = _task_and_agent(options)
+    task, policy = _task_and_policy(options)
     stage = task.game.played_stages[0]
     path = options.save_replay or unused_name(f"play-{stage}", "_", ".json")
     check_output(path, ENDINGS)
+    race = _race_against(policy, task) if policy and options.race else None
+    new_agent = functools.partial(_greedy_agent, policy) if policy and not race else None
     tell(KEYS + " Tab hands control to the agent and back." * bool(new_agent))
 
-    keyboard, rate = Keyboard(), cartridge(task.game.rom).frame_rate
-    with contextlib.suppress(WindowClosed), window(f"mario-ppo {stage}", rate, keyboard.on_key) as show_frame:
+    def decoration(shot: Shot) -> Bytes:
+        return race.picture(shot, by_hand.attempts[-1]) if race else shot.picture
 
-        def show(screen: Bytes, status: str) -> None:
-            show_frame(screen)
-            set_title(f"mario-ppo {stage}: {status}")
-
-        play = HandPlay(task, keyboard, show, new_agent)
+    keyboard, title = Keyboard(), f"mario-ppo {stage}"
+    with contextlib.suppress(WindowClosed), window(title, cartridge(stage.rom).frame_rate, keyboard.on_key) as show:
+        by_hand = HandPlay(task, keyboard, show, lambda status: set_title(f"{title}: {status}"), new_agent, decoration)
         try:
-            play.play_until_cleared()
+            by_hand.play_until_cleared()
         finally:  # also after Esc or Ctrl-C
-            _save(play.best, stage, path)
+            _save(by_hand.best, stage, path)
+            if race and by_hand.attempts:
+                say(race.result(by_hand.best))
 
 
-def _task_and_agent(options: PlayOptions) -> tuple[MarioTask, Callable[[], Chooser] | None]:
+def _task_and_policy(options: PlayOptions) -> tuple[MarioTask, Chooser | None]:
     stage, backend = Stage(options.world or 1, options.stage or 1), resolve_backend(options.backend)
     if not options.checkpoint:
         game = GameSettings(world=stage.world, stage=stage.number, rom=options.rom or "smb")
         return MarioTask(game, ObservationSettings(), RewardSettings(), backend), None
 
-    # Imported only now, since playing alone needs no torch.
-    from mario_ppo.agents.model import read_model
-    from mario_ppo.evaluation.scoring import Player
-
-    def new_agent() -> Chooser:
-        player = Player(model.policy, "greedy", seed=0, count=1)
-        return lambda observations: int(player.act(observations, np.array([0])).actions[0])
+    from mario_ppo.agents.model import read_model  # only now, since playing alone needs no torch
 
     start_torch()
     model = read_model(checkpoint_for(options.checkpoint, stage), options.named, rom=options.rom)
     if not (options.world or options.stage):
         stage = model.config.game.played_stages[0]
-    return model.task(str(stage), "greedy", backend), new_agent
+    return model.task(str(stage), "greedy", backend), model.policy
+
+
+def _greedy_agent(policy: Chooser) -> Partner:
+    player = Player(policy, "greedy", seed=0, count=1)
+    return lambda observations: int(player.act(observations, np.array([0])).actions[0])
+
+
+def _race_against(policy: Chooser, task: MarioTask) -> "Race":
+    from mario_ppo.viewing.ghosts import Ghost  # only now, as OpenCV is slow to import
+    from mario_ppo.viewing.racing import Race
+
+    return Race(Ghost("agent", record_episode(policy, task, "greedy", seed=0).replay, task.backend))
 
 
 def _save(attempt: Attempt, stage: Stage, path: Path) -> None:
@@ -133,6 +165,7 @@ class ReplayOptions:
     file: Path | None = setting(None, "The replay file.")
     backend: Backend = setting("auto", "The emulator.")
     video: Path | None = setting(None, "Also write the run to this .mp4 or .gif file.")
+    render: bool = setting(False, "Also show the run in a window, at the game's speed.")
     json: bool = setting(False, "Print the result as JSON.")
 
 
@@ -142,10 +175,11 @@ def replay(options: ReplayOptions) -> None:
     replay = read_replay(options.file)
     if options.video:
         check_output(options.video, list(ENCODINGS), inputs=[options.file])
-    with video_file(options.video, replay.frame_rate) if options.video else contextlib.nullcontext() as add:
-        result = play_replay(replay, options.backend, [add] if add else [], tells_progress=True)
-    if options.video:
-        tell(f"Wrote {options.video}")
+    if options.video or options.render:
+        from mario_ppo.viewing.watching import Viewing  # only now, as OpenCV is slow to import
+
+        Viewing(options.video, options.render).show_replay(replay, options.backend, options.file.name)
+    result = play_replay(replay, options.backend, tells_progress=True)
     title = f"A game with {replay.lives} lives" if replay.lives else replay.stage
     sentence = f"{title}: {result.outcome.replace('_', ' ')} after {result.steps} steps, at x={result.x}"
     say(json.dumps(vars(result)) if options.json else sentence)

@@ -19,7 +19,7 @@ EMULATED_CYCLES = 29_781  # in a frame of our emulator, whichever the cartridge
 _DIRECT_LEVEL, _ENABLE, _FRAME_COUNTER = 0x11, 0x15, 0x17
 _GRAIN = 40  # samples. Writes within one, under a millisecond, take effect together, which is quicker
 _HIGH_PASS_HERTZ = 90  # the console's own filter, which centres the wave on 0
-_FULL_SCALE = 32_767
+_LOUDNESS, _FULL_SCALE = 2, 32_767  # the game leaves over half of the mixer's range unused
 
 # What the frame counter clocks at each of its steps, in its two modes.
 _NOTHING, _QUARTER, _HALF = range(3)
@@ -58,14 +58,15 @@ class Chip:
         self._steps = itertools.cycle(_SEQUENCES[0])
 
     def run_frame(self, writes: ArrayLike) -> Samples:
-        """`writes` has a row for each: the emulator's cycle within the frame, the register from 0 to 0x17, the value."""
+        """`writes` has a row for each: the emulator's cycle in the frame, the register from 0 to 0x17, the value."""
         count = self._levels.shape[1]
         for cycle, register, value in np.asarray(writes).tolist():
             self._run_until(min(cycle * count // EMULATED_CYCLES, count) // _GRAIN * _GRAIN)
             self._write(register, value)
         self._run_until(count)
         self._now, self._next_step = 0, self._next_step - count
-        return (self._high_pass(_mixed(*self._levels)) * _FULL_SCALE).astype(np.int16)
+        centred = self._high_pass(_mixed(*self._levels))
+        return np.asarray((_LOUDNESS * centred).clip(-1, 1) * _FULL_SCALE, np.int16)
 
     def _write(self, register: int, value: int) -> None:
         if register < 4 * len(self._channels):

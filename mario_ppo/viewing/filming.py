@@ -1,6 +1,5 @@
 """From a console to an outlet: each frame's picture and sound, and the ending that follows the play."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
@@ -45,7 +44,7 @@ class Filming:
     """Follows the first console. Make it before the stage is entered, so that it hears the music begin."""
 
     def __init__(self, consoles: Consoles, rate: int, outlet: Outlet, decoration: Decoration = plain) -> None:
-        self._emulator, self._outlet, self._decoration = consoles.emulator, outlet, decoration
+        self._consoles, self._outlet, self._decoration = consoles, outlet, decoration
         self._writes, self._chip = consoles.emulator.listen(0), Chip(rate)
         self._count, self._ram = 0, consoles.emulator.ram[0].copy()
 
@@ -53,10 +52,14 @@ class Filming:
         """Show the frame that was played last. Any that were played unseen before it are not heard either."""
         sounds = [self._chip.run_frame(writes) for writes in self._writes]
         self._writes.clear()
-        ram = self._emulator.ram[0].copy()
-        picture = self._decoration(Shot(self._count, self._emulator.screen(0), self._ram if self._count else ram))
+        screen, ram = self._consoles.emulator.screen(0), self._consoles.emulator.ram[0].copy()
+        picture = self._decoration(Shot(self._count, screen, self._ram if self._count else ram))
         self._count, self._ram = self._count + 1, ram
         self._outlet(picture, sounds[-1] if sounds else None)
+
+    def show_ending(self) -> None:
+        for _ in ending(self._consoles):
+            self.show_frame()
 
 
 def ending(consoles: Consoles) -> Iterator[None]:
@@ -72,11 +75,8 @@ def ending(consoles: Consoles) -> Iterator[None]:
         yield
 
 
-def to_the_end(play: Play) -> Iterator[object]:
-    return itertools.chain(play, ending(play.consoles))
-
-
 def film(play: Play, rate: int, outlet: Outlet, decoration: Decoration = plain) -> None:
     filming = Filming(play.consoles, rate, outlet, decoration)
-    for _ in to_the_end(play):
+    for _ in play:
         filming.show_frame()
+    filming.show_ending()

@@ -11,7 +11,7 @@ from mario_ppo.emulator.interface import Bytes
 from mario_ppo.emulator.roms import cartridge
 from mario_ppo.game import memory
 from mario_ppo.game.replay import Playback, Replay
-from mario_ppo.viewing.drawing import Colour, doubled, write
+from mario_ppo.viewing.drawing import WHITE, Colour, doubled, write
 from mario_ppo.viewing.filming import Shot, ending
 
 _SCREEN_PIXEL = 0x071C  # with memory.SCREEN_PAGE, the x of the screen's left edge
@@ -79,17 +79,17 @@ class Ghost:
         picture[ys[seen], xs[seen]] = _COVER * paint + (1 - _COVER) * picture[ys[seen], xs[seen]]
 
 
-def with_ghosts(shot: Shot, ghosts: Sequence[Ghost], followed: Ghost | None = None) -> Bytes:
+def with_ghosts(shot: Shot, ghosts: Sequence[Ghost], followed: Ghost | None = None, note: str = "") -> Bytes:
     """Adds each ghost, and a line on how it is doing. `followed` is the one whose run the picture itself shows."""
     picture, mario = shot.picture.copy(), Pose.read(shot.ram)
     frame, screen_x = max(shot.number - 1, 0), _number(shot.ram, memory.SCREEN_PAGE, _SCREEN_PIXEL)
-    lines = []
+    lines = [(note, WHITE)] if note else []
     for place, ghost in enumerate(ghosts):
         pose = ghost.poses[frame] if frame < len(ghost.poses) else None
         lead = pose.x - mario.x if pose and pose.area == mario.area else None
         colour = _colour(place / len(ghosts))
         if ghost is followed:
-            colour, status = (255, 255, 255), "Mario"
+            colour, status = WHITE, "Mario"
         elif pose and lead is not None:
             ghost.draw(picture, pose, screen_x, colour)
             status = f"{abs(lead)} {'ahead' if lead >= 0 else 'behind'}"

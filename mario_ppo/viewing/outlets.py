@@ -145,6 +145,8 @@ def window(title: str, rate: float, on_key: Callable[[str, bool], None] | None =
 
     from mario_ppo.viewing.devices import Keys, Speaker
 
+    due = time.perf_counter()
+
     def show(picture: Bytes, sound: Samples | None = None) -> None:
         nonlocal due
         size = picture.shape[1] * 480 // picture.shape[0], 480
@@ -168,5 +170,4 @@ def window(title: str, rate: float, on_key: Callable[[str, bool], None] | None =
         keys = stack.enter_context(contextlib.closing(Keys()))
         speaker = functools.cache(lambda: stack.enter_context(contextlib.closing(Speaker())))  # opened when needed
         set_title(title)
-        due = time.perf_counter()
         yield show

@@ -24,10 +24,23 @@ _LEAST_FULL_HEAT = 1.0  # in log-odds, so that a picture of which nothing matter
 def overlay(decisions: Mapping[int, Decision]) -> Decoration:
     """`decisions` has them in order, by the number of the first frame that each one steers."""
     frames = list(decisions)
-    return lambda shot: with_panel(shot, decisions[frames[max(bisect.bisect(frames, shot.number) - 1, 0)]])
+    return lambda shot: _with_panel(shot, decisions[frames[max(bisect.bisect(frames, shot.number) - 1, 0)]])
 
 
-def with_panel(shot: Shot, decision: Decision | None) -> Bytes:
+class LiveOverlay:
+    """For a policy that is shown while it plays. Let a `Witness` of it tell `note` each decision."""
+
+    def __init__(self) -> None:
+        self._latest: Decision | None = None
+
+    def note(self, decision: Decision) -> None:
+        self._latest = decision
+
+    def __call__(self, shot: Shot) -> Bytes:
+        return _with_panel(shot, self._latest)
+
+
+def _with_panel(shot: Shot, decision: Decision | None) -> Bytes:
     game = doubled(shot.picture)
     panel = np.empty((len(game), _WIDTH, 3), np.uint8)
     cv2.rectangle(panel, (0, 0), (_WIDTH, len(game)), _BACKGROUND, cv2.FILLED)
@@ -50,7 +63,7 @@ def _draw_view(panel: Bytes, seen: Array, heat: Array) -> None:
     scale = min(_VIEW_BOX[0] / view.shape[1], _VIEW_BOX[1] / view.shape[0])
     view = cv2.resize(view.repeat(3 // view.shape[2], 2), None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
     height, width = view.shape[:2]
-    cover = cv2.resize(np.float32(0.7) * (heat / max(heat.max(), _LEAST_FULL_HEAT)) ** 2, (width, height))
+    cover = cv2.resize(0.7 * np.square(heat / max(heat.max(), _LEAST_FULL_HEAT), dtype=np.float32), (width, height))
     tinted = cv2.blendLinear(view, np.tile(np.array(_HEAT, np.uint8), (height, width, 1)), 1 - cover, cover)
     panel[26 : 26 + height, _MARGIN : _MARGIN + width] = tinted
 

@@ -1,4 +1,4 @@
-"""Playing a stage at the keyboard, perhaps in turns with an agent."""
+"""Playing a stage with the keyboard or a gamepad, perhaps in turns with an agent or against its ghost."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,16 +6,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mario_ppo.base.batch import Arrays
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.game.actions import DOWN, LEFT, RIGHT, UP, A, B, nearest_action
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stepper import Stepper
+from mario_ppo.viewing.filming import Decoration, Filming, ending, plain
+from mario_ppo.viewing.outlets import Outlet
 
-KEYS = "Arrows move, Z or Space jumps, X or Shift runs, R starts again, and Esc stops."
+KEYS = "Arrows move, Z or Space jumps, X or Shift runs, R starts again, and Esc stops. A gamepad works too."
 HAND_OVER_KEY, RESTART_KEY = "tab", "r"
 
-_BUTTONS = {"left": LEFT, "right": RIGHT, "up": UP, "down": DOWN, "z": A, "space": A, "x": B, "left shift": B}
+_ARROWS = {"left": LEFT, "right": RIGHT, "up": UP, "down": DOWN}
+_BUTTONS = {
+    **{device + way: button for device in ("", "pad ", "stick ") for way, button in _ARROWS.items()},
+    **dict.fromkeys(("z", "space", "pad a"), A),
+    **dict.fromkeys(("x", "left shift", "pad x", "pad b"), B),
+}
 
 
 class Keyboard:
@@ -48,7 +55,7 @@ class Keyboard:
         return was_struck
 
 
-Chooser = Callable[[Arrays], int]
+Partner = Callable[[Arrays], int]
 """An agent during one attempt: it is given every step's observations, and gives its action."""
 
 _ONLY = np.array([0])
@@ -64,17 +71,20 @@ class Attempt:
 
 
 class HandPlay:
-    """Attempts at the task's stage. `show` gets each frame and a line on who plays, and lets key events in."""
+    """Attempts at the task's stage. `outlet` lets key events in, and `on_status` is told who plays."""
 
     def __init__(
         self,
         task: MarioTask,
         keyboard: Keyboard,
-        show: Callable[[Bytes, str], None],
-        new_agent: Callable[[], Chooser] | None = None,
+        outlet: Outlet,
+        on_status: Callable[[str], None],
+        new_agent: Callable[[], Partner] | None = None,
+        decoration: Decoration = plain,
     ) -> None:
         self.attempts: list[Attempt] = []
-        self._task, self._keyboard, self._show, self._new_agent = task, keyboard, show, new_agent
+        self._task, self._keyboard, self._new_agent = task, keyboard, new_agent
+        self._outlet, self._on_status, self._decoration = outlet, on_status, decoration
         self._consoles, self._seen = Consoles(task.backend, 1), task.spec.allocate(1)
         self._stepper = Stepper(self._consoles, task.views, [self._seen])
         self._consoles.listeners.append(lambda _, pressed: self._after_frame(int(pressed[0])))
@@ -93,7 +103,9 @@ class HandPlay:
             self._play_attempt()
 
     def _play_attempt(self) -> None:
-        self._consoles.start(0, self._task.game.played_stages[0])
+        stage = self._task.game.played_stages[0]
+        self._filming = Filming(self._consoles, cartridge(stage.rom).frame_rate, self._outlet, self._decoration)
+        self._consoles.start(0, stage)
         self._stepper.begin(0)
         agent = self._new_agent() if self._new_agent else None
         self._wait_for_key()
@@ -109,12 +121,17 @@ class HandPlay:
                 _ONLY, self._step_buttons, np.array([played]), self._consoles.facts(_ONLY).watched
             )
             attempt.outcome = Outcome(stepped.outcomes[0])
+        for _ in ending(self._consoles):
+            self._filming.show_frame()
+            if self._keyboard.take_stroke(RESTART_KEY):
+                break
 
     def _wait_for_key(self) -> None:
         self._agent_plays = False
         self._keyboard.take_buttons()  # forgets the last attempt's taps
         while not (self._keyboard.has_new_buttons or self._take_hand_over()):
-            self._show(self._consoles.emulator.screen(0), "press a key to start")
+            self._outlet(self._consoles.emulator.screen(0))
+            self._on_status("press a key to start")
         self._keyboard.take_stroke(RESTART_KEY)
 
     def _take_hand_over(self) -> bool:
@@ -128,9 +145,8 @@ class HandPlay:
         attempt, x = self.attempts[-1], int(self._consoles.facts(_ONLY).x[0])
         attempt.buttons.append(pressed)
         attempt.furthest_x = max(attempt.furthest_x, x)
-        self._show(
-            self._consoles.emulator.screen(0), f"{'the agent plays' if self._agent_plays else 'you play'}, x={x}"
-        )
+        self._filming.show_frame()
+        self._on_status(f"{'the agent plays' if self._agent_plays else 'you play'}, x={x}")
         # An agent holds its buttons for a whole step, but a person may change them on any frame.
         next_frame = len(attempt.buttons) % len(self._step_buttons)
         if next_frame and not self._agent_plays:

@@ -80,16 +80,18 @@ def test_a_long_replay_tells_its_progress_on_standard_error(cli, monkeypatch):
     assert json.loads(output)["outcome"] == "cleared"
 
 
-def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("flags", "width"), [((), 512), pytest.param(("--overlay",), 800, marks=pytest.mark.slow)])
+def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_path, flags, width):
     monkeypatch.setattr("mario_ppo.viewing.outlets.has_display", lambda: False)
     monkeypatch.setattr("mario_ppo.game.whole_game._LONGEST_INTERLUDE", 0)  # the game stops at its first ending
     monkeypatch.setattr("mario_ppo.game.environment.ACTION_SETS", {"full": [RIGHT | B] * 7})  # which comes soon
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mario-ppo-demo.mp4").write_text("an earlier one")
-    code, _, errors = cli("demo")
+    code, _, errors = cli("demo", *flags)
     assert (code, "as there is no display" in errors) == (0, True)
     assert (tmp_path / "mario-ppo-demo.mp4").read_text() == "an earlier one"
     assert imageio_ffmpeg.count_frames_and_secs(str(tmp_path / "mario-ppo-demo-2.mp4"))[0] > 100
+    assert next(imageio_ffmpeg.read_frames(str(tmp_path / "mario-ppo-demo-2.mp4")))["size"] == (width, 480)
 
 
 @pytest.mark.parametrize(
@@ -103,11 +105,13 @@ def test_a_video_runs_at_its_cartridges_rate(cli, tmp_path, rom, name, seconds):
 
 def test_a_window_runs_at_its_cartridges_rate(hasty, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    rates = []
-    monkeypatch.setattr("pygame.time.Clock", lambda: types.SimpleNamespace(tick=rates.append))
+    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
+    waits = []
+    clock = types.SimpleNamespace(sleep=waits.append, perf_counter=lambda: sum(waits))
+    monkeypatch.setattr("mario_ppo.viewing.outlets.time", clock)
     for rom in "smb", "lost-levels":
         mario_ppo.load(hasty, rom=rom).watch(render=True, max_steps=1)
-    assert rates == [50] * 4 + [60] * 4
+    assert waits == pytest.approx([1 / 50] * 4 + [1 / 60] * 4)
 
 
 @pytest.mark.parametrize(
