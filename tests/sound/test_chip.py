@@ -88,8 +88,10 @@ def test_the_games_jump_starts_on_its_note_and_rises_by_its_sweep(rom, rate):
     sweeps, shift = 2 * 12 / ((last[1] >> 4 & 7) + 1), last[1] & 7  # in 12 frames
     rise = pitch(sounds[24:26].ravel()) / pitch(sounds[12:14].ravel())
     assert rise > 1.3 and rise == pytest.approx((1 - 2.0**-shift) ** -sweeps, rel=0.04)
-    loud = [n for n in range(len(sounds)) if np.abs(np.diff(sounds[n])).max() > 100]
-    assert loud == list(range(len(loud))) and len(loud) == pytest.approx(15 * ((last[0] & 15) + 1) / 4, abs=4)
+    # The game changes the envelope's period twice. Each frame takes 4 / (period + 1) from a volume of 15.
+    periods = [dict(np.concatenate(frames[start : n + 1])[:, 1:].tolist())[0] & 15 for n in range(start, end)]
+    faded = np.searchsorted(np.cumsum(4 / (np.array(periods) + 1)), 15) + 1
+    assert length(sounds.ravel()) * rate == pytest.approx(faded, abs=3)
 
 
 WRITE = st.tuples(st.integers(0, EMULATED_CYCLES + 600), st.integers(0, 0x17), st.integers(0, 255))
