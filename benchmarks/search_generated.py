@@ -12,7 +12,7 @@ from mario_ppo.game.stages import Layout, Stage
 from mario_ppo.levels.encoding import encode
 from mario_ppo.levels.sets import parse_levels
 
-MOST_STEPS = 200_000
+MOST_STEPS = 60_000
 
 
 def main(spec="generated:0..299", rom="smb", confirmed="20"):

@@ -19,6 +19,7 @@ COMMANDS = {
     "info": ("models:info", "Say what a checkpoint is: its stages, view, network and scores."),
     "replay": ("playing:replay", "Play a replay file."),
     "search": ("playing:search", "Find a route through a stage, and write it as a replay file."),
+    "level": ("level:level", "Write generated levels as files, draw a level, or make an IPS patch of it."),
     "campaign": ("training:campaign", "Train many runs: stages, seeds and sweeps, here or on Ray."),
     "plot": ("training:plot", "Draw and compare runs, and show where their episodes end."),
     "export": ("models:export", "Write a trained policy as ONNX, or as a small checkpoint."),

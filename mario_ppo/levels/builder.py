@@ -1,11 +1,13 @@
 """A level while it is being generated, from left to right."""
 
 import bisect
+import contextlib
 import itertools
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
+from mario_ppo.levels.encoding import LAST_GOAL
 from mario_ppo.levels.level import FLOOR_ROW, Kind, LevelError, Thing
 from mario_ppo.levels.parts import shape_of
 from mario_ppo.levels.room import ENEMY_SLOTS, Room
@@ -13,6 +15,7 @@ from mario_ppo.levels.room import ENEMY_SLOTS, Room
 T = TypeVar("T")
 
 HIGHEST_STEP = 4  # the rows that a jump from a stand climbs, with either ROM's physics
+MOST_OBJECTS = 104  # the rest of the game's list is for the ending, and for the skips over empty pages
 _SLOT_COLUMNS = 23  # an enemy that is never killed holds its slot for this long
 
 
@@ -52,7 +55,7 @@ class Builder(Dice):
         self.things: tuple[Thing, ...] = ()
         self.room = Room(has_piranhas=True)
         self.objects = 0
-        self.terrain = ""
+        self.terrain = self.backdrop = ""
         self.x = 0
         """The first column that is not built yet."""
 
@@ -62,6 +65,23 @@ class Builder(Dice):
 
         self.swarm = ""
         """What keeps coming until a calm: Lakitu, flying fish, bullets or flames."""
+
+    @property
+    def roof(self) -> int:
+        """The thickness of the ceiling here."""
+        return int(self.terrain[0])
+
+    def attempt(self, stretch: Callable[["Builder"], object], last_column: int = LAST_GOAL) -> bool:
+        """Build the whole stretch, or none of it if there is no room for it."""
+        before = vars(self).copy()
+        with contextlib.suppress(LevelError):
+            stretch(self)
+            # Nothing may jut out past what is built, and the terrain must still be free to change there.
+            is_open = not (self.room.objects[0] >> self.x or self.room.objects[-1] >> self.x - 1)
+            if is_open and self.x <= last_column and self.objects <= max(MOST_OBJECTS, before["objects"] + 1):
+                return True
+        vars(self).update(before)
+        return False
 
     def put(self, name: str, column: int, row: int = 0, size: int = 1, look: str = "") -> None:
         """For what the way depends on. Raises LevelError if there is no room."""
@@ -77,10 +97,6 @@ class Builder(Dice):
         except LevelError:
             return False
         return True
-
-    def has_room_to_go_on(self) -> bool:
-        """Whether nothing juts out past what is built, and the terrain can still be changed there."""
-        return not (self.room.objects[0] >> self.x or self.room.objects[-1] >> self.x - 1)
 
     def sometimes(self, when_easy: float, when_hard: float) -> bool:
         return self.uniform() < when_easy + (when_hard - when_easy) * self.difficulty
@@ -100,6 +116,11 @@ class Builder(Dice):
         else:
             self.put("terrain", self.x, look=terrain)
         self.terrain = terrain
+
+    def set_backdrop(self, backdrop: str) -> None:
+        if backdrop != self.backdrop:
+            self.put("backdrop", self.x, look=backdrop)
+            self.backdrop = backdrop
 
     def open_floor(self) -> None:
         self.set_terrain(f"{self.ceiling}/0")
@@ -121,8 +142,7 @@ class Builder(Dice):
         """The widest gap that he can cross to a surface on this row."""
         rise = self.top - row
         widest = (4, 4, 5, 5, 6, 6, 7, 7, 8)[min(self.runway, 8)] - (0, 0, 1, 1, 2)[max(rise, 0)]
-        ceiling = int(self.terrain[0])
-        if ceiling and (headroom := min(self.top, row + 1) - ceiling - 1) < 6:
+        if self.roof and (headroom := min(self.top, row + 1) - self.roof - 1) < 6:
             widest = min(widest, max(2, headroom + (self.runway > 3)))
         return widest + max(-rise, 0) // 3
 
@@ -138,27 +158,26 @@ class Builder(Dice):
         highest = max(highest, 4 * bool(self.ceiling), self.top - self.harder(1, HIGHEST_STEP))
         return self.between(min(highest, lowest), min(lowest, max(highest, self.top + self.harder(1, 7))))
 
-    def need_slots(self, count: int) -> None:
-        """A lift must appear even if every enemy before it still lives."""
-        count += {"": 0, "bullets": 1, "flames": 2}.get(self.swarm, ENEMY_SLOTS)
+    @property
+    def free_slots(self) -> int:
+        """The enemy slots that are free here even if every enemy so far still lives. A lift must find one."""
+        taken = {"": 0, "bullets": 1, "flames": 2}.get(self.swarm, ENEMY_SLOTS)
         for column, name, row, size, _ in self.things[-24:]:
             if column > self.x - _SLOT_COLUMNS:
-                count += shape_of(name, row, size).enemy_slots or name in ("pipe", "cannon")
-        if count > ENEMY_SLOTS:
-            raise LevelError("the enemies before a lift could take its slot")
+                taken += shape_of(name, row, size).enemy_slots or name in ("pipe", "cannon")
+        return ENEMY_SLOTS - taken
 
-    def populate(self, first: int, width: int, top: int) -> None:
+    def populate(self, first: int, width: int, top: int, crowding: float = 0.0) -> None:
         """Put enemies on a surface."""
         column = first + self.between(0, 2)
         while column < first + width:
-            if self.chance(self.crowding):
+            if self.chance(crowding or self.crowding):
                 name = self.pick(self.roster)
-                if name in ("goombas", "koopas"):
-                    if top not in (7, FLOOR_ROW) or column + 3 > first + width:
-                        self.add(name[:-1], column, top - 1)
-                    elif self.add(name, column, top - 1, self.between(2, 3)):
-                        column += 3
-                else:
-                    lift = self.between(1, 5) if "-paratroopa" in name or name == "blooper" else 0
-                    self.add(name, column, max(0, top - 1 - lift))
-            column += self.between(1, 5)
+                if name not in ("goombas", "koopas"):
+                    height = self.between(1, 5) if name.endswith(("-paratroopa", "blooper")) else 0
+                    self.add(name, column, max(0, top - 1 - height))
+                elif top not in (7, FLOOR_ROW) or column + 3 > first + width:
+                    self.add(name[:-1], column, top - 1)
+                elif self.add(name, column, top - 1, self.between(2, 3)):
+                    column += 3
+            column += self.between(1, 4)

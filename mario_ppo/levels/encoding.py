@@ -1,21 +1,37 @@
 """From a level to the bytes that the game reads."""
 
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 from mario_ppo.emulator.interface import WINDOW_SIZE
-from mario_ppo.levels.level import TILE, Backdrop, Entrance, Kind, Level, LevelError, Scenery, Terrain, Thing
+from mario_ppo.levels.level import (
+    FLOOR_ROW,
+    ROWS,
+    TILE,
+    Backdrop,
+    Entrance,
+    Kind,
+    Level,
+    LevelError,
+    Scenery,
+    Terrain,
+    Thing,
+    floor_row,
+)
 from mario_ppo.levels.parts import ALL_PARTS, BRIDGE_WIDTH, PARTS, choices, shape_of
-from mario_ppo.levels.room import MOST_ENTRIES, PAGE, Room
+from mario_ppo.levels.room import MOST_ENEMIES, MOST_OBJECTS, PAGE, Room
 
 LAST_GOAL = 480  # the game can name 32 pages, and the ending needs two
 AXE_PERIOD = 2 * PAGE  # Bowser's bridge falls at fixed places in the two screens of video memory
 WORLDS, TIMES = range(1, 9), (400, 300, 200)
 
 _AREAS = 34  # the length of each table of addresses
-_OBJECTS_AT = 0x9D70  # just past the tables
-_ENEMIES_AT = _OBJECTS_AT + 2 + 256
+_LEVEL, _YARD = 1, 2  # their places in those tables
+_LISTS_AT = 0x9D70  # just past the tables
+_WIDEST_BALANCE = 9  # columns; both lifts must be near the screen while Mario is on one
 _STYLES = ("tree", "mushroom", "cannon")  # the game has one code for these, and the header says which it means
-_TERRAINS, _SCENERIES = get_args(Terrain), get_args(Scenery)
+_TERRAINS, _SCENERIES, _BACKDROPS, _ENTRANCES = map(get_args, (Terrain, Scenery, Backdrop, Entrance))
 
 Entry = tuple[int, int, int, Thing]
 """Its column, the row's four bits, the second byte, and what it is for."""
@@ -27,42 +43,62 @@ class Encoded(NamedTuple):
 
     world: int
     number: int
-    """The stage under whose rules the game is to run it. Only 1-1 has a midway point, which the level knows not of."""
+    """The stage under whose rules the game is to run it. 1-1 has a midway point, which may be over a pit."""
 
     goal_x: int
-    """In pixels."""
+    """In pixels: where the flag, the axe or the exit is."""
 
 
 def encode(level: Level) -> Encoded:
     """Raises LevelError for whatever the game would not play as it is written."""
     _check_fields(level)
-    objects, enemies = _entries(level)
-    header = bytes(
-        [
-            TIMES.index(level.time) + 1 << 6
-            | get_args(Entrance).index(level.entrance) << 3
-            | get_args(Backdrop).index(level.backdrop),
-            _style(level) << 6 | _SCENERIES.index(level.scenery) << 4 | _TERRAINS.index(level.terrain),
-        ]
-    )
-    area = (header + _packed(objects, "objects", skip_band=13) + b"\xfd").ljust(_ENEMIES_AT - _OBJECTS_AT, b"\xfd")
-    window = _tables(level.kind) + area + _packed(enemies, "enemies", skip_band=15)
+    objects, enemies = _lists(level)
+    lists = [objects, enemies, b"", b""]
+    if level.ending == "exit":  # an entry of three bytes says where pipes lead, in which world
+        lists[1:] = bytes([0x0E, _area("ground", _YARD), level.world - 1 << 5]) + enemies, *_lists(_yard_of(level))
+    starts = list(itertools.accumulate(map(len, lists), initial=_LISTS_AT))
+    window = _tables(level.kind, objects_at=starts[0:4:2], enemies_at=starts[1:4:2]) + b"".join(lists)
     # Fourth stages have no midway point. Only in 1-1 do pipes have no piranhas.
     return Encoded(window.ljust(WINDOW_SIZE, b"\xff"), level.world, 4 if level.world > 1 else 1, level.goal * TILE)
+
+
+def _lists(level: Level) -> tuple[bytes, bytes]:
+    objects, enemies = _entries(level)
+    start = TIMES.index(level.time) + 1 << 6 | _ENTRANCES.index(level.entrance) << 3 | _BACKDROPS.index(level.backdrop)
+    looks = _style(level) << 6 | _SCENERIES.index(level.scenery) << 4 | _TERRAINS.index(level.terrain)
+    return (
+        bytes([start, looks]) + _packed(objects, "objects", MOST_OBJECTS, skip_band=13) + b"\xfd",
+        _packed(enemies, "enemies", MOST_ENEMIES, skip_band=15) + b"\xff",
+    )
+
+
+def _yard_of(level: Level) -> Level:
+    """Mario always rises in column 3. The rest follows from the level, so that yards differ."""
+    stairs = Thing(5 + level.goal % 3, "stairs", size=2 + level.goal % 8)
+    things = Thing(3, "pipe", FLOOR_ROW - 2, 2), stairs
+    flag = next_goal(stairs.column + stairs.size + 5 + level.goal % 5, "flag")
+    return Level(things, flag, world=level.world, scenery=_SCENERIES[level.goal // 8 % 4])
 
 
 def ending_of(level: Level) -> list[Thing]:
     """The game ends a level only in a castle behind the flag, or on the floor behind the axe."""
     goal = level.goal
     if level.ending == "flag":
-        # The screen stops with the flag in sight, so that whoever jumps over it can go back.
-        stop = goal + 21 + ((goal + 21) % PAGE == PAGE - 1)
         return [
             Thing(goal, "terrain", look="0/2"),
             Thing(goal, "the flag"),
             Thing(goal + 4, "the castle"),
-            Thing(stop, "the last screen"),
+            Thing(next_goal(goal + 21, "flag"), "the last screen"),  # whoever jumps over the flag can go back to it
         ]
+    if level.ending == "exit":
+        terrain = max((thing for thing in level.things if thing.name == "terrain"), default=None)
+        if (floor := floor_row(terrain.look if terrain else level.terrain)) in (0, ROWS):
+            raise LevelError("the exit has no floor to stand on: put a terrain such as 1/2 before it")
+        pipe = (
+            Thing(goal, "the sunken exit", floor - 2) if level.kind == "water" else Thing(goal, "the exit", size=floor)
+        )
+        wall = Thing(goal + shape_of(pipe.name, pipe.row, pipe.size).width, "terrain", look="solid")
+        return [pipe, wall, Thing(next_goal(goal + 14, "flag"), "the last screen")]
     bridge = goal - BRIDGE_WIDTH
     return [
         Thing(bridge - 1, "backdrop", look="underwater" if level.kind == "water" else "water"),
@@ -81,9 +117,9 @@ def ending_of(level: Level) -> list[Thing]:
 
 def next_goal(column: int, ending: str) -> int:
     """The first column from this one on where the game can have that ending."""
-    if ending == "flag":
-        return max(column + (column % PAGE == PAGE - 1), PAGE)
-    return max(column + (BRIDGE_WIDTH - column) % AXE_PERIOD, AXE_PERIOD + BRIDGE_WIDTH)
+    if ending == "axe":
+        return max(column + (BRIDGE_WIDTH - column) % AXE_PERIOD, AXE_PERIOD + BRIDGE_WIDTH)
+    return max(column + (ending == "flag" and column % PAGE == PAGE - 1), PAGE)
 
 
 def _check_fields(level: Level) -> None:
@@ -127,16 +163,26 @@ def _entries(level: Level) -> tuple[list[Entry], list[Entry]]:
     objects: list[Entry] = []
     enemies: list[Entry] = []
     looks: dict[str, str] = {"terrain": level.terrain, "scenery": level.scenery}
+    last = Thing(-1, "")
     for thing in sorted([*own, *level.things]):
         column, name, row, size, look = thing
         shape = shape_of(name, row, size)
         code = shape.code
+        if look and last[:2] == thing[:2]:
+            raise LevelError(
+                f"the {name} changes twice in column {column}: keep one", max(last, thing, key=level.things.count)
+            )
+        last = thing
         if name in looks:  # one entry sets both
             looks[name] = look
             code = _SCENERIES.index(looks["scenery"]) << 4 | _TERRAINS.index(looks["terrain"])
         elif look:
             code += ALL_PARTS[name].looks.index(look)
         (enemies if shape.is_enemy else objects).append((column + shape.shift, shape.band, code, thing))
+    lifts = [entry[3] for entry in enemies if entry[3].name == "balance-lift"]
+    for first, second in itertools.zip_longest(lifts[::2], lifts[1::2]):
+        if not second or second.column - first.column > _WIDEST_BALANCE:
+            raise LevelError(f"a balance-lift hangs from another: add one within {_WIDEST_BALANCE} columns", first)
     return sorted(objects, key=_column), sorted(enemies, key=_column)
 
 
@@ -152,7 +198,7 @@ def _style(level: Level) -> int:
     return _STYLES.index(styled[0].name) if styled else 0
 
 
-def _packed(entries: list[Entry], what: str, skip_band: int) -> bytes:
+def _packed(entries: list[Entry], what: str, most: int, skip_band: int) -> bytes:
     """An entry has its column within a page, and a bit that turns the page. An entry of its own skips further."""
     packed, page = bytearray(), 0
     for column, band, code, thing in entries:
@@ -160,15 +206,21 @@ def _packed(entries: list[Entry], what: str, skip_band: int) -> bytes:
         if turns > 1:
             packed += bytes([skip_band, page])
         packed += bytes([column % PAGE << 4 | band, (turns == 1) << 7 | code])
-        if len(packed) > 2 * MOST_ENTRIES:
-            cause = f"the game holds {MOST_ENTRIES} {what}, with those of the ending and one for each empty stretch"
+        if len(packed) > 2 * most:
+            cause = f"the game holds {most} {what}, with those of the ending and one for each empty stretch"
             raise LevelError(f"{cause}: remove some", thing)
     return bytes(packed)
 
 
-def _tables(kind: Kind) -> bytes:
-    """In the ROM's order: where each world's areas begin, each area's kind, then where the two lists are."""
-    tables = bytes(len(WORLDS)) + bytes([get_args(Kind).index(kind) << 5 | 1]) * 36
-    for address in _ENEMIES_AT, _OBJECTS_AT:
-        tables += bytes(4) + bytes([address & 0xFF]) * _AREAS + bytes([address >> 8]) * _AREAS
+def _area(kind: Kind, place: int) -> int:
+    return get_args(Kind).index(kind) << 5 | place
+
+
+def _tables(kind: Kind, objects_at: Sequence[int], enemies_at: Sequence[int]) -> bytes:
+    """In the ROM's order: where each world's areas begin, the areas, then the low and high bytes of their lists."""
+    tables = bytes(len(WORLDS)) + bytes([_area(kind, _LEVEL)]) * 36
+    for level, yard in enemies_at, objects_at:
+        tables += bytes(4)
+        for shift in 0, 8:
+            tables += bytes([0, level >> shift & 0xFF, yard >> shift & 0xFF]).ljust(_AREAS, b"\0")
     return tables

@@ -16,7 +16,8 @@ Terrain = Literal[
 ]
 """The thickness of the ceiling, of a slab that ends on row 7 if there is one, and of the floor."""
 
-Ending = Literal["flag", "axe"]
+Ending = Literal["flag", "axe", "exit"]
+"""An exit is a pipe in a wall, which leads to a yard with the flag."""
 
 TILE = 16  # pixels
 ROWS = 13
@@ -37,7 +38,7 @@ class Thing(NamedTuple):
 class Level:
     things: tuple[Thing, ...]
     goal: int
-    """The column of the flag or the axe. The encoder builds the rest of the ending."""
+    """The column of the flag, the axe or the exit. The encoder builds the rest of the ending."""
 
     ending: Ending = "flag"
     kind: Kind = "ground"
@@ -52,6 +53,11 @@ class Level:
     palette: Palette = "usual"
     difficulty: float = 0.0
     """From 0 to 1, as the generator meant it. The game makes no use of it."""
+
+
+def floor_row(terrain: str) -> int:
+    """The top of its floor, which is ROWS if it has none."""
+    return 0 if terrain == "solid" else ROWS - int(terrain[-1])
 
 
 class LevelError(InputError):

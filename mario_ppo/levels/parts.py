@@ -9,7 +9,7 @@ from mario_ppo.levels.level import FLOOR_ROW, ROWS, Backdrop, LevelError, Palett
 
 Form = Literal[
     "block", "row", "column", "pipe", "spring", "tree", "mushroom", "hole", "bridge", "stairs", "castle", "pulley",
-    "rope", "signal", "look", "enemy", "group", "fixture",
+    "rope", "exit", "signal", "look", "enemy", "group", "fixture",
 ]  # fmt: skip
 
 
@@ -45,7 +45,7 @@ _ENEMIES = {
 }  # fmt: skip
 _FIXTURES = {
     "fire-bar": 0x1B, "fast-fire-bar": 0x1C, "reverse-fire-bar": 0x1D, "fast-reverse-fire-bar": 0x1E,
-    "balance-lift": 0x24, "vertical-lift": 0x25, "rising-lift": 0x26, "sinking-lift": 0x27, "horizontal-lift": 0x28,
+    "balance-lift": 0x24, "rising-lift": 0x26, "sinking-lift": 0x27, "horizontal-lift": 0x28,
     "falling-lift": 0x29, "rightward-lift": 0x2A, "small-rising-lift": 0x2B, "small-sinking-lift": 0x2C,
 }  # fmt: skip
 
@@ -81,6 +81,7 @@ PARTS: dict[str, Part] = {
     "goombas": Part("group", 0x37, (10, 6), (2, 3)),
     "koopas": Part("group", 0x3B, (10, 6), (2, 3)),
     **{name: Part("fixture", code, _ROWS, enemy_slots=1) for name, code in _FIXTURES.items()},
+    "vertical-lift": Part("fixture", 0x25, (0, 1, 2, 3, 4, 5, 10, 11), enemy_slots=1),  # from other rows it runs wild
     "long-fire-bar": Part("fixture", 0x1F, _ROWS, enemy_slots=2),
     "podoboo": Part("fixture", 0x0C, band=11, enemy_slots=1),
     "flames": Part("enemy", 0x15, band=8, enemy_slots=1),
@@ -94,6 +95,8 @@ ALL_PARTS = PARTS | {
     "the axe": Part("signal", 0x42, band=13),
     "the chain": Part("signal", 0x43, band=13),
     "Bowser's bridge": Part("signal", 0x44, band=13),
+    "the exit": Part("exit", 0x42, (), range(3, 12), band=15),
+    "the sunken exit": Part("spring", 0x09, _ROWS),
     "the last screen": Part("signal", 0x47, band=13),
     "the enemy Bowser": Part("fixture", 0x2D, band=8, enemy_slots=2),
     "Mario's friend": Part("enemy", 0x35, band=1),
@@ -190,6 +193,8 @@ def _drawing(name: str, row: int, size: int) -> tuple[int, int, int]:
         case "castle":
             top = ALL_PARTS[name].code & 15
             return 5, tiles(0, top, 5, FLOOR_ROW - top), 0
+        case "exit":
+            return 4, tiles(0, size - 2, 4, 2) | tiles(2, 0, 2, size), 0
         case "rope":
             return 1, 0, tiles(0, name == "pulley-rope", 1, ROWS)
     return {

@@ -6,7 +6,7 @@ from mario_ppo.levels.level import LevelError, Thing
 from mario_ppo.levels.parts import shape_of
 
 OBJECT_SLOTS, ENEMY_SLOTS = 3, 5
-MOST_ENTRIES = 127  # in each of the game's two lists, as it counts their bytes in 8 bits
+MOST_OBJECTS, MOST_ENEMIES = 127, 126  # the game counts the bytes of each list in 8 bits
 PAGE = 16  # columns
 
 Tally = tuple[int, ...]
