@@ -104,7 +104,7 @@ def play(options: PlayOptions) -> None:
     tell(KEYS + " Tab hands control to the agent and back." * bool(new_agent))
 
     def decoration(shot: Shot) -> Bytes:
-        return race.picture(shot, by_hand.attempts[-1]) if race else shot.picture
+        return race.picture(shot, (by_hand.attempts or [Attempt()])[-1]) if race else shot.picture
 
     keyboard, title = Keyboard(), f"mario-ppo {stage}"
     with contextlib.suppress(WindowClosed), window(title, cartridge(stage.rom).frame_rate, keyboard.on_key) as show:

@@ -1,16 +1,22 @@
-"""What the overlay and the ghosts both need to draw."""
+"""The dark panel beside the game, on which the overlay and the ghosts write."""
 
 import cv2
+import numpy as np
 
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, Bytes
 
 Colour = tuple[int, int, int]
-WHITE = 235, 235, 235
+WHITE, _BACKGROUND = (235, 235, 235), (24, 24, 28)
+MARGIN, _WIDTH = 16, 288
 
 
-def doubled(picture: Bytes) -> Bytes:
-    """Text needs more pixels than the game has."""
-    return picture.repeat(2, axis=1).repeat(2, axis=0)
+def blank_panel() -> Bytes:
+    return np.tile(np.array([_BACKGROUND] * _WIDTH, np.uint8), (2 * SCREEN_HEIGHT, 1, 1))
+
+
+def beside(picture: Bytes, panel: Bytes) -> Bytes:
+    """The game's picture is doubled, since text needs more pixels than it has."""
+    return np.hstack([cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST), panel])
 
 
 def write(picture: Bytes, text: str, x: int, y: int, colour: Colour = WHITE) -> None:

@@ -57,6 +57,10 @@ class Filming:
         self._count, self._ram = self._count + 1, ram
         self._outlet(picture, sounds[-1] if sounds else None)
 
+    def show_start(self) -> None:
+        """Show the stage's first picture, silently, without counting it as a frame."""
+        self._outlet(self._decoration(Shot(0, self._consoles.emulator.screen(0), self._consoles.emulator.ram[0])))
+
     def show_ending(self) -> None:
         for _ in ending(self._consoles):
             self.show_frame()

@@ -11,7 +11,7 @@ from mario_ppo.emulator.interface import Bytes
 from mario_ppo.emulator.roms import cartridge
 from mario_ppo.game import memory
 from mario_ppo.game.replay import Playback, Replay
-from mario_ppo.viewing.drawing import WHITE, Colour, doubled, write
+from mario_ppo.viewing.drawing import MARGIN, WHITE, Colour, beside, blank_panel, write
 from mario_ppo.viewing.filming import Shot, ending
 
 _SCREEN_PIXEL = 0x071C  # with memory.SCREEN_PAGE, the x of the screen's left edge
@@ -80,7 +80,7 @@ class Ghost:
 
 
 def with_ghosts(shot: Shot, ghosts: Sequence[Ghost], followed: Ghost | None = None, note: str = "") -> Bytes:
-    """Adds each ghost, and a line on how it is doing. `followed` is the one whose run the picture itself shows."""
+    """Adds each ghost, and a panel that says how it is doing. `followed` is the one whose run the picture shows."""
     picture, mario = shot.picture.copy(), Pose.read(shot.ram)
     frame, screen_x = max(shot.number - 1, 0), _number(shot.ram, memory.SCREEN_PAGE, _SCREEN_PIXEL)
     lines = [(note, WHITE)] if note else []
@@ -97,11 +97,10 @@ def with_ghosts(shot: Shot, ghosts: Sequence[Ghost], followed: Ghost | None = No
             status = "in another area"
         lines.append((f"{ghost.name}: {ghost.verdict if shot.number >= ghost.frames else status}", colour))
 
-    picture = doubled(picture)
-    picture[70 : 76 + 16 * len(lines), 8:290] //= 4
+    panel = blank_panel()
     for place, (line, colour) in enumerate(lines):
-        write(picture, line, 12, 85 + 16 * place, colour)
-    return picture
+        write(panel, line, MARGIN, 30 + 26 * place, colour)
+    return beside(picture, panel)
 
 
 def _colour(share: float) -> Colour:

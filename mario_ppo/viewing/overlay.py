@@ -11,12 +11,11 @@ from mario_ppo.emulator.interface import Bytes
 from mario_ppo.evaluation.decisions import Decision
 from mario_ppo.game import memory
 from mario_ppo.game.actions import button_names
-from mario_ppo.viewing.drawing import Colour, doubled, write
+from mario_ppo.viewing.drawing import MARGIN, Colour, beside, blank_panel, write
 from mario_ppo.viewing.filming import Decoration, Shot
 
-_WIDTH, _MARGIN = 288, 16
 _VIEW_BOX = (256, 192)
-_BACKGROUND, _DIM, _CHOSEN = (24, 24, 28), (140, 145, 160), (252, 160, 68)
+_DIM, _CHOSEN = (140, 145, 160), (252, 160, 68)
 _SCENERY, _MOTION, _HEAT = (128, 128, 128), (255, 0, 0), (0, 230, 255)
 _LEAST_FULL_HEAT = 1.0  # in log-odds, so that a picture of which nothing matters stays cold
 
@@ -41,20 +40,18 @@ class LiveOverlay:
 
 
 def _with_panel(shot: Shot, decision: Decision | None) -> Bytes:
-    game = doubled(shot.picture)
-    panel = np.empty((len(game), _WIDTH, 3), np.uint8)
-    cv2.rectangle(panel, (0, 0), (_WIDTH, len(game)), _BACKGROUND, cv2.FILLED)
-    write(panel, f"x {int(shot.ram[memory.X_PAGE]) * 256 + int(shot.ram[memory.X_PIXEL])}", _MARGIN, 274)
+    panel = blank_panel()
+    write(panel, f"x {int(shot.ram[memory.X_PAGE]) * 256 + int(shot.ram[memory.X_PIXEL])}", MARGIN, 274)
     if decision:
         write(panel, f"value {decision.value:.2f}", 116, 274)
         _draw_actions(panel, decision)
         if decision.view is not None and decision.heat is not None:
             _draw_view(panel, decision.view, decision.heat)
-    return np.hstack([game, panel])
+    return beside(shot.picture, panel)
 
 
 def _draw_view(panel: Bytes, seen: Array, heat: Array) -> None:
-    write(panel, "what the agent sees", _MARGIN, 18)
+    write(panel, "what the agent sees", MARGIN, 18)
     view: Array = np.ascontiguousarray(seen.transpose(1, 2, 0))
     legend: dict[str, Colour] = {"moved the decision": _HEAT}
     if len(seen) == 2:
@@ -65,19 +62,19 @@ def _draw_view(panel: Bytes, seen: Array, heat: Array) -> None:
     height, width = view.shape[:2]
     cover = cv2.resize(0.7 * np.square(heat / max(heat.max(), _LEAST_FULL_HEAT), dtype=np.float32), (width, height))
     tinted = cv2.blendLinear(view, np.tile(np.array(_HEAT, np.uint8), (height, width, 1)), 1 - cover, cover)
-    panel[26 : 26 + height, _MARGIN : _MARGIN + width] = tinted
+    panel[26 : 26 + height, MARGIN : MARGIN + width] = tinted
 
     for place, (meaning, colour) in enumerate(reversed(legend.items())):
-        left, top = _MARGIN + 100 * (place == 2), 224 + 16 * (place > 0)
+        left, top = MARGIN + 100 * (place == 2), 224 + 16 * (place > 0)
         panel[top : top + 10, left : left + 10] = colour
         write(panel, meaning, left + 16, top + 10, _DIM)
 
 
 def _draw_actions(panel: Bytes, decision: Decision) -> None:
-    write(panel, "action probabilities", _MARGIN, 298)
+    write(panel, "action probabilities", MARGIN, 298)
     pitch = min(24, 170 // len(decision.action_buttons))
     for action, (buttons, probability) in enumerate(zip(decision.action_buttons, decision.probabilities, strict=True)):
         top, colour = 306 + action * pitch, _CHOSEN if action == decision.action else _DIM
-        write(panel, button_names(buttons), _MARGIN, top + 12, colour)
+        write(panel, button_names(buttons), MARGIN, top + 12, colour)
         panel[top + 2 : top + 14, 116 : 117 + round(probability * 110)] = colour
         write(panel, f"{probability:.0%}", 234, top + 12, colour)

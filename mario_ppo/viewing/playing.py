@@ -130,7 +130,7 @@ class HandPlay:
         self._agent_plays = False
         self._keyboard.take_buttons()  # forgets the last attempt's taps
         while not (self._keyboard.has_new_buttons or self._take_hand_over()):
-            self._outlet(self._consoles.emulator.screen(0))
+            self._filming.show_start()
             self._on_status("press a key to start")
         self._keyboard.take_stroke(RESTART_KEY)
 

@@ -20,11 +20,11 @@ from tests.parity import REPLAYS
 
 
 def ghost_pixels(replay, ghost):
-    """For each frame: the picture, and where the ghost has changed it. Both leave out the status bar and the list."""
+    """For each frame: the picture, and where the ghost has changed it."""
     frames = []
 
     def decoration(shot):
-        frames.append((shot.picture[50:], (with_ghosts(shot, [ghost])[::2, ::2] != shot.picture).any(axis=2)[50:]))
+        frames.append((shot.picture, (with_ghosts(shot, [ghost])[::2, :512:2] != shot.picture).any(axis=2)))
 
     film(Playback(replay, "native"), 50, lambda *_: None, decoration)
     return frames
