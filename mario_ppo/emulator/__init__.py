@@ -35,11 +35,14 @@ def resolve_backend(backend: Backend) -> Backend:
     return "nes-py"
 
 
-def make_emulator(backend: Backend, count: int) -> Emulator:
+def make_emulator(backend: Backend, count: int, true_frames: bool = False) -> Emulator:
+    """Only ours has `true_frames`, which end at the vertical blank."""
     if resolve_backend(backend) == "native":
         from mario_ppo.emulator.native import NativeEmulator
 
-        return NativeEmulator(count)
+        return NativeEmulator(count, true_frames)
+    if true_frames:
+        raise InputError(f"nes-py cannot end a frame where a console does: use the native backend; for that, {_REMEDY}")
     from mario_ppo.emulator.reference import NesPyEmulator
 
     return NesPyEmulator(count)

@@ -1,7 +1,8 @@
 """What every emulator offers. It runs consoles and knows no rule of the game."""
 
+import functools
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,14 @@ PALETTE = np.frombuffer(
 COLOUR_NUMBERS = bytes(range(len(PALETTE)))  # as shades, they leave each pixel its colour's number
 
 
+class Shape(NamedTuple):
+    pixels: Bytes
+    """3 x 7: 1 and 2 for any two colours, and 0 where it does not matter. The middle row begins with 1 and 2."""
+
+    centre: tuple[int, int]
+    """Right of and below that 1."""
+
+
 @dataclass(frozen=True)
 class Sampling:
     offsets: NDArray[np.int32]
@@ -44,38 +53,19 @@ class Sampling:
     """The centre is the rounded mean place of these colours' pixels."""
 
     centre: tuple[int, int]
-    """On the screen, for when there are none."""
+    """On the screen, for when neither they nor a shape can be seen."""
+
+    shapes: tuple[Shape, ...] = ()
+    """Where the colours cannot be seen, the first of these that can gives the centre."""
+
+    @functools.cached_property
+    def for_core(self) -> tuple[object, ...]:
+        shapes = b"".join(bytes([*shape.pixels.flat, *shape.centre]) for shape in self.shapes)
+        return sum(1 << colour for colour in self.colours), shapes, self.centre, self.offsets, self.offsets.shape[1]
 
 
-class Emulator(Protocol):
-    ram: Bytes
-    """One row for each console. Writes reach the console."""
-
-    shares_snapshots: bool
-    """Whether any snapshot fits any console. If not, a console takes back only its own latest."""
-
-    def insert(self, console: int, rom: Rom, window: bytes = b"") -> None:
-        """Change the console's cartridge, which at first is `smb`. `power_on` or `restore` must follow.
-
-        A `window` takes the place of the cartridge's bytes from WINDOW_START on. No snapshot holds it.
-        """
-
-    def power_on(self, console: int) -> None: ...
-
-    def advance(self, consoles: Indices, buttons: Bytes) -> None:
-        """Run each of `consoles` for one frame, with its controller byte."""
-
-    def listen(self, console: int) -> list[Indices]:
-        """A list that gains an array for each frame from now on, if this emulator has sound.
-
-        Each row is a write to the sound chip: the frame's CPU cycle, the register from 0 to 0x17, and the value.
-        """
-
-    def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
-        """Keep this many lines at the top of each picture as they are now, in place of those of the next frame."""
-
-    def screen(self, console: int) -> Bytes:
-        """The picture, as 240 x 256 x RGB."""
+class Screens(Protocol):
+    """The last frame's picture of each console, in the forms that a policy is shown."""
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         """Lines `top` to `bottom`, with a byte of `shades` for each colour of PALETTE.
@@ -92,8 +82,36 @@ class Emulator(Protocol):
     def sampled_with_motion(self, consoles: Indices, shades: bytes, top: int, bottom: int, sampling: Sampling) -> Bytes:
         """Consoles x 2 x height x width: as `sampled`, and the share of samples that have moved since `remember`.
 
-        If the sampling's colours are not to be seen now, the centre is where they were then.
+        If the centre cannot be found now, it is where the sampling's colours were then.
         """
+
+
+class Emulator(Screens, Protocol):
+    ram: Bytes
+    """One row for each console. Writes reach the console."""
+
+    shares_snapshots: bool
+    """Whether any snapshot fits any console. If not, a console takes back only its own latest."""
+
+    def insert(self, console: int, rom: Rom, window: bytes = b"") -> None:
+        """Change the console's cartridge, which at first is `smb`. `power_on` or `restore` must follow.
+
+        A `window` takes the place of the cartridge's bytes from WINDOW_START on. No snapshot holds it.
+        """
+
+    def power_on(self, console: int) -> None: ...
+
+    def advance(self, consoles: Indices, buttons: Bytes) -> None:
+        """Run each of `consoles` for one frame, with its controller byte. One may be listed several times."""
+
+    def listen(self, console: int) -> list[Indices]:
+        """A list that gains an array for each frame from now on, if this emulator has sound.
+
+        Each row is a write to the sound chip: the frame's CPU cycle, the register from 0 to 0x17, and the value.
+        """
+
+    def screen(self, console: int) -> Bytes:
+        """The picture, as 240 x 256 x RGB."""
 
     def save(self, console: int) -> bytes: ...
 

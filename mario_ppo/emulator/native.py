@@ -39,6 +39,7 @@ class NativeEmulator:
     shares_snapshots = True
 
     def __init__(self, count: int, true_frames: bool = False) -> None:
+        """A true frame ends at the vertical blank, as a console's does. Otherwise frames are exactly nes-py's."""
         self._true_frames = true_frames
         self._heard: dict[int, list[Indices]] = {}
         self._roms: list[Rom] = ["smb"] * count
@@ -60,17 +61,18 @@ class NativeEmulator:
         self._call(_core.power_on, console)
 
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
-        self._call(_core.advance, consoles, self._true_frames, rows=np.ascontiguousarray(buttons, np.uint8))
-        for console, frames in self._heard.items():
-            if console in consoles:
-                frames.append(self._sound_writes(console))
+        buttons = np.ascontiguousarray(buttons, np.uint8)
+        if not self._heard:
+            return self._call(_core.advance, consoles, self._true_frames, rows=buttons)
+        for index, console in enumerate(consoles.tolist()):
+            self._call(_core.advance, console, self._true_frames, rows=buttons[index : index + 1])
+            if console in self._heard:
+                self._heard[console].append(self._sound_writes(console))
+        return None
 
     def listen(self, console: int) -> list[Indices]:
         self._sound_writes(console)
         return self._heard.setdefault(console, [])
-
-    def hold_lines(self, consoles: Indices, lines: Bytes) -> None:
-        self._call(_core.hold_lines, consoles, rows=np.ascontiguousarray(lines, np.uint8))
 
     def screen(self, console: int) -> Bytes:
         colours = self.shaded(_indices(console), COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]
@@ -112,9 +114,7 @@ class NativeEmulator:
     ) -> Bytes:
         height, width = sampling.offsets.shape[:2]
         pictures = np.empty((len(consoles), 2 if len(earlier) else 1, height, width), np.uint8)
-        colours: int = sum(1 << colour for colour in sampling.colours)
-        view = shades, *lines, colours, sampling.centre, sampling.offsets, int(width)
-        self._call(_core.sample, consoles, *view, earlier, rows=pictures)
+        self._call(_core.sample, consoles, shades, *lines, *sampling.for_core, earlier, rows=pictures)
         return pictures
 
     def _call(self, function: Callable[..., None], which: ArrayLike, *shared: Any, rows: Bytes | None = None) -> None:

@@ -5,11 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from mario_ppo.base.batch import Array
-from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Sampling
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Sampling, Shape
 from mario_ppo.game.settings import ObservationSettings
 
 MARIO_COLOUR = 0x18  # the olive of his hair and clothes, which no scenery or enemy has
 _FIRE_MARIO_COLOUR = 0x37  # the cream of his cap and overalls
+
+
+def _faces(rows: str, down: int) -> tuple[Shape, Shape]:
+    """Looking right, and looking left. His middle is `down` pixels below his eye."""
+    pixels = np.array([[".#o".index(pixel) for pixel in row] for row in rows.split()], np.uint8)
+    return Shape(pixels, (4, down)), Shape(pixels[:, ::-1], (2, down))
+
+
+# Under a star his colours change all the time, so he is found by the hair (#) and the skin (o) around his ear.
+_FACES = *_faces(".###oo# #o#ooo# #o##ooo", down=5), *_faces(".###oo# #oo#oo# #oo##oo", down=10)
 
 _USUAL_X = 120  # where scrolling keeps him
 
@@ -75,4 +85,4 @@ def retina(settings: ObservationSettings) -> Sampling:
     if view in ("plain", "retina"):
         return Sampling(offsets, (), (SCREEN_WIDTH // 2, (top + bottom) // 2))
     # He is found in the picture, not in RAM. When he is not in it, he has most often jumped above it.
-    return Sampling(offsets, lens.colours if lens else (MARIO_COLOUR,), (_USUAL_X, top))
+    return Sampling(offsets, lens.colours if lens else (MARIO_COLOUR,), (_USUAL_X, top), _FACES)

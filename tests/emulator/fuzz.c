@@ -31,11 +31,15 @@ static void sample(const Console *console, const Cartridge *cartridge, Canvas *c
     static Console earlier; /* whichever was sampled last */
     if (!earlier.ports.ppu.dot) earlier = *console;
     uint64_t colours = (uint64_t)below(4) << (below(2) ? MARIO_COLOUR : below(COLOUR_COUNT));
-    Sampling sampling = {offsets, SIDE, SIDE, colours, {INT32_MAX, INT32_MIN}, true};
+    const Shape corner = {{{0}, {1, 2}, {1, 1, 1, 1, 1, 1, 2}}, 255, 255};
+    Sampling sampling = {offsets, SIDE, SIDE, colours, &corner, below(2), {INT32_MAX, INT32_MIN}, true};
+    static uint8_t picture[SCREEN_HEIGHT * SCREEN_WIDTH];
+    picture[below(sizeof picture)] = (uint8_t)below(256);
+    Source now = {console, cartridge, below(8) ? NULL : picture};
     uint8_t ways[2][3 * PIXELS];
     for (int way = 0; way < 2; way++, sampling.is_grid = false) {
-        view_sample(console, cartridge, canvas, view, &sampling, ways[way]);
-        view_sample_motion(console, &earlier, cartridge, canvas, view, &sampling, ways[way] + PIXELS);
+        view_sample(now, canvas, view, &sampling, ways[way]);
+        view_sample_motion(now, (Source){&earlier, cartridge, NULL}, canvas, view, &sampling, ways[way] + PIXELS);
     }
     if (!sampling_is_grid(&sampling) || memcmp(ways[0], ways[1], sizeof ways[0])) abort();
     for (int pixel = 0; pixel < 3 * PIXELS; pixel++) digest = digest * 31 + ways[0][pixel];
@@ -90,7 +94,6 @@ int main(int count, char **arguments) {
         } else if (frame % 8 == 0 || buttons == START) {
             buttons = (below(256) & ~(unsigned)START) | (below(4) ? RUN_RIGHT : 0);
         }
-        console_hold_lines(playing, below(4) ? 0 : (int32_t)below(256));
         run_and_draw(playing, cartridge, canvas, buttons);
 
         size_t whole = console_snapshot_size(playing), size = below(20) ? whole : 1 + below(whole);

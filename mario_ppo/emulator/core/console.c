@@ -9,7 +9,6 @@ void console_power_on(Console *console, const Cartridge *cartridge) {
     console->ports.ppu_before_frame = console->ports.ppu;
     console->ports.strobe = true;
     console->ports.frame_dots = DOTS_PER_FRAME;
-    console->held_lines = 0;
 }
 
 void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons, bool ends_at_vblank) {
@@ -38,18 +37,10 @@ void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t but
     ports->odd_frame ^= (uint8_t)(length & 1);
 }
 
-static void copy_ports(Ports *copy, const Ports *ports) {
-    memmove(copy, ports, offsetof(Ports, record) + ports->record_length * sizeof(Access));
-}
-
-void console_hold_lines(Console *console, int32_t lines) {
-    console->held_lines = lines;
-    if (lines) copy_ports(&console->held, &console->ports);
-}
-
 /* ---- Drawing. A frame is no shorter than the visible part of a pass, so it covers every pixel. ---- */
 
-static void draw_frame(const Ports *ports, const Cartridge *cartridge, Canvas *canvas) {
+void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas) {
+    const Ports *ports = &console->ports;
     Ppu ppu = ports->ppu_before_frame;
     for (uint32_t i = 0; i < ports->record_length; i++) {
         Access access = ports->record[i];
@@ -67,25 +58,9 @@ static void draw_frame(const Ports *ports, const Cartridge *cartridge, Canvas *c
     draw_until(canvas, &ppu, cartridge, ports->frame_dots);
 }
 
-void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas) {
-    int top = canvas->top, bottom = canvas->bottom;
-    if (console->held_lines > top) {
-        canvas->bottom = console->held_lines < bottom ? console->held_lines : bottom;
-        draw_frame(&console->held, cartridge, canvas);
-        canvas->top = canvas->bottom;
-        canvas->bottom = bottom;
-    }
-    if (canvas->top < bottom) draw_frame(&console->ports, cartridge, canvas);
-    canvas->top = top;
-}
-
 /* ---- Snapshots ---- */
 
-void console_copy(Console *copy, const Console *console) {
-    memmove(copy, console, console_snapshot_size(console));
-    copy->held_lines = console->held_lines;
-    if (console->held_lines) copy_ports(&copy->held, &console->held);
-}
+void console_copy(Console *copy, const Console *console) { memmove(copy, console, console_snapshot_size(console)); }
 
 static size_t snapshot_size(uint32_t record_length) {
     return offsetof(Console, ports.record) + record_length * sizeof(Access);
@@ -108,6 +83,5 @@ bool console_restore(Console *console, const uint8_t *snapshot, size_t size) {
     if (cycle < 0 || cycle >= CYCLES_PER_FRAME || frame_dots < 0 || frame_dots > DOTS_PER_FRAME) return false;
     if (!ppu_is_valid(&ppu) || !ppu_is_valid(&ppu_before_frame)) return false;
     memcpy(console, snapshot, size);
-    console->held_lines = 0;
     return true;
 }

@@ -19,15 +19,11 @@
 typedef struct {
     Cpu cpu;
     Ports ports;
-    int32_t held_lines; /* this many lines at the top show the frame that `held` recorded */
-    Ports held;
 } Console;
 
 void console_power_on(Console *console, const Cartridge *cartridge);
 /* A real console's frame ends at the vertical blank. nes-py's ends after a fixed count of cycles, anywhere. */
 void console_run_frame(Console *console, const Cartridge *cartridge, uint8_t buttons, bool ends_at_vblank);
-/* Until this is next called, the top lines go on showing the last frame. Power and snapshots end it. */
-void console_hold_lines(Console *console, int32_t lines);
 /* Draw the lines that the canvas wants, as they stood at the end of the last frame. */
 void console_draw(const Console *console, const Cartridge *cartridge, Canvas *canvas);
 

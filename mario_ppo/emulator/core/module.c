@@ -102,18 +102,6 @@ static PyObject *sound_writes(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, writes);
 }
 
-static PyObject *hold_lines(PyObject *module, PyObject *arguments) {
-    Batch batch;
-    Py_buffer lines;
-    (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y*", BATCH_ARGUMENTS(batch), &lines)) return NULL;
-    if (open_batch(&batch) && require(lines.len == batch.count, "one byte of lines is needed for each console"))
-        for (Py_ssize_t i = 0; i < batch.count; i++)
-            console_hold_lines(console_at(&batch, i), ((const uint8_t *)lines.buf)[i]);
-    PyBuffer_Release(&lines);
-    return close_batch(&batch, NULL);
-}
-
 /* Each call has canvases of its own, so that other threads can run meanwhile. NULL if an error is set. */
 static Canvas *open_canvases(size_t count, View view, Py_ssize_t shade_count) {
     if (!require(shade_count == COLOUR_COUNT, "64 shades are needed") ||
@@ -150,11 +138,7 @@ static PyObject *draw(PyObject *module, PyObject *arguments) {
     return close_batch(&batch, NULL);
 }
 
-/* The console of `earlier` that stands in the same place. `earlier` is as large as the batch's memory. */
-static Console *earlier_at(const Py_buffer *earlier, const Batch *batch, Py_ssize_t position) {
-    return (Console *)earlier->buf + index_at(batch, position);
-}
-
+/* `earlier` is as large as the batch's memory, and each console has the same place in both. */
 static PyObject *remember(PyObject *module, PyObject *arguments) {
     Batch batch;
     Py_buffer earlier;
@@ -162,48 +146,86 @@ static PyObject *remember(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "w*", BATCH_ARGUMENTS(batch), &earlier)) return NULL;
     if (open_batch(&batch) && require(earlier.len == batch.memory.len, "the two memories differ in size"))
         for (Py_ssize_t i = 0; i < batch.count; i++)
-            console_copy(earlier_at(&earlier, &batch, i), console_at(&batch, i));
+            console_copy((Console *)earlier.buf + index_at(&batch, i), console_at(&batch, i));
     PyBuffer_Release(&earlier);
     return close_batch(&batch, NULL);
 }
 
-/* Without motion, `earlier` is empty. */
-static PyObject *sample(PyObject *module, PyObject *arguments) {
-    Batch batch;
+/* The arguments that both ways of sampling end with. Without motion, `earlier` is empty. */
+typedef struct {
     View view;
-    Py_buffer offsets, earlier, out;
-    Py_ssize_t shade_count, width;
+    Py_ssize_t shade_count, shape_bytes, width;
+    const char *shapes;
     unsigned long long colours;
     int x, y;
-    (void)module;
-    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT "y#iiK(ii)y*ny*w*", BATCH_ARGUMENTS(batch), &view.shades,
-                          &shade_count, &view.top, &view.bottom, &colours, &x, &y, &offsets, &width, &earlier, &out))
-        return NULL;
-    Py_ssize_t size = offsets.len / (Py_ssize_t)(SAMPLES_PER_PIXEL * sizeof(Point));
-    Py_ssize_t channels = earlier.len ? 2 : 1;
-    Canvas *canvas = open_batch(&batch) ? open_canvases((size_t)channels, view, shade_count) : NULL;
-    if (canvas && require((uintptr_t)offsets.buf % sizeof(int32_t) == 0, "the offsets are not aligned") &&
+    Py_buffer offsets, earlier, out;
+} Request;
+
+#define REQUEST_FORMAT "y#iiKy#(ii)y*ny*w*"
+#define REQUEST_ARGUMENTS(r) \
+    &(r).view.shades, &(r).shade_count, &(r).view.top, &(r).view.bottom, &(r).colours, &(r).shapes, &(r).shape_bytes, \
+        &(r).x, &(r).y, &(r).offsets, &(r).width, &(r).earlier, &(r).out
+
+enum { PICTURE_SIZE = SCREEN_HEIGHT * SCREEN_WIDTH };
+
+/* `memory` holds the batch's consoles or, with no batch, pictures. */
+static Source source_at(const Batch *batch, const Py_buffer *memory, Py_ssize_t position) {
+    if (!batch) return (Source){.picture = (const uint8_t *)memory->buf + position * PICTURE_SIZE};
+    return (Source){(const Console *)memory->buf + index_at(batch, position), batch->cartridge, NULL};
+}
+
+static void sample_each(const Batch *batch, const Py_buffer *now, const Request *request) {
+    Py_ssize_t size = request->offsets.len / (Py_ssize_t)(SAMPLES_PER_PIXEL * sizeof(Point)), width = request->width;
+    Py_ssize_t channels = request->earlier.len ? 2 : 1, count = batch ? batch->count : now->len / PICTURE_SIZE;
+    Canvas *canvas = open_canvases((size_t)channels, request->view, request->shade_count);
+    if (canvas && require((uintptr_t)request->offsets.buf % sizeof(int32_t) == 0, "the offsets are not aligned") &&
         require(width > 0 && size % width == 0, "the offsets are not whole rows") &&
-        require(!earlier.len || earlier.len == batch.memory.len, "the two memories differ in size") &&
-        require(out.len == channels * size * batch.count, "the output has the wrong size")) {
+        require(channels == 1 || request->earlier.len == now->len, "the two memories differ in size") &&
+        require(request->out.len == channels * size * count, "the output has the wrong size")) {
         Py_BEGIN_ALLOW_THREADS
-        Sampling sampling = {offsets.buf, (size_t)(size / width), (size_t)width, colours, {x, y}, false};
+        Sampling sampling = {request->offsets.buf, (size_t)(size / width), (size_t)width, request->colours,
+                             (const Shape *)request->shapes, (size_t)request->shape_bytes / sizeof(Shape),
+                             {request->x, request->y}, false};
         sampling.is_grid = sampling_is_grid(&sampling);
-        for (Py_ssize_t i = 0; i < batch.count; i++) {
-            const Console *console = console_at(&batch, i);
-            uint8_t *own = (uint8_t *)out.buf + i * channels * size;
-            if (earlier.len)
-                view_sample_motion(console, earlier_at(&earlier, &batch, i), batch.cartridge, canvas, view, &sampling, own);
+        for (Py_ssize_t i = 0; i < count; i++) {
+            uint8_t *own = (uint8_t *)request->out.buf + i * channels * size;
+            if (channels == 1)
+                view_sample(source_at(batch, now, i), canvas, request->view, &sampling, own);
             else
-                view_sample(console, batch.cartridge, canvas, view, &sampling, own);
+                view_sample_motion(source_at(batch, now, i), source_at(batch, &request->earlier, i), canvas,
+                                   request->view, &sampling, own);
         }
         Py_END_ALLOW_THREADS
     }
     PyMem_Free(canvas);
-    PyBuffer_Release(&offsets);
-    PyBuffer_Release(&earlier);
-    PyBuffer_Release(&out);
+}
+
+static void close_request(Request *request) {
+    PyBuffer_Release(&request->offsets);
+    PyBuffer_Release(&request->earlier);
+    PyBuffer_Release(&request->out);
+}
+
+static PyObject *sample(PyObject *module, PyObject *arguments) {
+    Batch batch;
+    Request request;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, BATCH_FORMAT REQUEST_FORMAT, BATCH_ARGUMENTS(batch), REQUEST_ARGUMENTS(request)))
+        return NULL;
+    if (open_batch(&batch)) sample_each(&batch, &batch.memory, &request);
+    close_request(&request);
     return close_batch(&batch, NULL);
+}
+
+static PyObject *sample_pictures(PyObject *module, PyObject *arguments) {
+    Py_buffer pictures;
+    Request request;
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "y*" REQUEST_FORMAT, &pictures, REQUEST_ARGUMENTS(request))) return NULL;
+    sample_each(NULL, &pictures, &request);
+    close_request(&request);
+    PyBuffer_Release(&pictures);
+    return PyErr_Occurred() ? NULL : Py_BuildValue("");
 }
 
 static PyObject *save(PyObject *module, PyObject *arguments) {
@@ -232,12 +254,12 @@ static PyObject *restore(PyObject *module, PyObject *arguments) {
 static PyMethodDef FUNCTIONS[] = {
     {"load", load, METH_VARARGS, "Decode an iNES image."},
     {"power_on", power_on, METH_VARARGS, "Switch consoles on."},
-    {"hold_lines", hold_lines, METH_VARARGS, "Keep the top lines of the last frames on the screen."},
     {"advance", advance, METH_VARARGS, "Run consoles for one frame."},
     {"sound_writes", sound_writes, METH_VARARGS, "Record a console's writes to the sound chip, and give those of its last frame."},
     {"draw", draw, METH_VARARGS, "Draw the consoles' last frames."},
     {"remember", remember, METH_VARARGS, "Copy consoles, so that later frames can be compared with theirs."},
     {"sample", sample, METH_VARARGS, "Sample the consoles' last frames around some colours."},
+    {"sample_pictures", sample_pictures, METH_VARARGS, "The same for screens of colour numbers."},
     {"save", save, METH_VARARGS, "Take a snapshot."},
     {"restore", restore, METH_VARARGS, "Load a snapshot."},
     {NULL, NULL, 0, NULL},

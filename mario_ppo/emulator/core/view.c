@@ -10,6 +10,21 @@ static void set_up(Canvas *canvas, View view, bool wants_every_line) {
     memcpy(canvas->shades, view.shades, COLOUR_COUNT);
 }
 
+static void shade_colours(uint8_t *restrict out, const uint8_t *colours, const uint8_t *shades) {
+    for (int x = 0; x < SCREEN_WIDTH; x++) out[x] = shades[colours[x] % COLOUR_COUNT];
+}
+
+static void draw(Source source, Canvas *canvas) {
+    if (!source.picture) {
+        console_draw(source.console, source.cartridge, canvas);
+        return;
+    }
+    for (int y = canvas->top; y < canvas->bottom; y++) {
+        canvas->wanted[y] |= canvas->wants_lit_lines;
+        if (canvas->wanted[y]) shade_colours(canvas->pixels[y], source.picture + y * SCREEN_WIDTH, canvas->shades);
+    }
+}
+
 /* ---- Shrinking ---- */
 
 static inline void shrink(const Canvas *canvas, const int cell, uint8_t *restrict out) {
@@ -45,14 +60,13 @@ void view_shrink(const Console *console, const Cartridge *cartridge, Canvas *can
 
 /* False, and `centre` is left as it is, if none of the colours is to be seen.
  * They are drawn as 1 and all others as 0, so only the few lines that may show them are drawn at all. */
-static bool find_centre(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view,
-                        uint64_t colours, Point *centre) {
+static bool find_colours(Source source, Canvas *canvas, View view, uint64_t colours, Point *centre) {
     if (!colours) return false;
     uint8_t shades[COLOUR_COUNT];
     for (int colour = 0; colour < COLOUR_COUNT; colour++) shades[colour] = colours >> colour & 1;
     set_up(canvas, (View){shades, view.top, view.bottom}, false);
     canvas->wants_lit_lines = true;
-    console_draw(console, cartridge, canvas);
+    draw(source, canvas);
 
     int32_t count = 0, across = 0, down = 0;
     for (int y = view.top; y < view.bottom; y++) {
@@ -66,6 +80,35 @@ static bool find_centre(const Console *console, const Cartridge *cartridge, Canv
     }
     if (count) *centre = (Point){(across + count / 2) / count, (down + count / 2) / count};
     return count;
+}
+
+static bool has_shape(const Canvas *canvas, const Shape *shape, int x, int y) {
+    for (int row = 0; row < SHAPE_ROWS; row++)
+        for (int column = 0; column < SHAPE_COLUMNS; column++) {
+            uint8_t which = shape->pixels[row][column];
+            if (which && canvas->pixels[y - 1 + row][x + column] != canvas->pixels[y][x + (which > 1)]) return false;
+        }
+    return true;
+}
+
+static bool find_shape(Source source, Canvas *canvas, View view, const Sampling *sampling, Point *centre) {
+    if (!sampling->shape_count) return false;
+    uint8_t numbers[COLOUR_COUNT];
+    for (int colour = 0; colour < COLOUR_COUNT; colour++) numbers[colour] = (uint8_t)colour;
+    set_up(canvas, (View){numbers, view.top, view.bottom}, true);
+    draw(source, canvas);
+    for (int y = view.top + 1; y < view.bottom - 1; y++)
+        for (int x = 0; x + SHAPE_COLUMNS <= SCREEN_WIDTH; x++) {
+            if (canvas->pixels[y][x] == canvas->pixels[y][x + 1]) continue;
+            for (const Shape *shape = sampling->shapes; shape < sampling->shapes + sampling->shape_count; shape++)
+                if (has_shape(canvas, shape, x, y)) return *centre = (Point){x + shape->right, y + shape->down}, true;
+        }
+    return false;
+}
+
+static bool find_centre(Source source, Canvas *canvas, View view, const Sampling *sampling, Point *centre) {
+    return find_colours(source, canvas, view, sampling->colours, centre) ||
+           find_shape(source, canvas, view, sampling, centre);
 }
 
 /* ---- Sampling ---- */
@@ -159,24 +202,23 @@ static void sample(const Canvas *canvas, const Sampling *sampling, Point centre,
         sample_anywhere(canvas, sampling, centre, out);
 }
 
-void view_sample(const Console *console, const Cartridge *cartridge, Canvas *canvas, View view,
-                 const Sampling *sampling, uint8_t *out) {
+void view_sample(Source now, Canvas *canvas, View view, const Sampling *sampling, uint8_t *out) {
     Point centre = sampling->centre;
-    find_centre(console, cartridge, canvas, view, sampling->colours, &centre);
+    find_centre(now, canvas, view, sampling, &centre);
     want_sampled_lines(canvas, view, sampling, centre);
-    console_draw(console, cartridge, canvas);
+    draw(now, canvas);
     sample(canvas, sampling, centre, out);
 }
 
-void view_sample_motion(const Console *console, const Console *earlier, const Cartridge *cartridge, Canvas canvases[2],
-                        View view, const Sampling *sampling, uint8_t *out) {
+void view_sample_motion(Source now, Source earlier, Canvas canvases[2], View view, const Sampling *sampling,
+                        uint8_t *out) {
     Point centre = sampling->centre;
-    if (!find_centre(console, cartridge, canvases, view, sampling->colours, &centre))
-        find_centre(earlier, cartridge, canvases, view, sampling->colours, &centre);
+    if (!find_centre(now, canvases, view, sampling, &centre))
+        find_colours(earlier, canvases, view, sampling->colours, &centre);
     for (int i = 0; i < 2; i++) {
         want_sampled_lines(&canvases[i], view, sampling, centre);
         for (int y = view.top; y < view.bottom; y += SCROLL_LINE_PITCH) canvases[i].wanted[y] = true;
-        console_draw(i ? earlier : console, cartridge, &canvases[i]);
+        draw(i ? earlier : now, &canvases[i]);
     }
     mark_motion(&canvases[1], &canvases[0]);
     for (size_t i = 0; i < 2; i++) sample(&canvases[i], sampling, centre, out + i * sampling->height * sampling->width);
