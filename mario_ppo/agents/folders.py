@@ -60,7 +60,7 @@ def checkpoint_for(path: Path, stage: Stage | None) -> Path:
             f"{path} has a model for each of {len(files)} stages: "
             f'choose one, with --world and --stage or with stage="{next(iter(files))}"'
         )
-    if (stage := Stage(stage.world, stage.number)) not in files:  # a folder's names do not say the game
+    if (stage := stage._replace(rom="smb")) not in files:  # a folder's names do not say the game
         raise InputError(f"{path} has no {stage}.safetensors: choose from {', '.join(map(str, files))}")
     return files[stage]
 

@@ -67,7 +67,7 @@ def checked(field: dataclasses.Field[Any], value: object) -> Any:
         if not isinstance(kind, str):
             with contextlib.suppress(TypeError, KeyError):
                 if _is_allowed(converted := _converter.structure(items if is_list(kind) else value, kind), rules):
-                    return converted
+                    return rules.tidy(converted) if rules.tidy else converted
         elif word == plain_name(kind):
             return kind
     wanted = " or ".join(describe(kind, rules) for kind in kinds)

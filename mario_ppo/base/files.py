@@ -30,7 +30,7 @@ _OWNERS = {
     "run": (
         _RUN_MARKS,
         f"{_RUN_MARKS} checkpoints/update-* checkpoints/buffer/* config.toml summary.json *.csv .lock history/* "
-        "reward.pdf return.pdf held_out.pdf tensorboard/* videos/best-* wandb/*",
+        "reward.pdf return.pdf held_out.pdf map.png tensorboard/* videos/best-* wandb/*",
     ),
     "campaign": (
         "campaign.json",

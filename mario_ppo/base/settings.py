@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -32,6 +33,7 @@ class Rules:
     changeable: bool = False
     scope: Scope | None = None
     old: object = None
+    tidy: Callable[[Any], Any] | None = None
 
 
 def setting(
@@ -43,13 +45,15 @@ def setting(
     changeable: bool = False,
     scope: Scope | None = None,
     old: object = None,
+    tidy: Callable[[Any], Any] | None = None,
 ) -> T:
     """A dataclass field with its help and limits. Only a `changeable` one may differ when a run resumes.
 
     `old` is what a stored file means by leaving the setting out, if that is not the default. That meaning never
-    changes, so a new setting needs an `old`, and so does one whose default changes.
+    changes, so a new setting needs an `old`, and so does one whose default changes. `tidy` gives one spelling
+    to a value that has several.
     """
-    rules = Rules(help, low, high, changeable, scope, default if old is None else old)
+    rules = Rules(help, low, high, changeable, scope, default if old is None else old, tidy)
     return dataclasses.field(default=default, metadata={"rules": rules})
 
 

@@ -49,6 +49,8 @@ class EvalOptions(ScoringOptions, CodeOptions, OneModel):
     assist_until_x: int | None = setting(None, "The x at which the assisting policy hands over.", 1, 100_000)
     full_game: bool = setting(False, "Play on from 1-1 in one game. The checkpoint may be a folder of models.")
     games: int | None = setting(None, "With --full-game, how many games to play. Several are sampled.", 1, 1000)
+    emulator: Literal["own", "cynes"] | None = setting(None, "With --full-game, play on ours or on cynes.")
+    delay: int | None = setting(None, "With --full-game, hold the buttons back for this many frames, and not 1.", 0, 60)
     lives: int | None = setting(None, "With --full-game, start with this many lives in place of 3.", 1, MOST_LIVES)
     saved_path: Path | None = setting(None, "In place of --checkpoint: the folder with the stage's policy.")
     output_path: Path | None = setting(None, "In place of --video: the folder to write video_WORLD_STAGE.mp4 to.")
@@ -78,7 +80,7 @@ def _checked(options: EvalOptions) -> EvalOptions:
         if options.mode == "greedy" and (options.games or 1) > 1:
             raise InputError("every greedy game is the same: leave out --games, or use --mode sampled")
     else:
-        options.refuse("games lives", "is only for --full-game")
+        options.refuse("games lives emulator delay", "is only for --full-game")
     if options.stages is not None:
         options.refuse("world stage", "does not go with --stages")
         parse_stages(options.stages, options.rom or "smb")

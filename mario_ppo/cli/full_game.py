@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
     from mario_ppo.agents.model import Model
     from mario_ppo.cli.eval import EvalOptions
-    from mario_ppo.evaluation.full_game import FullGame, Players
+    from mario_ppo.evaluation.full_game import FullGame
+    from mario_ppo.evaluation.controller import Trained
     from mario_ppo.learning.networks.policy import Policy
 
 _ENDINGS = {
@@ -42,7 +43,10 @@ def what_was_scored(by_stage: Mapping[str, "Agent | Model"]) -> tuple[str, Json]
 
 
 def stored_models(path: Path, named: Named | None = None, worlds: int = 8) -> dict[Stage, "Model"]:
-    """From a folder of models, or from one policy for all the stages that it was trained on."""
+    """From a folder of models, or from one policy for all the stages that it was trained on.
+
+    One that was trained on other levels than the game's may try them all.
+    """
     from mario_ppo.agents.model import read_model
 
     if files := stage_files(path):
@@ -50,7 +54,8 @@ def stored_models(path: Path, named: Named | None = None, worlds: int = 8) -> di
     elif (model := read_model(path, named)).config.other_game.env:
         raise InputError(f"{path} plays {model.config.title}, and this is only for Mario: use a Mario policy")
     else:
-        models = dict.fromkeys(map(parse_stage, model.stages), model)
+        known = ALL_STAGES if model.config.game.levels else map(parse_stage, model.stages)
+        models = {stage: model for stage in known if stage.world <= worlds}
     for model in models.values():
         if model.rom != "smb":
             raise InputError(f"{model.path} plays {model.rom}, which has no full game here: give --stages all")
@@ -59,11 +64,12 @@ def stored_models(path: Path, named: Named | None = None, worlds: int = 8) -> di
     return models
 
 
-def players(models: dict[Stage, "Model"], backend: Backend) -> "Players":
-    def player(stage: Stage) -> tuple["Policy", MarioTask]:
-        return models[stage].policy, models[stage].task(str(stage), "greedy", backend)
+def policies(models: dict[Stage, "Model"], backend: Backend) -> dict[Stage, "Trained"]:
+    """Stages that have the same model share one, so that nothing is reset between them."""
+    from mario_ppo.evaluation.controller import Trained
 
-    return {stage: functools.partial(player, stage) for stage in models}
+    each = {id(m): Trained(m.policy, m.task(str(stage), "greedy", backend)) for stage, m in models.items()}
+    return {stage: each[id(model)] for stage, model in models.items()}
 
 
 def ending(game: "FullGame") -> str:
@@ -78,7 +84,7 @@ def _lives_lost(games: Sequence["FullGame"]) -> dict[str, int]:
 def _games_table(games: Sequence["FullGame"]) -> str:
     """One game's attempts, or what each stage cost several games."""
     if len(games) == 1:
-        return text_table(["stage", "outcome", "x"], [[a.stage, a.outcome, str(a.x)] for a in games[0].attempts])
+        return text_table(["stage", "outcome", "x", "cause"], [[a.stage, a.outcome, str(a.x), a.cause or ""] for a in games[0].attempts])
     reached = collections.Counter(stage for game in games for stage in {attempt.stage for attempt in game.attempts})
     lost = collections.Counter(_lives_lost(games))
     over = collections.Counter(game.stage for game in games if game.ended != "finished")
@@ -87,25 +93,27 @@ def _games_table(games: Sequence["FullGame"]) -> str:
 
 
 def eval_full_game(options: "EvalOptions", path: Path, backend: Backend) -> None:
-    from mario_ppo.evaluation.full_game import GameBatch, GamePlan
+    from mario_ppo.evaluation.full_game import FullGames, GamePlan
     from mario_ppo.evaluation.scoring import wilson_interval
     from mario_ppo.viewing.watching import Viewing
 
     mode = options.mode if options.mode != "all" else "sampled" if (options.games or 1) > 1 else "greedy"
-    plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend)
+    plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend, options.emulator or "own", options.delay)
+    if plan.emulator == "cynes":
+        options.refuse("video render save_replay", "does not go with --emulator cynes, whose play ours would not repeat")
     viewing = Viewing(options.video, options.render, options.save_replay)
-    models, batch = stored_models(path, options.named), GameBatch(plan)
-    games = batch.play(
-        players(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} of {plan.games} games")
-    )
-    viewing.show_replay(batch.first_replay(), backend, f"full game, {mode}")
+    models = stored_models(path, options.named)
+    batch = FullGames(plan, policies(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} games go on"))
+    collections.deque(batch, maxlen=0)
+    games = batch.results
+    viewing.show_replay(batch.replay, backend, f"full game, {mode}")
 
     finished, model_per_stage = sum(game.ended == "finished" for game in games), bool(stage_files(path))
     low, high = wilson_interval(finished, len(games))
     scored, checkpoints = what_was_scored({str(stage): model for stage, model in models.items()})
     if options.json:
         each = [dataclasses.asdict(game) for game in games]
-        how = {"backend": backend, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
+        how = {"backend": backend, "emulator": plan.emulator, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
         totals = {"finished": finished, "finish_interval": [low, high], "lives_lost": _lives_lost(games)}
         who = {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
         say(json.dumps(how | who | totals | {"full_game": each[0], "games": each}))

@@ -14,7 +14,7 @@ from mario_ppo.agents.folders import BUILTIN, checkpoint_for
 from mario_ppo.base.files import check_output, unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
-from mario_ppo.cli.full_game import ending, players, stored_models
+from mario_ppo.cli.full_game import ending, policies, stored_models
 from mario_ppo.cli.models import CodeOptions, start_torch
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Bytes, Rom
@@ -31,7 +31,7 @@ from mario_ppo.game.replay import ENDINGS, Replay, play_replay, read_replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
 from mario_ppo.kernels.network import Chooser
-from mario_ppo.viewing.filming import Filming, Shot, plain
+from mario_ppo.viewing.filming import film, Shot, plain
 from mario_ppo.viewing.outlets import ENCODINGS, Outlet, WindowClosed, set_title, why_no_window, window
 from mario_ppo.viewing.playing import KEYS, Attempt, HandPlay, Keyboard, Partner
 
@@ -55,22 +55,20 @@ def demo(options: DemoOptions) -> None:
         tell(f"Writing {video}, as {reason}.")
     worlds = options.worlds or (1 if video else 8)  # filming the whole game takes minutes
 
-    from mario_ppo.evaluation.full_game import GameBatch, GamePlan
+    from mario_ppo.evaluation.controller import Trained
+    from mario_ppo.evaluation.full_game import FullGames, GamePlan
     from mario_ppo.viewing.overlay import LiveOverlay
     from mario_ppo.viewing.watching import Viewing
 
-    def witnessed(load: Callable[[], tuple[Chooser, MarioTask]]) -> tuple[Chooser, MarioTask]:
-        policy, task = load()
-        return Witness(policy, task, panel.note), task
-
     def play(outlet: Outlet) -> None:
-        batch = GameBatch(GamePlan("sampled", seed=options.seed, backend=backend), lambda _: filming.show_frame())
-        consoles, loaders = batch._consoles, players(models, backend)  # noqa: SLF001
-        filming = Filming(consoles, rate, outlet, panel if options.overlay else plain)
+        players = policies(models, backend)
         if options.overlay:
-            loaders = {stage: functools.partial(witnessed, load) for stage, load in loaders.items()}
-        (game,) = batch.play(loaders, lambda stage, _: tell(f"Playing {stage}"))
-        filming.show_ending()
+            seen = {id(p): Trained(Witness(p.policy, p.task, panel.note), p.task) for p in players.values()}
+            players = {stage: seen[id(trained)] for stage, trained in players.items()}
+        plan = GamePlan("sampled", seed=options.seed, backend=backend)
+        games = FullGames(plan, players, lambda stage, _: tell(f"Playing {stage}"))
+        film(games, rate, outlet, panel if options.overlay else plain)
+        (game,) = games.results
         stopped = f"Cleared {game.stages_cleared} stages. To see the whole game, add --worlds 8"
         say(f"{stopped if game.ended == 'no policy' and worlds < 8 else ending(game)}.")
 

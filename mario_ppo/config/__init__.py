@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import itertools
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.explore.settings import GuideSettings
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
-from mario_ppo.game.stages import Stage, parse_stages
+from mario_ppo.game.stages import Stage, level_stages, parse_stages
 from mario_ppo.learning.settings import A3CSettings, NetworkSettings, OffPolicySettings, PPOSettings
 from mario_ppo.other_games.settings import OtherGameSettings
 from mario_ppo.rollout.records import RolloutSettings
@@ -65,18 +66,20 @@ class Config(RunConfig, AlgorithmConfig, TaskConfig):
     def __post_init__(self) -> None:
         if (self.run.render or self.run.video or self.run.saved_path) and not self.evaluation.eval_share:
             raise InputError("render, video and saved_path need the evaluator: set eval_share above 0")
-        if self.evaluation.eval_stages and not self.evaluation.eval_share:
-            raise InputError("eval_stages needs the evaluator: set eval_share above 0")
+        if (self.held_out_stages or self.evaluation.eval_every) and not self.evaluation.eval_share:
+            raise InputError("eval_stages, eval_levels and eval_every need the evaluator: set eval_share above 0")
         if self.network.algorithm == "ppo":
             self._check_ppo()
         else:
             self._check_other_algorithm()
-        if self.guidance.assist and len(self.game.played_stages) > 1:
+        if self.guidance.assist and (len(self.game.played_stages) > 1 or self.game.played_stages[0].is_set):
             raise InputError("--assist is for one stage: give --world and --stage in place of --stages")
         if self.other_game.is_retro and self.run.workers not in ("auto", self.rollout.consoles):
             raise InputError("stable-retro allows one emulator in a process: leave out --workers, and set --consoles")
-        if trained := [stage for stage in self.held_out_stages if stage in self.game.played_stages]:
-            raise InputError(f"the run trains on {trained[0]}, so it cannot be held out: take it from eval_stages")
+        for held_out, trained in itertools.product(self.held_out_stages, self.game.played_stages):
+            if held_out.overlaps(trained):
+                name = "eval_levels" if held_out.level else "eval_stages"
+                raise InputError(f"the run trains on {trained}, so it cannot be held out: take it from {name}")
         if self.other_game.env and self.observation.colour == "motion":
             raise InputError("the motion channel is only for Mario: give --colour gray or rgb")
         if self.other_game.env:
@@ -123,11 +126,12 @@ class Config(RunConfig, AlgorithmConfig, TaskConfig):
     @property
     def title(self) -> str:
         stages = self.game.played_stages
-        return self.other_game.env or (",".join(map(str, stages)) if len(stages) <= 4 else f"{len(stages)} stages")
+        return self.other_game.env or (",".join(stage.title for stage in stages) if len(stages) <= 4 else f"{len(stages)} stages")
 
     @property
     def held_out_stages(self) -> tuple[Stage, ...]:
-        return parse_stages(self.evaluation.eval_stages, self.game.rom) if self.evaluation.eval_stages else ()
+        stages, levels, rom = self.evaluation.eval_stages, self.evaluation.eval_levels, self.game.rom
+        return (parse_stages(stages, rom) if stages else ()) + (level_stages(levels, rom) if levels else ())
 
     @property
     def mario(self) -> MarioTask:

@@ -25,7 +25,7 @@ from mario_ppo.config import (
     warn_of_retired,
     without_retired,
 )
-from mario_ppo.config.presets import DEFAULTS, MARIO_DEFAULTS, PRESETS
+from mario_ppo.config.presets import DEFAULTS, GOALS, MARIO_DEFAULTS, PRESETS
 from mario_ppo.errors import InputError, suggest
 
 FORMAT = 1
@@ -65,6 +65,7 @@ class Choices:
             DEFAULTS[algorithm] if env else MARIO_DEFAULTS.get(algorithm, DEFAULTS[algorithm]),
             self.preset,
             self.inherited,
+            GOALS.get(self.own.get("goal", ""), {}),
             self.own,
         )
         return _for_game({name: value for layer in layers for name, value in layer.items()}, env)
@@ -115,6 +116,8 @@ def choose(preset: str | None = None, file: Path | None = None, flags: Mapping[s
 def check_one_choice_of_stage(own: Mapping[str, object]) -> None:
     if own.get("stages") and (own.get("world", 1), own.get("stage", 1)) != (1, 1):
         raise InputError("--stages stands in place of --world and --stage: give one or the other")
+    if own.get("levels") and (own.get("stages") or (own.get("world", 1), own.get("stage", 1)) != (1, 1)):
+        raise InputError("--levels stands in place of the game's own stages: leave out --world, --stage and --stages")
 
 
 def plain_values(keywords: Mapping[str, object]) -> Values:

@@ -153,3 +153,9 @@ DEFAULTS: dict[str, Values] = {"ppo": {}, "a3c": _A3C, "ddpg": _DDPG, "td3": _TD
 """For another game. They lie over the `general` preset."""
 
 MARIO_DEFAULTS: dict[str, Values] = {"a3c": _A3C_ON_MARIO}
+
+GOALS: dict[str, Values] = {
+    "speed": {"paid_speed": 0.0, "wait_cost": 1.0, "death_penalty": 4.0, "score_reward": 0.0},
+    "score": {"paid_speed": 1.5, "wait_cost": 0.25, "death_penalty": 4.0, "score_reward": 0.004, "guide": "off"},
+}
+"""They lie over what a run inherits."""

@@ -1,5 +1,6 @@
 """Which settings may leave the machine: numbers, switches and fixed words, and free text only from a list."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from mario_ppo.base.checking import alternatives
 from mario_ppo.base.settings import Values
 from mario_ppo.config import SETTINGS
 from mario_ppo.config.trust import CODE_SETTINGS
+from mario_ppo.emulator.roms import SHIPPED_ROMS
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.other_games.settings import OtherGameSettings
 
@@ -15,8 +17,10 @@ LEFT_OUT = "(not shared)"
 _FREE_TEXT = "stages", "eval_stages", "device", "env_buttons", *CODE_SETTINGS
 """These name a part of the game or of the code, and never a place or a person."""
 
-_HELP = "guide_from", "assist", "teachers"
-"""These are paths. A reader is told only that the policy had such help."""
+_PATHS = "guide_from", "assist", "teachers", "rom", "levels"
+"""These may be paths. A reader is then told only that there was one."""
+
+_OUR_NAMES = "", "builtin:stages", "builtin:game", *SHIPPED_ROMS
 
 
 def is_plain(value: object) -> bool:
@@ -34,9 +38,10 @@ def shared_settings(values: Values, keep_env_args: Collection[str] = ()) -> Valu
     shared: Values = {}
     for name, value in values.items():
         fixed_words = alternatives(SETTINGS[name][1].type) if name in SETTINGS else ()
-        if is_plain(value) or value in ("", "builtin:stages", "builtin:game", *fixed_words) or name in _FREE_TEXT:
+        is_ours = value in (*_OUR_NAMES, *fixed_words) or re.fullmatch(r"generated(:[0-9]+(\.\.[0-9]+)?)?", str(value))
+        if is_plain(value) or is_ours or name in _FREE_TEXT:
             shared[name] = value
-        elif name in _HELP:
+        elif name in _PATHS:
             shared[name] = LEFT_OUT
         elif name == "env_arg":
             shared[name] = tuple(

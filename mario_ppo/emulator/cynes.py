@@ -24,20 +24,23 @@ def _console(image: bytes) -> Any:
 
 
 class Cynes:
-    """Consoles that have just been switched on. `ram` is a copy of the `watched` addresses, so it cannot be written."""
+    """Consoles that have just been switched on."""
 
-    def __init__(self, count: int, watched: Indices) -> None:
+    def __init__(self, count: int) -> None:
         self.ram = np.zeros((count, RAM_SIZE), np.uint8)
-        self._consoles, self._watched = [_console(cartridge().image) for _ in range(count)], watched.tolist()
+        self._last_read = self.ram.copy()
+        self._consoles = [_console(cartridge().image) for _ in range(count)]
         self._palette = Palette(read_palette(lambda image: _console(image).step(10).copy()))
         self._screens: dict[int, Bytes] = {}
 
     def advance(self, consoles: Indices, buttons: Bytes) -> None:
         for console, pressed in zip(consoles.tolist(), buttons.tolist(), strict=True):
             nes = self._consoles[console]
+            for address in np.flatnonzero(self.ram[console] != self._last_read[console]).tolist():
+                nes[address] = int(self.ram[console, address])
             nes.controller = int(f"{pressed:08b}"[::-1], 2)  # it has A in the highest bit
             self._screens[console] = nes.step()
-            self.ram[console, self._watched] = [nes[address] for address in self._watched]
+            self.ram[console] = self._last_read[console] = [nes[address] for address in range(RAM_SIZE)]
 
     def colours(self, consoles: Indices) -> Bytes:
         return np.stack([self._palette.colours(self._screens[console]) for console in consoles.tolist()])

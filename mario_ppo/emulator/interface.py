@@ -67,6 +67,9 @@ class Sampling:
 class Screens(Protocol):
     """The last frame's picture of each console, in the forms that a policy is shown."""
 
+    def colours(self, consoles: Indices) -> Bytes:
+        """Consoles x 240 x 256: the number of each pixel's colour."""
+
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         """Lines `top` to `bottom`, with a byte of `shades` for each colour of PALETTE.
 

@@ -75,8 +75,10 @@ class NativeEmulator:
         return self._heard.setdefault(console, [])
 
     def screen(self, console: int) -> Bytes:
-        colours = self.shaded(_indices(console), COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)[0]
-        return np.asarray(PALETTE.take(colours, axis=0))
+        return np.asarray(PALETTE.take(self.colours(_indices(console))[0], axis=0))
+
+    def colours(self, consoles: Indices) -> Bytes:
+        return self.shaded(consoles, COLOUR_NUMBERS, 0, SCREEN_HEIGHT, 1)
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:
         pictures = np.empty((len(consoles), (bottom - top) // cell, SCREEN_WIDTH // cell), np.uint8)

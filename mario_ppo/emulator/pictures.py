@@ -66,7 +66,6 @@ class PlainScreens:
         self._earlier = np.zeros((count, SCREEN_HEIGHT, SCREEN_WIDTH), np.uint8)
 
     def colours(self, consoles: Indices) -> Bytes:
-        """Consoles x 240 x 256: the number of each pixel's colour."""
         raise NotImplementedError
 
     def shaded(self, consoles: Indices, shades: bytes, top: int, bottom: int, cell: int) -> Bytes:

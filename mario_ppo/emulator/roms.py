@@ -8,7 +8,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from mario_ppo.base.files import expanded
+from mario_ppo.base.files import exists, expanded
+from mario_ppo.base.settings import plain_name
 from mario_ppo.base.terminal import pip_install
 from mario_ppo.emulator.interface import WINDOW_SIZE, WINDOW_START, Rom
 from mario_ppo.errors import InputError
@@ -72,6 +73,13 @@ class Cartridge:
         slot = self.read(_FIRST_OF_TYPE + (area >> 5 & 3))[0] + (area & 0x1F)
         layout = int.from_bytes(self.read(_LAYOUT_HIGH + slot) + self.read(_LAYOUT_LOW + slot))
         return layout >= 0x8000 and self.read(layout)[0] & _WALKS_IN == _WALKS_IN
+
+
+def tidy_rom(rom: str) -> Rom:
+    """The one spelling that is stored. A path is made whole, so that a run resumes from any folder."""
+    if shipped := next((name for name in SHIPPED_ROMS if plain_name(name) == plain_name(rom)), None):
+        return shipped
+    return str(path.resolve()) if rom and exists(path := expanded(rom)) else rom
 
 
 def rom_path(rom: Rom = "smb") -> Path:

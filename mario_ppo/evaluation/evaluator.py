@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Arrays, Spec
 from mario_ppo.base.machine import usable_cores
-from mario_ppo.evaluation.plans import Evaluation, EvaluationPlan
+from mario_ppo.evaluation.plans import Evaluation, EvaluationPlan, Terms
 from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.kernels.network import Chooser, Network
 from mario_ppo.learning.settings import NetworkSettings
@@ -22,7 +22,8 @@ from mario_ppo.workers.shared import SharedWeights
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.policy import Policy
 
-# It may spend its share of this much time in advance. Otherwise one near miss leaves a short run unscored for a minute.
+# Where a pass would stop the run, it may spend its share of this much time in advance. Otherwise one near miss would
+# leave a short run unscored for a minute.
 _ADVANCE_SECONDS = 180.0
 
 
@@ -57,12 +58,12 @@ class _Scorer:
         self._policy.temperature = temperature
         self._charged = 0.0 if own_process else None
 
-    def evaluate(self, every_mode: bool, deadline: float, confirms: bool = True) -> Evaluation | None:
+    def evaluate(self, terms: Terms) -> Evaluation | None:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
         evaluation = self._plan.evaluate(
-            self._policy, randomness.key(self._seed, "selection", version), every_mode, deadline, confirms
+            self._policy, randomness.key(self._seed, "selection", version), terms
         )
         now = time.process_time()
         self._charged = None if self._charged is None else now
@@ -91,11 +92,10 @@ class Evaluator:
             _Scorer, plan, make_policy, start.temperature, run.seed, self._shared, run.workers != 0
         )
         self._process = Background("evaluator", build, run.workers == 0, run.hang_seconds)
-        self.crowds_learner = crowds_learner(run)
         self._cores_allowed = settings.eval_share * usable_cores(run.max_cores)
         self._settings = settings
         self._rested_at = time.monotonic()
-        self._paid_off_at = self._rested_at - _ADVANCE_SECONDS
+        self._paid_off_at = self._rested_at - _ADVANCE_SECONDS * run.stop_when_solved
 
     @property
     def due(self) -> bool:
@@ -106,13 +106,10 @@ class Evaluator:
     def busy(self) -> bool:
         return self._process.busy
 
-    def submit(
-        self, version: int, weights: Arrays, every_mode: bool, seconds: float = math.inf, confirms: bool = True
-    ) -> None:
-        """The evaluation ends within about that many seconds."""
+    def submit(self, version: int, weights: Arrays, terms: Terms) -> None:
         self.weights = rounded(weights, self._settings.byte_weights) if self._settings.eval_half else weights
         self._shared.publish(version, self.weights)
-        self._process.submit("evaluate", every_mode, time.time() + seconds, confirms)
+        self._process.submit("evaluate", terms)
 
     def result(self, wait: float = 0.0) -> Evaluation | None:
         evaluation: Evaluation | None = self._process.answer(wait)

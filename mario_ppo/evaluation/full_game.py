@@ -1,37 +1,34 @@
-"""Unbroken games from 1-1, with a policy for each stage."""
+"""Whole games from power-on. After START the policies press every button, and the RAM is read only for the score."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from mario_ppo.base import randomness
-from mario_ppo.emulator import Backend
+from mario_ppo.emulator import Backend, resolve_backend
+from mario_ppo.emulator.cynes import Cynes
 from mario_ppo.emulator.interface import Bytes, Indices
 from mario_ppo.emulator.roms import cartridge
-from mario_ppo.evaluation.scoring import Player, play_out
-from mario_ppo.evaluation.settings import IDLE_FRAMES, Mode
+from mario_ppo.evaluation.controller import CONSOLE_DELAY, Controllers, Trained
+from mario_ppo.evaluation.settings import Mode
+from mario_ppo.game.actions import START
 from mario_ppo.game.consoles import Consoles
-from mario_ppo.game.environment import MarioEnv, MarioEpisode, MarioTask
+from mario_ppo.game.memory import Facts
 from mario_ppo.game.replay import Replay
-from mario_ppo.game.rewards import GroundReward
 from mario_ppo.game.stages import ALL_STAGES, Stage
-from mario_ppo.game.starts import USUAL, GoingOn, Opening, Start, Stream, shuffled
-from mario_ppo.game.whole_game import OWN_LIVES, Attempt, WholeGame
-from mario_ppo.kernels.network import Chooser
+from mario_ppo.game.starts import shuffled
+from mario_ppo.game.whole_game import OWN_LIVES, Attempt, Referee, set_up_game
 
-Players = Mapping[Stage, Callable[[], tuple[Chooser, MarioTask]]]
-"""What loads each stage's policy. It is called when a game gets there."""
-
-# An episode starts when the game's clock first ticks, which is this long after Mario can move. A policy that set off
-# at once would be earlier than it has ever been, and would meet the first enemies where it has never seen them.
-_OPENING_FRAMES = 21
+_TITLE_FRAMES = range(60, 300)  # START works from the first of these, and the title's own demo begins after the last
+_CHECK_FRAMES = 1000  # a frozen game changes no sign, so the referee also looks this often
 
 
 @dataclass(frozen=True)
 class FullGame:
     ended: str
-    """One of WholeGame's endings, or `no policy`."""
+    """One of the referee's endings, or `no policy`."""
 
     stage: str
     stages_cleared: int
@@ -49,80 +46,94 @@ class GamePlan:
     lives: int = OWN_LIVES
     seed: int = 0
     backend: Backend = "auto"
+    emulator: Literal["own", "cynes"] = "own"
+    delay: int | None = None
+    """The frames for which the controller holds back its buttons. None suits the emulator."""
+
+    @property
+    def true_frames(self) -> bool:
+        return self.emulator == "cynes" or resolve_backend(self.backend) == "native"
 
 
-class GameBatch:
-    """Games that wait for each other at the end of each stage, so that one policy acts for all of them at once."""
+class FullGames:
+    """Iterating plays them frame by frame. Games that have the same policy in hand are played side by side."""
 
-    def __init__(self, plan: GamePlan, show: Callable[[Bytes], None] | None = None) -> None:
-        """`show` is given each frame of the first game, as it is played."""
-        self._plan, self._show = plan, show
-        self._consoles = Consoles(plan.backend, plan.games)
-        self._games: list[WholeGame] = []
-        for console in range(plan.games):
-            stream, idle_frames = (plan.seed, "full game", plan.mode, console), self._idle_frames(console)
-            entrance = shuffled(cartridge().frame_rule, *stream) if plan.mode == "shuffled" else USUAL
-            self._consoles.enter(console, ALL_STAGES[0], Opening(entrance, idle_frames))
-            self._games.append(WholeGame(self._consoles, console, plan.lives))
-            if console == 0:
-                self._first_buttons, self._first_random_state = bytearray(idle_frames), entrance.random_state
-        self._consoles.show_whole_pictures()
-        self._consoles.listeners.append(self._note_frame)
+    def __init__(
+        self, plan: GamePlan, policies: Mapping[Stage, Trained], on_stage: Callable[[Stage, int], None] | None = None
+    ) -> None:
+        """`on_stage` is told when a stage is first reached, and how many games are still going."""
+        self._plan, self._policies, self._on_stage = plan, policies, on_stage
+        self.consoles = Consoles(plan.backend, plan.games, plan.true_frames and plan.emulator == "own")
+        self._machine = Cynes(plan.games) if plan.emulator == "cynes" else self.consoles.emulator
+        self._referees = [Referee(ram) for ram in self._machine.ram]
+        self._frames, self._first_buttons = np.zeros(plan.games, np.int64), bytearray()
+        self._reached: set[Stage] = set()
 
-    def play(self, players: Players, on_stage: Callable[[Stage, int], None] | None = None) -> list[FullGame]:
-        """`on_stage` is told each stage that is reached, and by how many games."""
-        for stage in sorted(players):
-            if not len(consoles := self._consoles_in(stage)):
-                continue
-            if on_stage:
-                on_stage(stage, len(consoles))
-            (policy, task), attempt = players[stage](), 0
-            while len(consoles):
-                key = randomness.key(self._plan.seed, "full game", self._plan.mode, str(stage), attempt)
-                self._play_one_life(consoles, Player(policy, self._plan.mode, key, len(self._games)), task)
-                consoles, attempt = self._consoles_in(stage), attempt + 1
+    def __iter__(self) -> Iterator[None]:
+        for console in range(self._plan.games):
+            yield from self._press_start(console)
+        turn = 0
+        while waiting := {c: referee.stage for c, referee in enumerate(self._referees) if self._policy_of(c)}:
+            trained = self._policies[min(waiting.values())]
+            consoles = np.array([console for console in waiting if self._policy_of(console) is trained])
+            yield from self._play(trained, consoles, turn := turn + 1)
+
+    @property
+    def results(self) -> list[FullGame]:
         return [
-            FullGame(g.ended or "no policy", str(g.stage), g.stages_cleared, g.lives, g.attempts, self._plan.mode)
-            for g in self._games
+            FullGame(r.ended or "no policy", str(r.last_stage), r.stages_cleared, r.lives, r.attempts, self._plan.mode)
+            for r in self._referees
         ]
 
-    def first_replay(self) -> Replay:
-        return Replay(ALL_STAGES[0], 1, bytes(self._first_buttons), self._first_random_state, self._plan.lives)
+    @property
+    def replay(self) -> Replay:
+        """Of the first game."""
+        start = "power-on" if self._plan.true_frames else "nes-py-power-on"
+        return Replay(ALL_STAGES[0], 1, bytes(self._first_buttons), self._random_state(0), self._plan.lives, start)
 
-    def _consoles_in(self, stage: Stage) -> Indices:
-        return np.flatnonzero([game.stage == stage and not game.ended for game in self._games])
+    def _policy_of(self, console: int) -> Trained | None:
+        referee = self._referees[console]
+        return None if referee.ended else self._policies.get(referee.stage)
 
-    def _play_one_life(self, consoles: Indices, player: Player, task: MarioTask) -> None:
-        """A life is an episode of the usual environment, which starts wherever the game has gone."""
-        slots, views = range(len(self._games)), task.spec.allocate_views(len(self._games))
-        env = MarioEnv(task, slots, 0, views, GoingOn(), GroundReward(task.reward), self._consoles)
-        env.restarts_itself = False
-        self._wait_out_opening(np.array([console for console in consoles if self._games[console].attempts], np.int64))
-        for console in consoles.tolist():
-            env.begin(console, Stream(0, console), Start(0, self._games[console].stage, 0))
-        for life in play_out(env, player, slots=consoles):  # the game's clock ends every one
-            assert isinstance(life, MarioEpisode)
-            for _ in self._games[life.slot].go_on_after(life.outcome):
-                if life.slot == 0:
-                    self._show_first()
+    def _random_state(self, console: int) -> bytes:
+        stream = self._plan.seed, "full game", self._plan.mode, console
+        return shuffled(cartridge().frame_rule, *stream).random_state * (self._plan.mode == "shuffled")
 
-    def _wait_out_opening(self, consoles: Indices) -> None:
-        """Each life begins as an episode does. A game's first has done so already."""
-        waits = np.array([_OPENING_FRAMES + self._idle_frames(c, len(self._games[c].attempts)) for c in consoles])
-        for frame in range(max(waits, default=0)):
-            waiting = consoles[waits > frame]
-            self._consoles.advance(waiting, np.zeros(len(waiting), np.uint8))
+    def _press_start(self, console: int) -> Iterator[None]:
+        plan = self._plan
+        drawn = randomness.draw(plan.seed, "full game", plan.mode, console, "start") * (plan.mode != "greedy")
+        for buttons in *bytes(_TITLE_FRAMES[int(drawn * len(_TITLE_FRAMES))]), START:
+            self._advance(np.array([console]), np.array([buttons], np.uint8))
+            yield
+        set_up_game(self._machine.ram[console], plan.lives, self._random_state(console))
 
-    def _idle_frames(self, console: int, *attempt: int) -> int:
-        """The game starts its timers alike in every life, so with no delay a policy would repeat its last death."""
-        drawn = randomness.draw(self._plan.seed, "full game", self._plan.mode, int(console), "idle", *attempt)
-        return 0 if self._plan.mode == "greedy" else int(drawn * (IDLE_FRAMES + 1))
+    def _play(self, trained: Trained, consoles: Indices, turn: int) -> Iterator[None]:
+        """Until each of these games has ended, or has reached a stage that has another policy."""
+        plan, machine = self._plan, self._machine
+        delay = CONSOLE_DELAY * plan.true_frames if plan.delay is None else plan.delay
+        key = randomness.key(plan.seed, "full game", plan.mode, "turn", turn)
+        controllers = Controllers(trained, plan.games, machine.colours, plan.mode, key, delay)
+        signs = Facts.read(machine.ram, consoles).signs.watched
+        while len(consoles):
+            self._advance(consoles, controllers.press(consoles))
+            before, signs = signs, Facts.read(machine.ram, consoles).signs.watched
+            goes_on = np.ones(len(consoles), bool)
+            for index in np.flatnonzero((signs != before).any(axis=1) | (self._frames[consoles] % _CHECK_FRAMES == 0)):
+                console = int(consoles[index])
+                self._referees[console].look(int(self._frames[console]))
+                goes_on[index] = self._policy_of(console) is trained
+                if goes_on[index]:
+                    self._announce(self._referees[console].stage)
+            consoles, signs = consoles[goes_on], signs[goes_on]
+            yield
 
-    def _note_frame(self, consoles: Indices, buttons: Bytes) -> None:
+    def _advance(self, consoles: Indices, buttons: Bytes) -> None:
+        self._machine.advance(consoles, buttons)
+        self._frames[consoles] += 1
         if consoles[0] == 0:
             self._first_buttons.append(buttons[0])
-            self._show_first()
 
-    def _show_first(self) -> None:
-        if self._show:
-            self._show(self._consoles.emulator.screen(0))
+    def _announce(self, stage: Stage) -> None:
+        if self._on_stage and stage not in self._reached:
+            self._reached.add(stage)
+            self._on_stage(stage, sum(not referee.ended for referee in self._referees))

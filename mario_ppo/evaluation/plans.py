@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import time
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from mario_ppo.base.batch import Episode, Task
 from mario_ppo.evaluation.recording import record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, EvaluationSettings, Mode
-from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
 from mario_ppo.kernels.layers import at_once
@@ -55,17 +56,26 @@ class Evaluation:
         return {"cpu_seconds": self.cpu_seconds} | found
 
 
+@dataclass(frozen=True)
+class Terms:
+    """How far an evaluation may go."""
+
+    every_mode: bool = False
+    """Whether even a policy that has fallen short plays a few episodes in each mode."""
+
+    deadline: float = math.inf
+    """On the wall clock. The evaluation then goes by the rounds that it has finished."""
+
+    to_beat: float = -math.inf
+    """A policy plays more than its first round, and so can meet the marks, only if its goal's figure is higher."""
+
+
 class EvaluationPlan(Protocol):
     @property
     def task(self) -> Task: ...
 
-    def evaluate(
-        self, policy: Chooser, seed: int, every_mode: bool, deadline: float, confirms: bool
-    ) -> Evaluation | None:
-        """At the `deadline` it goes by the rounds that it has finished. None if there are none.
-
-        Unless it `confirms`, it ends after the first round, and so cannot find that the marks are met.
-        """
+    def evaluate(self, policy: Chooser, seed: int, terms: Terms) -> Evaluation | None:
+        """None if not one round was finished in time."""
 
 
 @dataclass(frozen=True)
@@ -77,18 +87,10 @@ class MarioPlan:
     threads: int = 1
     """They share each round's episodes."""
 
-    def evaluate(
-        self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf, confirms: bool = True
-    ) -> Evaluation | None:
+    def evaluate(self, policy: Chooser, seed: int, terms: Terms) -> Evaluation | None:
         stages, modes = self.task.game.played_stages, ALL_MODES if self.settings.shuffled_mark else MODES
+        play = functools.partial(self._play, policy, seed, terms.deadline)
         played: dict[Mode, list[list[Episode]]] = {}
-
-        def play(task: MarioTask, stage: Stage, mode: Mode, numbers: range) -> list[Episode]:
-            scored = scoring_task(task, stage, mode, self.settings)
-            size = max(math.ceil(len(numbers) / self.threads), _GLANCE)
-            shares = [numbers[first : first + size] for first in range(0, len(numbers) or 1, size)]
-            found = at_once(lambda share: play_episodes(policy, scored, mode, share, seed, deadline=deadline), shares)
-            return [episode for share in found for episode in share]
 
         def play_round(mode: Mode, total: int) -> list[Score]:
             """A round is played in every stage or in none, so that all stages count equally."""
@@ -99,45 +101,80 @@ class MarioPlan:
         def by_stage(mode: Mode) -> list[Score]:
             return [summarise(str(stage), mode, own) for stage, own in zip(stages, played[mode], strict=True)]
 
-        met_marks, reached, held_out, replay = False, modes[0], [], None
+        met_marks, reached, held_out = False, modes[0], []
         with contextlib.suppress(TimeoutError):
             play_round("greedy", 1)
-            greedy_ended_at = time.time()
+            greedy_ended_at, figure = time.time(), _goal_figure(self.task, played["greedy"])
             for mode, total in ((each, total) for each in modes for total in self._rounds(each)):
                 scores, reached = play_round(mode, total), mode
-                if not all(map(self._may_reach_mark, scores)) or (mode != "greedy" and not confirms):
+                if not all(map(self._may_reach_mark, scores)) or (mode != "greedy" and figure <= terms.to_beat):
                     break
             else:
                 met_marks = True
-            for mode in modes[len(played) :] if every_mode else ():
+            for mode in modes[len(played) :] if terms.every_mode else ():
                 play_round(mode, _GLANCE)
-            unaided = dataclasses.replace(self.task, starts=None)
-            held_out = [
-                summarise(str(stage), "sampled", play(unaided, stage, "sampled", range(_HELD_OUT_EPISODES)))
-                for stage in self.held_out
-            ]
+            held_out = [self._sample(policy, seed, terms, stage) for stage in self.held_out]
         if not played:
             return None
-        if self.with_replay:
-            greedy = scoring_task(self.task, stages[0], "greedy", self.settings)
-            replay = record_episode(policy, greedy, "greedy", seed).replay
         scores = [summarise("all", mode, [each for own in played[mode] for each in own]) for mode in played]
-        rank = [float(met_marks), *_standing(scores, reached)]
-        description = _describe(by_stage("greedy"), scores[1:], held_out)
+        goal, replay = self.task.reward.goal, self._replay(policy, seed)
+        rank = [float(met_marks), *[figure * met_marks] * (goal != "clear"), *_standing(scores, reached)]
+        reaching = {"speed": f" in {-figure:.0f} frames", "score": f" with {figure:.0f} points"}.get(goal, "")
+        description = _describe(by_stage("greedy"), reaching, scores[1:], held_out)
         stage_scores = [score for mode in played for score in by_stage(mode)]
         return Evaluation(scores, met_marks, rank, description, stage_scores, greedy_ended_at, replay, held_out)
 
+    def _play(
+        self, policy: Chooser, seed: int, deadline: float, task: MarioTask, stage: Stage, mode: Mode, numbers: range
+    ) -> list[Episode]:
+        scored = scoring_task(task, stage, mode, self.settings)
+        size = max(math.ceil(len(numbers) / self.threads), _GLANCE)
+        shares = [numbers[first : first + size] for first in range(0, len(numbers) or 1, size)]
+        found = at_once(lambda share: play_episodes(policy, scored, mode, share, seed, deadline=deadline), shares)
+        return [episode for share in found for episode in share]
+
+    def _sample(self, policy: Chooser, seed: int, terms: Terms, stage: Stage) -> Score:
+        """A figure to be watched, which decides no mark."""
+        numbers = range(self.settings.eval_episodes if stage.is_set else _HELD_OUT_EPISODES)
+        task = dataclasses.replace(self.task, starts=None)
+        return summarise(str(stage), "sampled", self._play(policy, seed, terms.deadline, task, stage, "sampled", numbers))
+
+    def _replay(self, policy: Chooser, seed: int) -> Replay | None:
+        greedy = scoring_task(self.task, self.task.game.played_stages[0], "greedy", self.settings)
+        return record_episode(policy, greedy, "greedy", seed).replay if self.with_replay else None
+
     def _rounds(self, mode: Mode) -> list[int]:
-        """The episodes played after each round. The first round that falls short is the last."""
+        """The episodes played after each round. The first round that falls short is the last.
+
+        There are few rounds, since an episode among a hundred costs half as much as one among ten.
+        """
         most = self.settings.eval_episodes
-        sampled = [_GLANCE, 24, 56, SOLVED_EPISODES, (SOLVED_EPISODES + most) // 2, most]
-        return {"greedy": [1], "sampled": sampled, "sticky": [24, SOLVED_EPISODES], "shuffled": sampled[1:]}[mode]
+        return {"greedy": [1], "sampled": [_GLANCE, 40, most], "sticky": [SOLVED_EPISODES], "shuffled": [most]}[mode]
 
     def _may_reach_mark(self, score: Score) -> bool:
         """Whether the rate is within a standard error of the mark. The last round must reach the mark itself."""
         mark: float = 1 if score.mode == "greedy" else getattr(self.settings, f"{score.mode}_mark")
         is_last = score.episodes == self._rounds(score.mode)[-1]
         return score.clear_rate >= mark - (0 if is_last else math.sqrt(mark * (1 - mark) / score.episodes)) - 1e-9
+
+
+class SetPlan(MarioPlan):
+    """A set of generated levels has no marks, since it is there to be learned from and not to be solved."""
+
+    def evaluate(self, policy: Chooser, seed: int, terms: Terms) -> Evaluation | None:
+        try:
+            score, *held_out = (self._sample(policy, seed, terms, s) for s in (*self.task.game.played_stages, *self.held_out))
+        except TimeoutError:
+            return None
+        description = ", ".join([f"sampled {score.clear_rate:.0%}", *_about_held_out(held_out)])
+        rank = [0.0, score.clear_rate, score.mean_return]
+        return Evaluation([score], False, rank, description, [score], 0.0, self._replay(policy, seed), held_out)
+
+
+def _goal_figure(task: MarioTask, greedy: list[list[Episode]]) -> float:
+    """Higher is better."""
+    episodes = [episode for own in greedy for episode in own if isinstance(episode, MarioEpisode)]
+    return fmean({"speed": -each.frames, "score": each.score, "clear": 0}[task.reward.goal] for each in episodes)
 
 
 def _standing(scores: list[Score], reached: Mode) -> list[float]:
@@ -148,13 +185,16 @@ def _standing(scores: list[Score], reached: Mode) -> list[float]:
     return [scores[0].clear_rate, rate, scores[0].mean_return]
 
 
-def _describe(greedy: list[Score], others: list[Score], held_out: list[Score]) -> str:
+def _describe(greedy: list[Score], reaching: str, others: list[Score], held_out: list[Score]) -> str:
     if len(greedy) > 1:
         first = f"greedy clears {sum(score.clear_rate for score in greedy):.0f} of {len(greedy)} stages"
     else:
-        first = "greedy clears" if greedy[0].clear_rate else f"greedy ends at x={greedy[0].mean_x:.0f}"
-    last = [f"held out {fmean(score.clear_rate for score in held_out):.0%}"] if held_out else []
-    return ", ".join([first, *(f"{score.mode} {score.clear_rate:.0%}" for score in others), *last])
+        first = f"greedy clears{reaching}" if greedy[0].clear_rate else f"greedy ends at x={greedy[0].mean_x:.0f}"
+    return ", ".join([first, *(f"{score.mode} {score.clear_rate:.0%}" for score in others), *_about_held_out(held_out)])
+
+
+def _about_held_out(scores: list[Score]) -> list[str]:
+    return [f"held out {fmean(score.clear_rate for score in scores):.0%}"] if scores else []
 
 
 @dataclass(frozen=True)
@@ -164,9 +204,7 @@ class ReturnPlan:
     task: "OtherTask"
     settings: EvaluationSettings
 
-    def evaluate(
-        self, policy: Chooser, seed: int, every_mode: bool, deadline: float = math.inf, confirms: bool = True
-    ) -> Evaluation | None:
+    def evaluate(self, policy: Chooser, seed: int, terms: Terms) -> Evaluation | None:
         task, target = (
             dataclasses.replace(self.task, max_episode_steps=self.settings.eval_max_steps),
             self.task.target_return,
@@ -175,12 +213,12 @@ class ReturnPlan:
         met_mark = False
         with contextlib.suppress(TimeoutError):
             for total in _GLANCE, self.settings.eval_episodes:
-                episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed, deadline=deadline)
+                episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed, deadline=terms.deadline)
                 # Where steps cost, an episode that we cut short has a better return than it would have had.
                 is_fair = not any(episode.cut_short for episode in episodes)
                 if (
                     target is None
-                    or not (is_fair and confirms)
+                    or not (is_fair and terms.to_beat < 0)
                     or fmean(episode.reward for episode in episodes) < target
                 ):
                     break

@@ -54,7 +54,7 @@ def record_episode(policy: Chooser, task: MarioTask, mode: Mode, seed: int) -> R
     frame_skip = (
         task.game.frame_skip if mode == "greedy" and not opening.buttons else 1
     )  # other frames lie between steps
-    replay = Replay(task.game.played_stages[0], frame_skip, bytes(buttons[::frame_skip]), opening.entrance.random_state)
+    replay = Replay(env.state.start[0].stage, frame_skip, bytes(buttons[::frame_skip]), opening.entrance.random_state)
     return Recording(replay, explain)
 
 

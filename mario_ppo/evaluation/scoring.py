@@ -80,11 +80,7 @@ def summarise(stage: str, mode: Mode, episodes: Sequence[Episode]) -> Score:
 def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSettings | None = None) -> MarioTask:
     """An episode runs until the game ends it. With `limits` a stall fails it sooner, which saves time."""
     game = dataclasses.replace(
-        task.game,
-        world=stage.world,
-        stage=stage.number,
-        stages="",
-        rom=stage.rom,
+        task.game.playing(stage),
         frame_rule=0,
         idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
         sticky=STICKINESS if mode == "sticky" else 0.0,
@@ -94,7 +90,7 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
     )
     max_repeats = limits.eval_max_repeats if limits else 0
     starts = task.starts or StageStarts(game, is_shuffled=mode == "shuffled")
-    return dataclasses.replace(task, game=game, max_repeats=max_repeats, starts=starts)
+    return dataclasses.replace(task, game=game, max_repeats=max_repeats, starts=starts, first_member=0)
 
 
 class Player:
@@ -160,7 +156,8 @@ def play_episodes(
     at_once = 1 if task.spec.one_per_process else EPISODES_AT_ONCE
     for first in numbers[::at_once]:
         count, key = min(at_once, numbers.stop - first), batch_seed(seed, mode, first)
-        with Pool(task, count, key, workers if count > 1 else 0) as pool:
+        batch = dataclasses.replace(task, first_member=first) if isinstance(task, MarioTask) else task
+        with Pool(batch, count, key, workers if count > 1 else 0) as pool:
             pool.load()
             episodes += play_out(pool, Player(policy, mode, key, count), check_time)
     return episodes

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mario_ppo.base.settings import MARIO, setting
+from mario_ppo.game.stages import tidy_levels
 
 Mode = Literal["greedy", "sampled", "sticky", "shuffled"]
 MODES: tuple[Mode, ...] = ("greedy", "sampled", "sticky")
@@ -49,6 +50,22 @@ class EvaluationSettings:
     eval_stages: str = setting(
         "",
         "Also score these stages, which the run does not train on. They never affect the run.",
+        changeable=True,
+        scope=MARIO,
+    )
+    eval_levels: str = setting(
+        "", "The same for levels, named as for --levels.", changeable=True, scope=MARIO, tidy=tidy_levels
+    )
+    eval_every: int = setting(
+        0,
+        "Evaluate after every so many steps, so that curves can be compared and repeated. 0 goes by eval_share.",
+        0,
+        changeable=True,
+    )
+    goal_patience: int = setting(
+        400_000,
+        "A solved run with the goal speed or score stops after this many steps without a new best.",
+        1,
         changeable=True,
         scope=MARIO,
     )

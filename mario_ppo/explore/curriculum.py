@@ -110,11 +110,17 @@ class Curriculum:
         self._state = CurriculumState(state.search_steps, self._stages)
         self._examples: tuple[list[Stage], Arrays, list[Array]] = [], {}, []
         self._may_search = settings.guide != "off" and not settings.assist
+        self._retries_all = self._may_search and any(stage.is_set for stage in stages)
+        self._may_search &= not self._retries_all  # a search for each episode would cost more than the episode
         self._search: Search | None = None
 
     @property
     def routes(self) -> dict[Stage, bytes]:
         return self._state.routes
+
+    @property
+    def is_guiding(self) -> bool:
+        return self._retries_all or bool(self.routes)
 
     def prepare(self) -> bool:
         """If a search is due, play one short round of it. Gives whether there was one."""
@@ -133,12 +139,12 @@ class Curriculum:
             if progress.clear_rate < _ABLE or not progress.route or progress.fading_since < 0:
                 progress.fading_since = steps
         weights = tuple(1 + _SOLVED_WEIGHT - progress.clear_rate for progress in self._stages.values())
-        polishing = bool(self.routes) and 0 < self.settings.polish_after <= steps
-        return GuideOrders(weights if len(weights) > 1 else (), self.routes, polishing)
+        polishing = self.is_guiding and 0 < self.settings.polish_after <= steps
+        return GuideOrders(weights if len(weights) > 1 else (), self.routes, polishing, self._retries_all)
 
     def observe(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:
-            if isinstance(episode, MarioEpisode) and episode.is_whole:
+            if isinstance(episode, MarioEpisode) and episode.is_whole and episode.stage in self._stages:
                 self._stages[episode.stage].note(episode, self.settings.guide_patience)
 
     def demonstration(self, steps: int) -> Demonstration | None:

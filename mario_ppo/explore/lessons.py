@@ -58,6 +58,8 @@ class GuideOrders(Orders):
     """The buttons of each frame."""
 
     polishing: bool = False
+    retries_all: bool = False
+    """Whether failures are retried also in levels that have no route."""
 
 
 @dataclass(frozen=True)
@@ -94,15 +96,17 @@ class Dice:
 
 
 class GuidedStarts(StartChooser):
-    """A stage that has no route starts as usual. docs/guide.md has a table of the rest."""
+    """A stage that has no route starts as usual, but a set's levels are retried without one. docs/guide.md has a table of the rest."""
 
     def __init__(self, task: MarioTask, trial_chance: float) -> None:
         self.trails: dict[Stage, Trail] = {}
         self._task, self._trial_chance, self._phase = task, trial_chance, LEARNING
         self._usual = task.starts or StageStarts(task.game)
+        self._retries_all = False
 
     def direct(self, orders: Orders) -> None:
         assert isinstance(orders, GuideOrders)
+        self._retries_all = orders.retries_all
         self._phase = POLISHING if orders.polishing else LEARNING
         for stage in orders.routes.keys() - self.trails.keys():
             self.trails[stage] = walk(self._task, stage, orders.routes[stage])
@@ -120,7 +124,8 @@ class GuidedStarts(StartChooser):
         if 0 < state.goal[console] <= distance and not facts.dead:  # a drill, which has got past its failure
             return self._retry(so_far, lesson, dice)
         if stalled_steps >= _STUCK_STEPS and dice.under(_STUCK_CHANCE, "stuck"):
-            return self._nearby(replace(fresh, stage=ended.stage), route_step, dice)
+            again = replace(fresh, stage=ended.stage) if ended.stage in self.trails else fresh
+            return self._nearby(again, route_step, dice)
         if dice.under(self._phase.retry_chance, "retry"):
             last_progress = len(so_far.actions) - stalled_steps
             return self._retry(so_far, replace(lesson, failed_step=last_progress, failed_distance=distance), dice)
@@ -130,7 +135,7 @@ class GuidedStarts(StartChooser):
 
     def opening(self, start: Start, stream: Stream) -> Opening:
         opening = self._usual.opening(start, stream)
-        if not (isinstance(start, GuidedStart) and (lesson := start.lesson) and opening.entrance):
+        if not (isinstance(start, GuidedStart) and (lesson := start.lesson)):
             return opening
         if lesson.route_step:  # it keeps the Mario who walked the route
             scene = self.trails[start.stage].scenes[lesson.route_step]
@@ -156,12 +161,14 @@ class GuidedStarts(StartChooser):
         return replace(so_far, actions=so_far.actions[:back_to], lesson=lesson)
 
     def _nearby(self, fresh: Start, route_step: int, dice: Dice) -> Start:
+        if fresh.stage not in self.trails:
+            return self._anywhere(fresh, dice)
         last = len(self.trails[fresh.stage].actions) - 1
         return self._on_route(fresh, min(max(route_step + dice.between(*_NEARBY_STEPS, "where"), 0), last), dice)
 
     def _anywhere(self, fresh: Start, dice: Dice) -> Start:
         if not (trail := self.trails.get(fresh.stage)):
-            return fresh
+            return self._on_route(fresh, 0, dice) if self._retries_all else fresh
         step = dice.between(0, len(trail.actions), "where") if dice.under(_ROUTE_CHANCE, "route") else 0
         return self._on_route(fresh, step, dice)
 

@@ -18,12 +18,12 @@ _CRITIC_NOISE = 0.3  # a smaller advantage says little
 
 
 def guide_terms(curriculum: Curriculum, seed: int, steps: int) -> list[Term]:
-    """For the update that follows this many steps. There are none until the guide has a route."""
+    """For the update that follows this many steps. There are none until the guide is on."""
     terms, settings = [], curriculum.settings
     if shown := curriculum.demonstration(steps):
         weight = settings.imitation_weight * (1 - shown.age / settings.imitation_steps)
         terms.append(imitation(shown, weight, seed, "imitation", steps))
-    if settings.trial_chance and curriculum.routes:
+    if settings.trial_chance and curriculum.is_guiding:
         terms.append(escapes(settings.escape_weight))
     return terms
 

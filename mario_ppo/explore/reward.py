@@ -67,7 +67,7 @@ def _waypoints_of(trail: Trail, frame_skip: int) -> _Waypoints:
 
 
 class RouteReward:
-    """An episode that has no lesson is paid for new ground, as usual."""
+    """An episode that has no route is paid for new ground, as usual."""
 
     def __init__(self, task: MarioTask, trails: dict[Stage, Trail]) -> None:
         self._trails, self._frame_skip = trails, task.game.frame_skip
@@ -78,7 +78,7 @@ class RouteReward:
 
     def begin(self, state: State, console: int) -> None:
         start = state.start[console]
-        if not (lesson := getattr(start, "lesson", None)):
+        if not (lesson := getattr(start, "lesson", None)) or start.stage not in self._trails:
             return self._usual.begin(state, console)
         trail, rows = self._trails[start.stage], self._rows_of(start.stage)
         step = trail.step_beside(Facts(state.facts[console])) if state.began_midway[console] else lesson.route_step

@@ -47,7 +47,8 @@ def walk(task: MarioTask, stage: Stage, route: bytes) -> Trail:
     consoles, views = Consoles("native", 1), task.spec.allocate_views(1)
     stepper = Stepper(consoles, task.views, views)
     consoles.start(0, stage)
-    before = stepper.begin(0).watched[None]
+    stepper.begin(0)
+    before = consoles.facts(_ONLY).watched
     floor, held, steps = Facts(before).y, 0, []
     for first in range(0, len(route), task.game.frame_skip):
         frames = route[first : first + task.game.frame_skip]

@@ -43,6 +43,9 @@ class MarioTask:
     starts: StartChooser | None = None
     """Without these two, episodes begin at the start of the game's stages."""
 
+    first_member: int | None = None
+    """Scoring plays a set's levels in turn, from this one on. With None, each episode draws its level."""
+
     side_views: tuple[ObservationSettings, ...] = ()
     """Further ways to show the game, which the policy never sees."""
 
@@ -118,11 +121,11 @@ class MarioEnv:
         views: Sequence[Arrays],
         starts: StartChooser,
         reward: Reward,
-        consoles: Consoles | None = None,
     ) -> None:
         """It writes what is seen into `views`, of which the first is the policy's."""
         self.observations, self.state = views[0], State(len(slots))
-        self.consoles = consoles or Consoles(task.backend, len(slots))
+        self.consoles = Consoles(task.backend, len(slots))
+        self.consoles.plays_cutscenes = self.state.plays_cutscenes
         self.restarts_itself = True
         """If false, a console whose episode has ended stays as it is until `restart` is called."""
 
@@ -155,14 +158,15 @@ class MarioEnv:
     def _play(self, consoles: Indices, actions: Array) -> tuple[Paid, Numbers]:
         state = self.state
         buttons = self._frame_buttons(consoles, actions)
-        facts, outcomes, frames = self._stepper.step(consoles, buttons, actions, before=state.facts[consoles])
+        facts, outcomes, frames, in_cutscene = self._stepper.step(consoles, buttons, actions, before=state.facts[consoles])
         state.facts[consoles] = (last := Facts(facts.watched[-1])).watched
         state.frames[consoles] += frames
         x_in_first_area = last.x * (last.area == state.first_area[consoles])
         state.furthest_x[consoles] = np.maximum(state.furthest_x[consoles], x_in_first_area)
+        state.action[consoles] = actions
         paid = self._reward.pay(state, consoles, facts, outcomes)
         state.steps[consoles] += 1
-        state.stalled_steps[consoles] = (state.stalled_steps[consoles] + 1) * ~paid.gained_ground
+        state.stalled_steps[consoles] = (state.stalled_steps[consoles] + ~in_cutscene) * ~paid.gained_ground
         state.total_reward[consoles] += paid.rewards
         for console, action in zip(consoles.tolist(), actions.tolist(), strict=True):
             state.actions[console] += action.to_bytes()
@@ -228,19 +232,22 @@ class MarioEnv:
     def fresh_start(self, stream: Stream, number: int, levels: LevelSource | None = None) -> Start:
         idle, level = (randomness.draw(*stream.of(purpose, number)) for purpose in ("idle", "stage"))
         stage = (levels or self._levels).choose(level, self._orders.stage_weights)
-        return Start(number, stage, int(idle * (self._task.game.idle_frames + 1)))
+        first = self._task.first_member
+        member = randomness.key(*stream.of("member", number)) if first is None else first + stream.slot
+        return Start(number, stage.member(member), int(idle * (self._task.game.idle_frames + 1)))
 
     def begin(self, console: int, stream: Stream, start: Start) -> None:
         """Take a console to the first step of an episode."""
         state, opening = self.state, self._starts.opening(start, stream)
-        self.consoles.enter(console, start.stage, opening)
-        facts = self._stepper.begin(console)
         state.clear(console)
+        facts = self.consoles.enter(console, start.stage, opening)
+        self._stepper.begin(console)
+        state.plays_cutscenes[console] = opening.entrance.unaided
         state.stream[console], state.facts[console] = stream, facts.watched
         state.first_area[console] = facts.area
         state.level[console] = self._levels.number_of(start.stage)
         # In a stage with no midway point, the game puts him on the first page.
-        state.began_midway[console] = opening.entrance and opening.entrance.arrival == "midway" and facts[X_PAGE] > 0
+        state.began_midway[console] = opening.entrance.arrival == "midway" and facts[X_PAGE] > 0
         state.sticky_key[console] = randomness.key(*stream.of("sticky", start.number))
         if opening.scene:
             state.held_buttons[console] = opening.scene.held_buttons

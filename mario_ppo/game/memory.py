@@ -27,11 +27,13 @@ IN_CLOUDS = 0x0743  # not 0 in the bonus area above a vine
 MAZE_CHECK_DUE = 0x0745
 FREEZE_TIMER = 0x0747  # while it runs, enemies and the clock stand still
 AREA_TYPE = 0x074E
+NEXT_AREA = 0x0750
 PIPE_PAGE = 0x0751  # the page that the next pipe leads to
 DESTINATION = (0x0750, PIPE_PAGE)  # its area and its page
 ENTRY_KIND = 0x0752  # how Mario enters the next area; 0 is a stage's own start
 IS_SMALL = 0x0754
 POWER = 0x0756  # 0 small, 1 big, 2 Fire Mario
+WINDS_CLOCK = 0x0757  # not 0 if the next area is to set the clock
 FORCED_BUTTONS = 0x0758  # what the game presses for him on a vine
 CLOCK_RAN_OUT = 0x0759
 LIVES = 0x075A  # those in reserve
@@ -57,7 +59,7 @@ MISSILE_STATE, MISSILE_TOUCHES = 0x002A, 0x06BE
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
 
 WATER, CASTLE = 0, 3  # values of AREA_TYPE
-VICTORY_MODE, GAME_OVER_MODE = 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched
+PLAYING_MODE, VICTORY_MODE, GAME_OVER_MODE = 1, 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched
 RUNNING_TASK = 3  # the value of GAME_TASK once an area has been loaded
 FALLING = 2  # a value of FLOAT_STATE
 
@@ -66,15 +68,15 @@ LOADING, GOING_DOWN_PIPE, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x03, 0x04, 0x0
 
 # The bytes that tell whether an episode has ended or a cutscene has begun. They seldom change.
 _SIGNS = (PLAYER_STATE, Y_PAGE, IN_CLOUDS, AREA_CHANGE_TIMER, STAGE, WORLD, GAME_MODE, GAME_TASK)
-_WATCHED = np.array(
+WATCHED = np.array(
     [
         *(*_SIGNS, FLOAT_STATE, X_PAGE, X_PIXEL, Y_PIXEL, AREA_TYPE, PIPE_PAGE),
         *(MAZE_CHECKS_PASSED, MAZE_CHECKS_MADE, COINS, LIVES, *AREA_DATA, *SCORE, *CLOCK),
         *(POWER, SPRITE_Y, *SHOWN_COINS),
     ]
 )
-WATCHED_BYTES = len(_WATCHED)
-_COLUMNS = {int(address): column for column, address in enumerate(_WATCHED)}
+WATCHED_BYTES = len(WATCHED)
+_COLUMNS = {int(address): column for column, address in enumerate(WATCHED)}
 
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -88,7 +90,7 @@ class Facts:
 
     @classmethod
     def read(cls, ram: Bytes, consoles: Indices) -> "Facts":
-        return cls(ram[consoles[:, None], _WATCHED].astype(np.int64))
+        return cls(ram[consoles[:, None], WATCHED].astype(np.int64))
 
     def __getitem__(self, address: int) -> Numbers:
         return self.watched[..., _COLUMNS[address]]

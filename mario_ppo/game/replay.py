@@ -1,12 +1,13 @@
 """Replay files: the buttons of one run through a stage, or of a whole game."""
 
+import itertools
 import json
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -19,17 +20,26 @@ from mario_ppo.emulator.roms import SHIPPED_ROMS, cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.stages import Stage, parse_stage
+from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
+from mario_ppo.game.actions import START
+from mario_ppo.levels.sets import parse_levels
+from mario_ppo.levels.text import level_text
+from mario_ppo.emulator.interface import Rom
 from mario_ppo.game.starts import Entrance, Opening
-from mario_ppo.game.whole_game import MOST_LIVES, WholeGame
+from mario_ppo.game.whole_game import MOST_LIVES, OWN_LIVES, Referee, set_up_game
 
-FORMAT = 2
+FORMAT = 3
 ENDINGS = ".json", ".replay", ".txt", ""
 _MOST_PARTS = 200_000  # lists, objects and keys. A replay needs ten, and its writer's own notes may add more
 FIRST_SECONDS, LATER_SECONDS = 2.0, 5.0  # before each word of progress
 _KEYS = ("format", "stage", "frame_skip", "buttons")
+_WRITTEN = "written.level"  # in place of its file's path, which is the user's own affair
 _ONLY = np.array([0])
 _GAME_OUTCOMES = {"finished": "finished", "warped": "left_stage", "game over": "died"}
+
+
+Beginning = Literal["stage", "power-on", "nes-py-power-on"]
+"""From power-on nothing is skipped, and frames end as a console's do or as nes-py's do."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,8 @@ class Replay:
     lives: int = 0
     """The lives that a whole game starts with. With 0 the first ending is the replay's end."""
 
+    start: Beginning = "stage"
+
     @property
     def frames(self) -> bytes:
         """The buttons of each frame."""
@@ -53,11 +65,19 @@ class Replay:
         return cartridge(self.stage.rom).frame_rate
 
     def write(self, path: Path) -> None:
-        """A replay that needs nothing of format 2 is written as format 1, which every release reads."""
-        rom = self.stage.rom
-        extras = {"rom": rom != "smb" and rom, "random_state": list(self.random_state), "lives": self.lives}
-        newer = {key: value for key, value in extras.items() if value}
-        fields = {"format": 2 if newer else 1, "stage": str(self.stage), "frame_skip": self.frame_skip, **newer}
+        """It is written in the lowest format that holds it, so that older releases read all that they can play."""
+        stage, is_shipped = self.stage, self.stage.rom in SHIPPED_ROMS
+        is_written = bool(stage.level) and not stage.is_generated
+        rom = stage.rom != "smb" and is_shipped and stage.rom
+        second = {"rom": rom, "random_state": list(self.random_state), "lives": self.lives}
+        third = {
+            "rom_crc32": not is_shipped and cartridge(stage.rom).checksum,
+            "level": is_written and (stage.text or level_text(parse_levels(stage.level).level(0))),
+            "start": self.start != "stage" and self.start,
+        }
+        version = 3 if stage.level or any(third.values()) else 2 if any(second.values()) else 1
+        fields = {"format": version, "stage": _WRITTEN if is_written else str(stage), "frame_skip": self.frame_skip}
+        fields |= {key: value for key, value in (second | third).items() if value}
         write_atomically(path, (json.dumps(fields | {"buttons": list(self.buttons)}) + "\n").encode())
 
 
@@ -95,7 +115,7 @@ def _byte_list(fields: Json, name: str, remedy: str) -> bytes:
     )
 
 
-def _parse(text: str) -> Replay:
+def _parse(text: str, own_rom: Rom | None) -> Replay:
     if sum(map(text.count, "[{:")) > _MOST_PARTS:  # counted unparsed, since parsing them takes 40 times their size
         raise InputError("it has far more lists and keys than a replay: give a file from eval --save-replay")
     try:
@@ -111,26 +131,51 @@ def _parse(text: str) -> Replay:
         if fields.get("rom") == "lost-levels":
             raise InputError("format 1 has no rom, and is always of the first game: set format to 2")
         fields = {key: fields[key] for key in _KEYS}  # there, any other key is the writer's own note
+    if version == 2:
+        fields = {key: value for key, value in fields.items() if key not in ("rom_crc32", "level", "start")}
     give_state = f"give {len(memory.RANDOM_STATE)} bytes, or leave it out"
     if len(random_state := _byte_list(fields, "random_state", give_state)) not in (0, len(memory.RANDOM_STATE)):
         raise InputError(f"random_state has {len(random_state)} bytes: {give_state}")
     if (rom := fields.get("rom", "smb")) not in tuple(SHIPPED_ROMS):
         raise InputError(f"rom cannot be {repr(rom)[:40]}: give {' or '.join(SHIPPED_ROMS)}")
-    if rom != "smb" and "lives" in fields:
-        raise InputError(f"a whole game of {rom} cannot be played: leave out lives")
+    stage = _stage(fields, _matching_rom(str(fields["rom_crc32"]), own_rom) if "rom_crc32" in fields else rom)
+    if (start := fields.get("start", "stage")) not in get_args(Beginning):
+        raise InputError(f"start cannot be {repr(start)[:40]}: give {' or '.join(get_args(Beginning))}")
+    if "lives" in fields and (stage.rom != "smb" or stage.level):
+        raise InputError(f"a whole game of {stage.level or stage.rom} cannot be played: leave out lives")
+    if start != "stage" and ("lives" not in fields or stage != ALL_STAGES[0]):
+        raise InputError("a game from power-on begins in 1-1, with some lives: give both, or leave out start")
     return Replay(
-        parse_stage(fields["stage"], rom),
+        stage,
         _whole_number("frame_skip", fields["frame_skip"], 1, 60),
         _byte_list(fields, "buttons", "give one controller byte for each step"),
         random_state,
         _whole_number("lives", fields["lives"], 1, MOST_LIVES) if "lives" in fields else 0,
+        start,
     )
 
 
-def read_replay(path: Path) -> Replay:
+def _matching_rom(checksum: str, rom: Rom | None) -> Rom:
+    if not rom or cartridge(rom).checksum != checksum.upper():
+        raise InputError(f"it was played on a cartridge with the CRC-32 {checksum[:8]}: give that file with --rom")
+    return rom
+
+
+def _stage(fields: Json, rom: Rom) -> Stage:
+    """A replay never names a file to be read."""
+    if "level" in fields:
+        stage = Stage(0, 0, rom, _WRITTEN, str(fields["level"]) or " ")
+        _ = stage.encoded  # refuses a level that cannot be played
+    elif (stage := parse_stage(fields["stage"], rom)).level and len(stage.numbers) != 1:
+        raise InputError(f"stage cannot be {repr(fields['stage'])[:40]}: give one stage, or one generated level")
+    return stage
+
+
+def read_replay(path: Path, rom: Rom | None = None) -> Replay:
+    """`rom` is needed only for one that was played on a cartridge of the user's."""
     text = read_text(path, "replay file")
     try:
-        return _parse(text)
+        return _parse(text, rom)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -140,25 +185,58 @@ class Playback:
 
     def __init__(self, replay: Replay, backend: Backend, tells_progress: bool = False) -> None:
         """A replay that ends soon tells no progress."""
-        self.replay, self.consoles = replay, Consoles(backend, 1)
+        self.replay, self.consoles = replay, Consoles(backend, 1, true_frames=replay.start == "power-on")
         self._tells_progress, self._outcome, self._steps = tells_progress, str(Outcome.UNFINISHED), 0
 
     def __iter__(self) -> Iterator[None]:
-        replay, consoles = self.replay, self.consoles
-        consoles.enter(0, replay.stage, Opening(Entrance(replay.random_state)))
-        game = WholeGame(consoles, 0, replay.lives) if replay.lives else None
-        due = time.monotonic() + FIRST_SECONDS
-        for frame in range(len(replay.buttons) * replay.frame_skip):
-            self._steps = steps = frame // replay.frame_skip + 1
-            outcome = Outcome(consoles.advance(_ONLY, np.array([replay.buttons[steps - 1]], np.uint8))[0][0])
+        replay, due = self.replay, time.monotonic() + FIRST_SECONDS
+        for _ in self._from_stage() if replay.start == "stage" else self._from_power_on():
             yield
             if self._tells_progress and time.monotonic() >= due:
                 due = time.monotonic() + LATER_SECONDS
-                tell(f"Replaying: step {steps:,} of {len(replay.buttons):,}")
-            if outcome and game:
-                yield from game.go_on_after(outcome)
-            if game.ended if game else outcome:
-                self._outcome = _GAME_OUTCOMES.get(game.ended or "", "unfinished") if game else str(outcome)
+                tell(f"Replaying: step {self._steps:,} of {len(replay.buttons):,}")
+
+    def _buttons(self) -> Iterator[Bytes]:
+        for buttons in self.replay.buttons:
+            self._steps += 1
+            yield from [np.array([buttons], np.uint8)] * self.replay.frame_skip
+
+    def _from_power_on(self) -> Iterator[None]:
+        ram, has_started = self.consoles.emulator.ram[0], False
+        referee = Referee(ram)
+        for frame, buttons in enumerate(self._buttons(), start=1):
+            self.consoles.run_frame(_ONLY, buttons)
+            yield
+            if has_started:
+                referee.look(frame)
+            elif has_started := bool(buttons[0] & START):
+                set_up_game(ram, self.replay.lives, self.replay.random_state)
+            if referee.ended:
+                self._outcome = _GAME_OUTCOMES.get(referee.ended, self._outcome)
+                return
+
+    def _from_stage(self) -> Iterator[None]:
+        """Cutscenes are skipped. If the replay has lives, it holds no buttons for the frames between them."""
+        replay, consoles = self.replay, self.consoles
+        consoles.enter(0, replay.stage, Opening(Entrance(replay.random_state)))
+        set_up_game(consoles.emulator.ram[0], replay.lives or OWN_LIVES, b"")
+        referee, frames = Referee(consoles.emulator.ram[0]), itertools.count()
+        referee.look(0)
+        for buttons in self._buttons():
+            outcome = Outcome(consoles.advance(_ONLY, buttons)[0][0])
+            yield
+            if outcome and not replay.lives:
+                self._outcome = str(outcome)
+                return
+            if outcome:
+                referee.look(next(frames))
+                while referee.is_between_lives and not referee.ended:
+                    consoles.run_frame(_ONLY, np.zeros(1, np.uint8))
+                    yield
+                    referee.look(next(frames))
+                consoles.follow_game(0)
+            if referee.ended:
+                self._outcome = _GAME_OUTCOMES.get(referee.ended, self._outcome)
                 return
 
     @property

@@ -1,14 +1,15 @@
 """Settings for the game: what is played, what the policy sees and what it is paid."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from mario_ppo.base.settings import EVERYWHERE, MARIO, setting
 from mario_ppo.base.user_code import weighted
 from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Rom
+from mario_ppo.emulator.roms import tidy_rom
 from mario_ppo.errors import InputError
 from mario_ppo.game.actions import ActionSet
-from mario_ppo.game.stages import Stage, parse_stages
+from mario_ppo.game.stages import Stage, level_stages, parse_stages, tidy_levels
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,13 @@ class GameSettings:
 
     world: int = setting(1, "The world to play.", 1, 8)
     stage: int = setting(1, "The stage of that world.", 1, 4)
-    stages: str = setting("", "Train one policy on several stages, such as 1-1,1-2, or on all.")
-    rom: Rom = setting("smb", "The game: Super Mario Bros. (European, 50 Hz), or worlds 1 to 4 of The Lost Levels.")
+    stages: str = setting("", "Train one policy on several stages, such as 1-1,1-2 or 2-1..3-4, or on all.")
+    levels: str = setting(
+        "",
+        "Play other levels than the game's: generated, generated:1000..1199, a level file or a folder of them.",
+        tidy=tidy_levels,
+    )
+    rom: Rom = setting("smb", "The game: smb (European, 50 Hz), lost-levels (its worlds 1 to 4), or a .nes file of the same engine.", tidy=tidy_rom)
     actions: ActionSet = setting(
         "full", "The set of button combinations that the policy chooses from. 8-4 needs full or complex."
     )
@@ -29,6 +35,13 @@ class GameSettings:
         0.8,
         "The chance that a training episode starts as in a real game: with any random state, "
         "and as small, big or Fire Mario or at the midway point.",
+        0,
+        1,
+        old=0.0,
+    )
+    unaided_starts: float = setting(
+        0.3,
+        "The chance that a varied start begins on the screen before a life, and that its pipes are played in full.",
         0,
         1,
         old=0.0,
@@ -46,7 +59,13 @@ class GameSettings:
 
     @property
     def played_stages(self) -> tuple[Stage, ...]:
+        if self.levels:
+            return level_stages(self.levels, self.rom)
         return parse_stages(self.stages or f"{self.world}-{self.stage}", self.rom)
+
+    def playing(self, stage: Stage) -> "GameSettings":
+        place: dict[str, Any] = {"world": stage.world or 1, "stage": stage.number or 1, "levels": stage.level}
+        return replace(self, **place, stages="", rom=stage.rom)
 
 
 @dataclass(frozen=True)
@@ -85,6 +104,9 @@ class ObservationSettings:
 class RewardSettings:
     SCOPE = MARIO
 
+    goal: Literal["clear", "speed", "score"] = setting(
+        "clear", "What to aim for once the stage is cleared. It sets the rewards, what is best and when the run stops."
+    )
     progress: Literal["new-ground", "velocity"] = setting(
         "new-ground",
         "new-ground pays for ground not covered before. velocity pays for moving right, and charges for left.",

@@ -1,6 +1,6 @@
 """Where episodes begin. A start chooser picks each `Start`, and says which `Opening` leads there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol
 
 from mario_ppo.base import randomness
@@ -30,6 +30,9 @@ class Entrance:
     arrival: Arrival = "small"
     hidden_life: bool = True
     """Whether a world's first stage has its hidden extra-life block. In a real game, earlier coins must earn it."""
+
+    unaided: bool = False
+    """Whether the policy has the controller from the screen before the life on, and also during cutscenes."""
 
 
 USUAL = Entrance()
@@ -96,9 +99,7 @@ NOTHING_FORCED = Forced()
 class Opening:
     """How a console gets to the first step of an episode, and the terms on which it then plays."""
 
-    entrance: Entrance | None = USUAL
-    """None leaves the console where it is."""
-
+    entrance: Entrance = USUAL
     idle_frames: int = 0
     buttons: bytes = b""
     """Those of each frame that is played after the idle ones."""
@@ -149,6 +150,8 @@ class StageStarts(StartChooser):
         frame_rule = self.game.frame_rule or cartridge(start.stage.rom).frame_rule
         if self.game.varied_starts and randomness.draw(*names) < self.game.varied_starts:
             entrance = varied(frame_rule, *names)
+            if randomness.draw(*names, "unaided") < self.game.unaided_starts:
+                return Opening(replace(entrance, unaided=True), goal=self.goal)
         elif self.is_shuffled:
             entrance = shuffled(frame_rule, *names)
         return Opening(entrance, start.idle_frames, goal=self.goal)
@@ -162,10 +165,3 @@ class HeadStarts(StartChooser):
 
     def opening(self, start: Start, stream: Stream) -> Opening:
         return self.openings[(stream.slot + start.number) % len(self.openings)]
-
-
-class GoingOn(StartChooser):
-    """Wherever the game has gone by itself, as in a whole game."""
-
-    def opening(self, start: Start, stream: Stream) -> Opening:
-        return Opening(entrance=None)

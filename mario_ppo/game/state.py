@@ -36,9 +36,11 @@ class State:
     stickiness: Array = column(float)
     goal: Numbers = column()
     forced: Numbers = column(shape=(3,))
+    plays_cutscenes: Flags = column(bool)
 
     # What has happened since.
     actions: Array = column(object, b"")
+    action: Numbers = column()
     facts: Numbers = column(shape=(WATCHED_BYTES,))
     held_buttons: Array = column(np.uint8)
     steps: Numbers = column()

@@ -1,19 +1,21 @@
-"""One unbroken game: a death costs a life, and a clear leads on to the next stage."""
+"""The referee of an unbroken game, in which a death costs a life and a clear leads on. It only ever reads the RAM."""
 
-from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from mario_ppo.emulator.interface import Bytes
 from mario_ppo.game import memory
-from mario_ppo.game.consoles import Consoles, Outcome
+from mario_ppo.game.causes import cause_of
+from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.memory import Facts
 from mario_ppo.game.stages import ALL_STAGES, Stage
 
 OWN_LIVES = 3
 MOST_LIVES = 99  # the game ends at a death with over 128, so this leaves room for extra lives
 
-_LONGEST_INTERLUDE = 5000  # frames
+_LONGEST_ATTEMPT = 15_000  # frames; the game's clock ends a life after about half as many
 
 Ending = Literal["finished", "warped", "game over", "stuck"]
 """`warped` is the last axe without all the stages before it. `stuck` is a game that has frozen."""
@@ -26,18 +28,34 @@ class Attempt:
     stage: str
     outcome: str
     x: int
+    cause: str | None = None
 
 
-class WholeGame:
-    """Follows the game on one console, which has just been started."""
+def set_up_game(ram: Bytes, lives: int, random_state: bytes) -> None:
+    """The only help that a game may have, given once as it begins. The usual game needs none."""
+    if lives != OWN_LIVES:
+        ram[memory.LIVES] = lives - 1
+    if random_state:
+        ram[list(memory.RANDOM_STATE)] = list(random_state)
 
-    def __init__(self, consoles: Consoles, console: int, lives: int) -> None:
+
+class Referee:
+    def __init__(self, ram: Bytes) -> None:
+        """`ram` is that of one console, which it goes on watching."""
         self.attempts: list[Attempt] = []
         self.ended: Ending | None = None
-        self._consoles, self._console, self._only = consoles, console, np.array([console])
-        self._ram = consoles.emulator.ram[console]
-        self._ram[memory.LIVES] = lives - 1
-        self.stage: Stage = consoles.follow_game(console)
+        self.is_between_lives = True
+        self._ram, self._has_loaded, self._attempt_frame = ram, True, 0
+        self._played = self.stage
+
+    @property
+    def stage(self) -> Stage:
+        """The one that the game is in, or is about to load."""
+        return Stage(int(self._ram[memory.WORLD]) + 1, int(self._ram[memory.STAGE]) + 1)
+
+    @property
+    def last_stage(self) -> Stage:
+        return self._played if self.ended else self.stage
 
     @property
     def lives(self) -> int:
@@ -47,25 +65,28 @@ class WholeGame:
     def stages_cleared(self) -> int:
         return sum(attempt.outcome == str(Outcome.CLEARED) for attempt in self.attempts)
 
-    def go_on_after(self, outcome: Outcome) -> Iterator[None]:
-        """Note how an attempt has just ended, and go on to the next one or to the game's end, frame by frame."""
-        self.attempts.append(Attempt(str(self.stage), str(outcome), int(self._consoles.facts(self._only).x[0])))
-        if (self.stage, outcome) == (ALL_STAGES[-1], Outcome.CLEARED):
-            self.ended = "finished" if self.stages_cleared == len(ALL_STAGES) else "warped"
-        else:
-            self.ended = yield from self._wait_for_control()
-        if not self.ended:
-            self.stage = self._consoles.follow_game(self._console)
+    def look(self, frame: int) -> None:
+        """Call it at least whenever `Facts.signs` have changed, and now and then besides."""
+        facts = Facts(Facts.read(self._ram[None], np.array([0])).watched[0])
+        if facts.equals(memory.GAME_MODE, memory.GAME_OVER_MODE):
+            self.ended = "game over"
+        elif frame - self._attempt_frame > _LONGEST_ATTEMPT:
+            self.ended = "stuck"
+        elif self.is_between_lives:
+            self._has_loaded |= bool(facts.equals(memory.PLAYER_STATE, memory.LOADING))
+            is_playing = facts.equals(memory.PLAYER_STATE, memory.PLAYING) and self._ram[memory.GAME_MODE]
+            if self._has_loaded and is_playing:
+                self.is_between_lives, self._played = False, self.stage
+        elif facts.cleared:
+            self._note(Outcome.CLEARED, facts, frame)
+        elif facts.dead and not facts.in_cutscene:
+            self._note(Outcome.DIED, facts, frame)
+        elif self.stage != self._played:
+            self._note(Outcome.LEFT_STAGE, facts, frame)
 
-    def _wait_for_control(self) -> Generator[None, None, Ending | None]:
-        """Press nothing until the next life or stage has begun. Gives the ending, if the game ends first."""
-        has_loaded = False
-        for _ in range(_LONGEST_INTERLUDE):
-            if self._ram[memory.GAME_MODE] == memory.GAME_OVER_MODE:
-                return "game over"
-            has_loaded |= self._ram[memory.PLAYER_STATE] == memory.LOADING
-            if has_loaded and self._ram[memory.PLAYER_STATE] == memory.PLAYING:
-                return None
-            self._consoles.run_frame(self._only, np.zeros(1, np.uint8))
-            yield
-        return "stuck"
+    def _note(self, outcome: Outcome, facts: Facts, frame: int) -> None:
+        cause = cause_of(self._ram, outcome, stalled=False)
+        self.attempts.append(Attempt(str(self._played), str(outcome), int(facts.x), cause))
+        self.is_between_lives, self._has_loaded, self._attempt_frame = True, False, frame
+        if (self._played, outcome) == (ALL_STAGES[-1], Outcome.CLEARED):
+            self.ended = "finished" if self.stages_cleared == len(ALL_STAGES) else "warped"

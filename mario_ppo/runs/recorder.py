@@ -45,6 +45,9 @@ class WeightAverage:
         }
 
 
+_PROVENANCE = "versions", "rom_crc32", "levels_crc32", "generator_version"
+
+
 @dataclass
 class Progress:
     update: int = 0
@@ -60,6 +63,7 @@ class Progress:
     search_steps: int = 0
     first_greedy_clear_seconds: float | None = None
     evaluated_update: int = 0
+    best_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ class Recorder:
         self.buffer_files: BufferFiles | None = None
         self._earlier_seconds = self._saved_seconds = self.progress.seconds
         self._steps_at_last_row = self.progress.steps
-        self._best_rank = self._stored_best_rank()
+        self.best_rank = self._stored_best_rank()
         # The marks say nothing of a reward that the starting weights never knew, so the newest policy is the best.
         self._has_new_reward = bool(start.about.get("new_reward"))
 
@@ -139,7 +143,7 @@ class Recorder:
     @property
     def start_is_unscored(self) -> bool:
         """Whether it starts from another run's weights, which have yet to be scored."""
-        is_at_start = not self.progress.update and self._best_rank is None
+        is_at_start = not self.progress.update and self.best_rank is None
         return bool(self._start.about.get("fine_tuned")) and is_at_start and not self._has_new_reward
 
     def record_search(self, search_steps: int) -> None:
@@ -175,12 +179,12 @@ class Recorder:
         progress, settings = self.progress, self._start.settings
         when = {"update": verdict.update, "steps": verdict.steps, "seconds": self.seconds}
         row = when | {"met_marks": verdict.met_marks, "solved": verdict.solved} | verdict.figures
-        is_best = self._best_rank is None or verdict.rank > self._best_rank or self._has_new_reward
+        is_best = self.best_rank is None or verdict.rank > self.best_rank or self._has_new_reward
         if is_best:
             about = self._start.about | {"score": row, "rank": verdict.rank, "guide_used": progress.guide_used}
             for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, settings)):
                 write_durably(path, Checkpoint(settings, weights, when, about).to_bytes())
-            self._best_rank = verdict.rank
+            self.best_rank, progress.best_steps = verdict.rank, verdict.steps
 
         progress.evaluated_update = verdict.update
         progress.met_marks |= verdict.met_marks
@@ -203,7 +207,7 @@ class Recorder:
         self.progress.seconds = self.seconds
         self.save()
         summary = {"ended": ended, **vars(self.progress), "weights_sha256": sha256(self.weights), **facts}
-        summary["versions"] = self._start.about["versions"]
+        summary |= {name: value for name, value in self._start.about.items() if name in _PROVENANCE}
         write_atomically(self.folder.summary, (json.dumps(summary, indent=2) + "\n").encode())
         for table in self._tables.values():
             table.flush(check_csv=True)
@@ -215,7 +219,7 @@ class Recorder:
         wanted["evaluations"] = folder.evaluations, evaluated
         if many_stages:
             wanted["stage_scores"] = folder.stage_scores, evaluated
-        if self._start.settings.get("eval_stages") or folder.held_out.exists():
+        if any(map(self._start.settings.get, ("eval_stages", "eval_levels"))) or folder.held_out.exists():
             wanted["held_out"] = folder.held_out, evaluated
         unwritten = (self._start.training or {}).get("unwritten_rows", {})
         tables = {

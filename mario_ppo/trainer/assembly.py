@@ -17,7 +17,7 @@ from mario_ppo.config import Config
 from mario_ppo.config.sharing import shared_settings
 from mario_ppo.errors import RunError
 from mario_ppo.evaluation.evaluator import Evaluator, crowds_learner
-from mario_ppo.evaluation.plans import EvaluationPlan, MarioPlan, ReturnPlan
+from mario_ppo.evaluation.plans import EvaluationPlan, MarioPlan, ReturnPlan, SetPlan
 from mario_ppo.explore.curriculum import Curriculum
 from mario_ppo.explore.lessons import GuidedTask
 from mario_ppo.explore.losses import guide_terms
@@ -132,7 +132,8 @@ class Assembly:
         run = config.run
         # The learner waits for an evaluator that crowds it, which leaves its cores free.
         threads = int(run.threads) if run.workers and crowds_learner(run) else 1
-        return MarioPlan(self._mario, config.evaluation, run.render or run.video, config.held_out_stages, threads)
+        kind = SetPlan if config.game.played_stages[0].is_set else MarioPlan
+        return kind(self._mario, config.evaluation, run.render or run.video, config.held_out_stages, threads)
 
     def _taught_task(self) -> tuple[MarioTask, Callable[[int], list[Term]]]:
         """Mario with a side view for each teacher who sees otherwise, and the source of their term of the loss."""

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from mario_ppo.base.interrupts import Interrupts
 from mario_ppo.config import Config
-from mario_ppo.evaluation.evaluator import Evaluator
+from mario_ppo.evaluation.evaluator import Evaluator, crowds_learner
+from mario_ppo.evaluation.plans import Terms
 from mario_ppo.runs.display import Display, Plotter
 from mario_ppo.runs.metrics import METRICS, OnUpdate, UpdateMetrics
 from mario_ppo.runs.recorder import Recorder, Snapshot, Verdict
@@ -76,13 +77,23 @@ class Evaluating(Callback):
 
     def on_update(self, metrics: UpdateMetrics) -> None:
         self._take_result(wait=self._evaluators_turn())
-        if self.evaluator and self.evaluator.due and not self.reason_to_stop() and not self.budget.reason_to_stop():
+        if not self.evaluator or self.reason_to_stop() or self.budget.reason_to_stop():
+            return
+        every = self.config.evaluation.eval_every
+        if every and self.recorder.progress.update * metrics.steps % every < metrics.steps:
+            while self.evaluator.busy and self.budget.seconds_left > 0:  # none of these may be left out
+                self._take_result(min(_LONGEST_TURN_SECONDS, self.budget.seconds_left))
+        elif every or not self.evaluator.due:
+            return
+        if not self.evaluator.busy:
             self._submit(self.budget.seconds_left)
 
     def reason_to_stop(self) -> str | None:
-        if not (self.recorder.progress.met_marks and self.config.run.stop_when_solved):
+        progress, has_goal = self.recorder.progress, self.config.reward.goal != "clear"
+        may_improve = has_goal and progress.steps - progress.best_steps < self.config.evaluation.goal_patience
+        if not (progress.met_marks and self.config.run.stop_when_solved) or may_improve:
             return None
-        return "solved" if self.recorder.progress.solved else "met the marks with help"
+        return "solved" if progress.solved else "met the marks with help"
 
     def status(self) -> str:
         self._take_result(wait=0)
@@ -110,12 +121,18 @@ class Evaluating(Callback):
     def _submit(self, seconds: float, every_mode: bool = False) -> None:
         assert self.evaluator
         self._submitted = dataclasses.replace(self.recorder.progress, seconds=self.recorder.seconds)
-        confirms = every_mode or not self._submitted.met_marks  # a run that goes on is confirmed again only at its end
-        self.evaluator.submit(self._submitted.update, self.recorder.average.weights, every_mode, seconds, confirms)
+        terms = Terms(every_mode, time.time() + seconds, self._figure_to_beat(is_last=every_mode))
+        self.evaluator.submit(self._submitted.update, self.recorder.average.weights, terms)
+
+    def _figure_to_beat(self, is_last: bool) -> float:
+        """Once the marks are met, a policy is confirmed again only if it is nearer to a goal, or is the run's last."""
+        if not (self.recorder.progress.met_marks and (best := self.recorder.best_rank)):
+            return -math.inf
+        return best[1] if self.config.reward.goal != "clear" else -math.inf if is_last else math.inf
 
     def _evaluators_turn(self) -> float:
         """The seconds to wait for an evaluation that has outlasted an update. With no core free, turns are quicker."""
-        if not (self.evaluator and self.evaluator.busy and self.evaluator.crowds_learner):
+        if not (self.evaluator and self.evaluator.busy and crowds_learner(self.config.run)):
             return 0.0
         return max(min(_LONGEST_TURN_SECONDS, self.config.run.rank_seconds / 4, self.budget.seconds_left), 0.0)
 

@@ -22,6 +22,7 @@ def _names_in(*sections: str) -> list[str]:
     return [name for name, (section, _) in SETTINGS.items() if section in sections]
 
 
+_PLACE = "world", "stage", "stages", "levels"
 _ACTING = "actions", "frame_skip"
 _VIEW = "rom", *_ACTING, *_names_in("observation")
 _CRITIC = "gamma", "wait_cost", *(name for name in _names_in("reward") if name != "extra_reward")  # what it has learned
@@ -39,8 +40,8 @@ def _with_network(choices: Choices, source: Checkpoint) -> Choices:
     algorithms = stored["algorithm"], own.get("algorithm", stored["algorithm"])
     if len({algorithm in OFF_POLICY for algorithm in algorithms}) > 1:
         raise InputError(f"{algorithms[1]} cannot use a network of {algorithms[0]}: leave out --init-from")
-    replaced = ("world", "stage") if own.get("stages") else ("stages",) if own.get("world") or own.get("stage") else ()
-    place = [name for name in ("world", "stage", "stages") if name in source.settings and name not in replaced]
+    kept = () if own.get("stages") or own.get("levels") else _PLACE[:2] if own.get("world") or own.get("stage") else _PLACE
+    place = [name for name in kept if name in source.settings]
     return _with(choices, stored, *place, *_VIEW, *_names_in("network"), *["env_spaces"] * bool(stored["env"]))
 
 
@@ -62,13 +63,15 @@ def for_fine_tuning(choices: Choices, source: Checkpoint) -> Choices:
             # Another temperature would change the starting policy, which `best` must never fall below.
             is_stored = "temperature" in source.about
             taken["eval_sharpness"] = round(1 / source.temperature, 9) if is_stored else before["eval_sharpness"]
-    if has_new_reward(config, source):  # it may meet the marks already, and they say nothing of that reward
+    if has_own_reward(config, source):  # it may meet the marks already, and they say nothing of that reward
         taken["stop_when_solved"] = False
     return _with(choices, taken, *taken)
 
 
-def has_new_reward(config: Config, source: Checkpoint) -> bool:
-    return config.reward != Config().updated(as_meant(source.settings)).reward and not config.other_game.env
+def has_own_reward(config: Config, source: Checkpoint) -> bool:
+    """Whether its reward is new to the weights, and no goal says how to judge them by it."""
+    is_new = config.reward != Config().updated(as_meant(source.settings)).reward
+    return is_new and config.reward.goal == "clear" and not config.other_game.env
 
 
 def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
@@ -82,14 +85,14 @@ def for_student(choices: Choices) -> Choices:
     It sees as its first stage's teacher does, since each further view has to be drawn at every step.
     """
     files = stage_files(path := expanded(choices.own["teachers"]))
-    is_chosen = bool({"world", "stage", "stages"} & set(choices.own))
+    is_chosen = bool(set(_PLACE) & set(choices.own))
     first = checkpoint_for(path, choices.config().game.played_stages[0] if is_chosen else next(iter(files), None))
     teacher = Config.as_written(find_checkpoint(first), first)
     taken = teacher.values() | {
         "imitation_weight": 0.0,
-        "stages": ",".join(map(str, files or teacher.game.played_stages)),
+        "stages": "" if teacher.game.levels else ",".join(map(str, files or teacher.game.played_stages)),
     }
-    return _with(choices, taken, *_VIEW, "imitation_weight", *["stages"] * (not {"world", "stage"} & set(choices.own)))
+    return _with(choices, taken, *_VIEW, "imitation_weight", *["stages", "levels"] * (not is_chosen))
 
 
 def read_teachers(config: Config) -> list["Model"]:

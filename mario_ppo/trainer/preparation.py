@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mario_ppo.agents.folders import checkpoint_for, find_checkpoint
 from mario_ppo.base import user_code
-from mario_ppo.base.files import check_writable, exists, expanded, is_folder
+from mario_ppo.base.files import Json, check_writable, exists, expanded, is_folder
 from mario_ppo.base.machine import versions
 from mario_ppo.config import Config, as_meant, warn_of_retired
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage, check_storable, is_as_written
@@ -19,7 +19,9 @@ from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
-from mario_ppo.game.stages import Stage
+from mario_ppo.game.stages import Stage, levels_checksum
+from mario_ppo.levels.generator import VERSION as GENERATOR_VERSION
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.runs.checkpoint import Checkpoint, sha256
 from mario_ppo.runs.folder import RunFolder, locked
 from mario_ppo.trainer import inheritance
@@ -79,6 +81,7 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
             f"this run has {before} ranks, not {ranks}: resume it with as many, or start a new run with --init-from"
         )
 
+    played_on = _played_on(config, stored)
     taught_by = inheritance.teachers_fingerprint(config, stored)
     weights = source.weights if source else None
     config, policy = policy_on_device(config, weights, request.run_dir if stored else request.init_from)
@@ -96,11 +99,11 @@ def prepare(request: Request, ranks: int, stack: contextlib.ExitStack) -> Prepar
     if any(_is_raised(earlier.get(mark, values[mark]), values[mark]) for mark in _MARKS):
         start.progress.update(met_marks=False, solved=False)
     spec = {name: value for name, value in dataclasses.asdict(config.task.spec).items() if name != "side_views"}
-    about = {"versions": versions(), **spec, "temperature": config.temperature}
+    about = {"versions": versions(), **spec, "temperature": config.temperature, **played_on}
     about |= {"teachers_sha256": taught_by} if taught_by else {}
     about |= {name: value for name, value in start.about.items() if name in _ORIGIN}
     if source and not stored:
-        new_reward = inheritance.has_new_reward(config, source)
+        new_reward = inheritance.has_own_reward(config, source)
         about |= {"fine_tuned": True, "started_from": sha256(source.weights), "new_reward": new_reward}
     edited = exists(folder.config) and not is_as_written(folder.config, start.settings, values)
     start = Checkpoint(values, start.weights, start.progress, about, start.training or training.to_json())
@@ -116,8 +119,26 @@ def check_on_this_machine(config: Config) -> None:
     _check_actions(config)
     if config.guidance.guide_from:
         _given_help(config)
+    _played_on(config, None)
     inheritance.read_teachers(config)
     make_policy(config.task.spec, config.network, seed=0)
+
+
+def _played_on(config: Config, resumed: Checkpoint | None) -> Json:
+    """What tells the cartridge and the levels from any others. A run goes on only with the same ones."""
+    if config.other_game.env:
+        return {}
+    stages = config.game.played_stages
+    levels_checksum(config.held_out_stages)  # refuses a file that is missing or faulty
+    found = {
+        "rom_crc32": cartridge(config.game.rom).checksum,
+        "levels_crc32": levels_checksum(stages),
+        "generator_version": GENERATOR_VERSION * any(each.is_generated for each in (*stages, *config.held_out_stages)),
+    }
+    for name, what in ("rom_crc32", config.game.rom), ("levels_crc32", config.game.levels):
+        if resumed and resumed.about.get(name, found[name]) != found[name]:
+            raise InputError(f"{what} has changed since the run began: put it back, or start anew with --init-from")
+    return {name: value for name, value in found.items() if value}
 
 
 def _find_user_code(config: Config) -> None:
@@ -138,7 +159,7 @@ def _check_actions(config: Config) -> None:
 
 def _only_stage(choices: Choices) -> Stage | None:
     """The run's stage, unless it has several."""
-    place = {name: choices.own[name] for name in ("world", "stage", "stages", "rom") if name in choices.own}
+    place = {name: choices.own[name] for name in ("world", "stage", "stages", "levels", "rom") if name in choices.own}
     first, *others = GameSettings(**place).played_stages
     return None if others else first
 
@@ -172,17 +193,18 @@ def _given_help(config: Config) -> TrainingState:
     """A route or head starts are stored with the run, so resuming needs none of the files that they came from."""
     guidance, stages = config.guidance, config.game.played_stages
     if guidance.guide_from:
-        replay = read_replay(path := expanded(guidance.guide_from))
+        replay = read_replay(path := expanded(guidance.guide_from), config.game.rom)
         if (rom := replay.stage.rom) != config.game.rom:
             raise InputError(f"{path} is of {rom}, not {config.game.rom}: give --rom {rom}")
-        if replay.stage not in stages:
+        same = (each for each in stages if each == replay.stage or (replay.stage.text and each.window == replay.stage.window))
+        if not (stage := next(same, None)):
             raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
         if replay.random_state or replay.lives:
             raise InputError(f"{path} is of a shuffled episode or a whole game: give one that mario-ppo search writes")
         if (result := play_replay(replay, config.run.backend)).outcome != "cleared":
             raise InputError(f"{path} does not clear {replay.stage}: give one that does, as mario-ppo search writes")
         progress = StageProgress(searched=True, route=replay.frames[: result.steps * replay.frame_skip])
-        return TrainingState(coach=CurriculumState(stages={replay.stage: progress}))
+        return TrainingState(coach=CurriculumState(stages={stage: progress}))
     if guidance.assist:
         from mario_ppo.agents.model import Assistant
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_ppo.emulator.reference import moved
+from mario_ppo.emulator.pictures import moved
 from mario_ppo.game import memory
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
