@@ -8,8 +8,7 @@ import time
 
 from mario_ppo.explore.search import find_route
 from mario_ppo.game.settings import GameSettings
-from mario_ppo.game.stages import Layout, Stage
-from mario_ppo.levels.encoding import encode
+from mario_ppo.game.stages import Stage
 from mario_ppo.levels.sets import parse_levels
 
 MOST_STEPS = 60_000
@@ -19,8 +18,7 @@ def main(spec="generated:0..299", rom="smb", confirmed="20"):
     levels, missed = parse_levels(spec), 0
     for index in range(len(levels)):
         level, started = levels.level(index), time.process_time()
-        encoded = encode(level)
-        stage = Stage(encoded.world, encoded.number, rom, Layout(levels.name(index), encoded.window))
+        stage = Stage(0, 0, rom, levels.name(index))
         found = find_route(stage, GameSettings(rom=rom), 0, MOST_STEPS)
         missed += not found.route
         result = "a route" if found.route else f"NO ROUTE past column {found._furthest // 16} of {level.goal}"

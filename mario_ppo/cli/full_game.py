@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import functools
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,7 +13,6 @@ from mario_ppo.base.terminal import say, tell, text_table
 from mario_ppo.config.trust import Named
 from mario_ppo.emulator import Backend
 from mario_ppo.errors import InputError
-from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
 from mario_ppo.game.whole_game import OWN_LIVES
 
@@ -22,9 +20,8 @@ if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
     from mario_ppo.agents.model import Model
     from mario_ppo.cli.eval import EvalOptions
-    from mario_ppo.evaluation.full_game import FullGame
     from mario_ppo.evaluation.controller import Trained
-    from mario_ppo.learning.networks.policy import Policy
+    from mario_ppo.evaluation.full_game import FullGame
 
 _ENDINGS = {
     "finished": "Finished the game",
@@ -84,7 +81,10 @@ def _lives_lost(games: Sequence["FullGame"]) -> dict[str, int]:
 def _games_table(games: Sequence["FullGame"]) -> str:
     """One game's attempts, or what each stage cost several games."""
     if len(games) == 1:
-        return text_table(["stage", "outcome", "x", "cause"], [[a.stage, a.outcome, str(a.x), a.cause or ""] for a in games[0].attempts])
+        return text_table(
+            ["stage", "outcome", "x", "cause"],
+            [[a.stage, a.outcome, str(a.x), a.cause or ""] for a in games[0].attempts],
+        )
     reached = collections.Counter(stage for game in games for stage in {attempt.stage for attempt in game.attempts})
     lost = collections.Counter(_lives_lost(games))
     over = collections.Counter(game.stage for game in games if game.ended != "finished")
@@ -98,12 +98,24 @@ def eval_full_game(options: "EvalOptions", path: Path, backend: Backend) -> None
     from mario_ppo.viewing.watching import Viewing
 
     mode = options.mode if options.mode != "all" else "sampled" if (options.games or 1) > 1 else "greedy"
-    plan = GamePlan(mode, options.games or 1, options.lives or OWN_LIVES, options.seed, backend, options.emulator or "own", options.delay)
+    plan = GamePlan(
+        mode,
+        options.games or 1,
+        options.lives or OWN_LIVES,
+        options.seed,
+        backend,
+        options.emulator or "own",
+        options.delay,
+    )
     if plan.emulator == "cynes":
-        options.refuse("video render save_replay", "does not go with --emulator cynes, whose play ours would not repeat")
+        options.refuse(
+            "video render save_replay", "does not go with --emulator cynes, whose play ours would not repeat"
+        )
     viewing = Viewing(options.video, options.render, options.save_replay)
     models = stored_models(path, options.named)
-    batch = FullGames(plan, policies(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} games go on"))
+    batch = FullGames(
+        plan, policies(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} games go on")
+    )
     collections.deque(batch, maxlen=0)
     games = batch.results
     viewing.show_replay(batch.replay, backend, f"full game, {mode}")
@@ -113,7 +125,12 @@ def eval_full_game(options: "EvalOptions", path: Path, backend: Backend) -> None
     scored, checkpoints = what_was_scored({str(stage): model for stage, model in models.items()})
     if options.json:
         each = [dataclasses.asdict(game) for game in games]
-        how = {"backend": backend, "emulator": plan.emulator, "starting_lives": plan.lives, "own_lives": plan.lives == OWN_LIVES}
+        how = {
+            "backend": backend,
+            "emulator": plan.emulator,
+            "starting_lives": plan.lives,
+            "own_lives": plan.lives == OWN_LIVES,
+        }
         totals = {"finished": finished, "finish_interval": [low, high], "lives_lost": _lives_lost(games)}
         who = {"model_per_stage": model_per_stage, "checkpoints": checkpoints}
         say(json.dumps(how | who | totals | {"full_game": each[0], "games": each}))

@@ -126,7 +126,9 @@ class Config(RunConfig, AlgorithmConfig, TaskConfig):
     @property
     def title(self) -> str:
         stages = self.game.played_stages
-        return self.other_game.env or (",".join(stage.title for stage in stages) if len(stages) <= 4 else f"{len(stages)} stages")
+        return self.other_game.env or (
+            ",".join(stage.title for stage in stages) if len(stages) <= 4 else f"{len(stages)} stages"
+        )
 
     @property
     def held_out_stages(self) -> tuple[Stage, ...]:

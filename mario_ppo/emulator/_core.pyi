@@ -1,6 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from mario_ppo.emulator.interface import Bytes, Indices
 
 CONSOLE_SIZE: int

@@ -62,6 +62,6 @@ def backdrop_cartridge(colour: int) -> bytes:
 
 
 def read_palette(picture_of: Callable[[bytes], Bytes]) -> Bytes:
-    """An emulator's 64 x RGB. `picture_of` runs the bytes of a .nes file for ten frames or more, and gives the picture."""
+    """An emulator's 64 x RGB. `picture_of` runs the bytes of a .nes file for ten frames, and gives the picture."""
     pictures = (np.asarray(picture_of(backdrop_cartridge(colour))) for colour in range(len(PALETTE)))
     return np.array([picture[len(picture) // 2, picture.shape[1] // 2, :3].copy() for picture in pictures], np.uint8)

@@ -9,20 +9,18 @@ from typing import Any
 import numpy as np
 
 from mario_ppo.emulator.interface import (
-    COLOUR_NUMBERS,
-    PALETTE,
     RAM_SIZE,
     SCREEN_HEIGHT,
     SCREEN_WIDTH,
     Bytes,
     Indices,
     Rom,
-    Sampling,
 )
 from mario_ppo.emulator.legacy import import_nes_py
 from mario_ppo.emulator.palettes import Palette
 from mario_ppo.emulator.pictures import PlainScreens
 from mario_ppo.emulator.roms import cartridge
+
 
 def _close_all(consoles: dict[int, Any]) -> None:
     for console in consoles.values():

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -62,9 +61,7 @@ class _Scorer:
         started = time.process_time() if self._charged is None else self._charged  # the first pays for the start-up
         version, weights = self._weights.read()
         self._policy.load_weights(weights)
-        evaluation = self._plan.evaluate(
-            self._policy, randomness.key(self._seed, "selection", version), terms
-        )
+        evaluation = self._plan.evaluate(self._policy, randomness.key(self._seed, "selection", version), terms)
         now = time.process_time()
         self._charged = None if self._charged is None else now
         return evaluation and dataclasses.replace(evaluation, version=version, cpu_seconds=now - started)

@@ -137,7 +137,9 @@ class MarioPlan:
         """A figure to be watched, which decides no mark."""
         numbers = range(self.settings.eval_episodes if stage.is_set else _HELD_OUT_EPISODES)
         task = dataclasses.replace(self.task, starts=None)
-        return summarise(str(stage), "sampled", self._play(policy, seed, terms.deadline, task, stage, "sampled", numbers))
+        return summarise(
+            str(stage), "sampled", self._play(policy, seed, terms.deadline, task, stage, "sampled", numbers)
+        )
 
     def _replay(self, policy: Chooser, seed: int) -> Replay | None:
         greedy = scoring_task(self.task, self.task.game.played_stages[0], "greedy", self.settings)
@@ -163,7 +165,9 @@ class SetPlan(MarioPlan):
 
     def evaluate(self, policy: Chooser, seed: int, terms: Terms) -> Evaluation | None:
         try:
-            score, *held_out = (self._sample(policy, seed, terms, s) for s in (*self.task.game.played_stages, *self.held_out))
+            score, *held_out = (
+                self._sample(policy, seed, terms, s) for s in (*self.task.game.played_stages, *self.held_out)
+            )
         except TimeoutError:
             return None
         description = ", ".join([f"sampled {score.clear_rate:.0%}", *_about_held_out(held_out)])
@@ -213,7 +217,9 @@ class ReturnPlan:
         met_mark = False
         with contextlib.suppress(TimeoutError):
             for total in _GLANCE, self.settings.eval_episodes:
-                episodes += play_episodes(policy, task, "greedy", range(len(episodes), total), seed, deadline=terms.deadline)
+                episodes += play_episodes(
+                    policy, task, "greedy", range(len(episodes), total), seed, deadline=terms.deadline
+                )
                 # Where steps cost, an episode that we cut short has a better return than it would have had.
                 is_fair = not any(episode.cut_short for episode in episodes)
                 if (

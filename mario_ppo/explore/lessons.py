@@ -96,7 +96,7 @@ class Dice:
 
 
 class GuidedStarts(StartChooser):
-    """A stage that has no route starts as usual, but a set's levels are retried without one. docs/guide.md has a table of the rest."""
+    """A stage with no route starts as usual, but a set's levels are retried without one. See docs/guide.md."""
 
     def __init__(self, task: MarioTask, trial_chance: float) -> None:
         self.trails: dict[Stage, Trail] = {}

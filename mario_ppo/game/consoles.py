@@ -166,6 +166,7 @@ class Consoles:
         if arrival in _POWERS:
             ram[[memory.IS_SMALL, memory.POWER]] = 0, _POWERS[arrival]
         if early:
+            ram[memory.INTRO_TIMER] = 0
             while not ram[memory.INTRO_TIMER] and ram[memory.GAME_TASK] != memory.RUNNING_TASK:
                 self._press(console, 0)
             ram[memory.INTRO_TIMER] = _LIVES_SCREEN_TICKS

@@ -158,7 +158,9 @@ class MarioEnv:
     def _play(self, consoles: Indices, actions: Array) -> tuple[Paid, Numbers]:
         state = self.state
         buttons = self._frame_buttons(consoles, actions)
-        facts, outcomes, frames, in_cutscene = self._stepper.step(consoles, buttons, actions, before=state.facts[consoles])
+        facts, outcomes, frames, in_cutscene = self._stepper.step(
+            consoles, buttons, actions, before=state.facts[consoles]
+        )
         state.facts[consoles] = (last := Facts(facts.watched[-1])).watched
         state.frames[consoles] += frames
         x_in_first_area = last.x * (last.area == state.first_area[consoles])

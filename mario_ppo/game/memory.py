@@ -59,7 +59,11 @@ MISSILE_STATE, MISSILE_TOUCHES = 0x002A, 0x06BE
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
 
 WATER, CASTLE = 0, 3  # values of AREA_TYPE
-PLAYING_MODE, VICTORY_MODE, GAME_OVER_MODE = 1, 2, 3  # values of GAME_MODE; victory is from the moment the axe is touched
+PLAYING_MODE, VICTORY_MODE, GAME_OVER_MODE = (
+    1,
+    2,
+    3,
+)  # values of GAME_MODE; victory begins at the axe
 RUNNING_TASK = 3  # the value of GAME_TASK once an area has been loaded
 FALLING = 2  # a value of FLOAT_STATE
 

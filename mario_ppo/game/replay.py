@@ -15,18 +15,17 @@ from mario_ppo.base.files import Json, read_text, write_atomically
 from mario_ppo.base.settings import as_number, plain_name
 from mario_ppo.base.terminal import tell
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.interface import Bytes, Rom
 from mario_ppo.emulator.roms import SHIPPED_ROMS, cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.game import memory
+from mario_ppo.game.actions import START
 from mario_ppo.game.consoles import Consoles, Outcome
 from mario_ppo.game.stages import ALL_STAGES, Stage, parse_stage
-from mario_ppo.game.actions import START
-from mario_ppo.levels.sets import parse_levels
-from mario_ppo.levels.text import level_text
-from mario_ppo.emulator.interface import Rom
 from mario_ppo.game.starts import Entrance, Opening
 from mario_ppo.game.whole_game import MOST_LIVES, OWN_LIVES, Referee, set_up_game
+from mario_ppo.levels.sets import parse_levels
+from mario_ppo.levels.text import level_text
 
 FORMAT = 3
 ENDINGS = ".json", ".replay", ".txt", ""

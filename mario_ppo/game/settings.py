@@ -24,7 +24,11 @@ class GameSettings:
         "Play other levels than the game's: generated, generated:1000..1199, a level file or a folder of them.",
         tidy=tidy_levels,
     )
-    rom: Rom = setting("smb", "The game: smb (European, 50 Hz), lost-levels (its worlds 1 to 4), or a .nes file of the same engine.", tidy=tidy_rom)
+    rom: Rom = setting(
+        "smb",
+        "The game: smb (European, 50 Hz), lost-levels (its worlds 1 to 4), or a .nes file of the same engine.",
+        tidy=tidy_rom,
+    )
     actions: ActionSet = setting(
         "full", "The set of button combinations that the policy chooses from. 8-4 needs full or complex."
     )

@@ -40,7 +40,9 @@ def _with_network(choices: Choices, source: Checkpoint) -> Choices:
     algorithms = stored["algorithm"], own.get("algorithm", stored["algorithm"])
     if len({algorithm in OFF_POLICY for algorithm in algorithms}) > 1:
         raise InputError(f"{algorithms[1]} cannot use a network of {algorithms[0]}: leave out --init-from")
-    kept = () if own.get("stages") or own.get("levels") else _PLACE[:2] if own.get("world") or own.get("stage") else _PLACE
+    kept = (
+        () if own.get("stages") or own.get("levels") else _PLACE[:2] if own.get("world") or own.get("stage") else _PLACE
+    )
     place = [name for name in kept if name in source.settings]
     return _with(choices, stored, *place, *_VIEW, *_names_in("network"), *["env_spaces"] * bool(stored["env"]))
 

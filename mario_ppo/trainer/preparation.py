@@ -14,6 +14,7 @@ from mario_ppo.base.machine import versions
 from mario_ppo.config import Config, as_meant, warn_of_retired
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage, check_storable, is_as_written
 from mario_ppo.config.trust import check_trusted
+from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.explore.curriculum import CurriculumState, StageProgress
 from mario_ppo.explore.search import require_snapshots
@@ -21,7 +22,6 @@ from mario_ppo.game.replay import play_replay, read_replay
 from mario_ppo.game.settings import GameSettings
 from mario_ppo.game.stages import Stage, levels_checksum
 from mario_ppo.levels.generator import VERSION as GENERATOR_VERSION
-from mario_ppo.emulator.roms import cartridge
 from mario_ppo.runs.checkpoint import Checkpoint, sha256
 from mario_ppo.runs.folder import RunFolder, locked
 from mario_ppo.trainer import inheritance
@@ -196,7 +196,11 @@ def _given_help(config: Config) -> TrainingState:
         replay = read_replay(path := expanded(guidance.guide_from), config.game.rom)
         if (rom := replay.stage.rom) != config.game.rom:
             raise InputError(f"{path} is of {rom}, not {config.game.rom}: give --rom {rom}")
-        same = (each for each in stages if each == replay.stage or (replay.stage.text and each.window == replay.stage.window))
+        same = (
+            each
+            for each in stages
+            if each == replay.stage or (replay.stage.text and each.window == replay.stage.window)
+        )
         if not (stage := next(same, None)):
             raise InputError(f"{path} is of {replay.stage}, not {config.title}: give that --world and --stage")
         if replay.random_state or replay.lives:

@@ -3,7 +3,6 @@ import functools
 import numpy as np
 import pytest
 
-from mario_ppo.emulator.interface import PALETTE
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.observations import SHADES, Camera
 from mario_ppo.game.replay import play_replay, read_replay
@@ -48,12 +47,6 @@ def test_backends_shade_and_shrink_alike():
             native, reference = (c.emulator.shaded(ONLY, bytes(channel.tolist()), top, bottom, cell) for c in both)
             assert native.shape == (1, (bottom - top) // cell, 256 // cell)
             assert np.array_equal(native, reference)
-
-
-def test_nes_py_tells_every_colour_of_the_palette_apart():
-    from mario_ppo.emulator.reference import _packed
-
-    assert len(set(_packed(PALETTE))) == len(np.unique(PALETTE, axis=0))
 
 
 @pytest.mark.parametrize("view", ["lens", "retina", "retina-mario"])

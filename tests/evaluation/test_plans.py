@@ -1,5 +1,6 @@
 import itertools
 import math
+import time
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ import mario_ppo
 from mario_ppo.agents.model import read_model
 from mario_ppo.config import Config
 from mario_ppo.evaluation import evaluator, plans, scoring
+from mario_ppo.evaluation.plans import Terms
 from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.game.stages import Stage
 from mario_ppo.learning.networks.actor_critic import make_policy
@@ -38,7 +40,7 @@ def evaluate(every_mode=False, confirms=True, threads=1, **values):
     policy = make_policy(CONFIG.task.spec, CONFIG.network, 0)
     plan = plans.MarioPlan(CONFIG.task, CONFIG.updated(values).evaluation, threads=threads)
     judge = evaluator._Scorer(plan, lambda: policy, 1, 0, SharedWeights(policy.weights()), False)
-    return judge.evaluate(every_mode, math.inf, confirms)
+    return judge.evaluate(Terms(every_mode, to_beat=-math.inf if confirms else math.inf))
 
 
 @pytest.mark.parametrize("threads", [2, 3, 16])
@@ -126,7 +128,7 @@ def test_several_stages_are_solved_only_when_each_is(monkeypatch):
 
     monkeypatch.setattr(plans, "play_episodes", play)
     plan = plans.MarioPlan(CONFIG.updated({"stages": "1-1,1-2,1-3,1-4"}).task, CONFIG.evaluation)
-    evaluation = plan.evaluate(None, 0, every_mode=False)
+    evaluation = plan.evaluate(None, 0, Terms())
     assert not evaluation.met_marks
     assert [(s.stage, s.clear_rate) for s in evaluation.stage_scores if s.mode == "sticky"] == [
         ("1-1", 1),
@@ -179,7 +181,9 @@ def test_each_stage_counts_equally_though_the_first_falls_short_at_once(monkeypa
         return [ended("died" if (task.game.stage, mode, n % 2) == (3, "sampled", 1) else "cleared") for n in numbers]
 
     monkeypatch.setattr(plans, "play_episodes", play)
-    evaluation = plans.MarioPlan(CONFIG.updated({"stages": "7-3,7-4"}).task, CONFIG.evaluation).evaluate(None, 0, False)
+    evaluation = plans.MarioPlan(CONFIG.updated({"stages": "7-3,7-4"}).task, CONFIG.evaluation).evaluate(
+        None, 0, Terms()
+    )
     assert evaluation.description == "greedy clears 2 of 2 stages, sampled 75%"
 
 
@@ -187,17 +191,19 @@ def test_at_its_deadline_an_evaluation_goes_by_its_whole_rounds_and_meets_no_mar
     model, looks = read_model(Path(__file__).parents[2] / "models" / "1-1.safetensors"), itertools.count()
     monkeypatch.setattr(scoring, "time", SimpleNamespace(time=lambda: next(looks)))  # a second for each step
     plan = plans.MarioPlan(model.config.task, model.config.evaluation)
-    evaluation = plan.evaluate(model.policy, 0, True, deadline=800)
+    evaluation = plan.evaluate(model.policy, 0, Terms(True, deadline=800))
     assert ([score.episodes for score in evaluation.scores], evaluation.met_marks, next(looks)) == ([1, 8], False, 802)
-    assert plan.evaluate(model.policy, 0, True, deadline=810) is None
+    assert plan.evaluate(model.policy, 0, Terms(True, deadline=810)) is None
 
 
 def test_no_evaluation_may_go_on_for_more_than_three_seconds_past_the_budget(monkeypatch, tmp_path):
     allowed = []
     monkeypatch.setattr(Recorder, "seconds", 998.0)
-    monkeypatch.setattr(evaluator.Evaluator, "submit", lambda *arguments: allowed.append(arguments[-3:]))
+    monkeypatch.setattr(
+        evaluator.Evaluator, "submit", lambda *arguments: allowed.append(arguments[-1].deadline - time.time())
+    )
     train_here(tmp_path, 2, eval_share=1, max_seconds=1000)
-    assert allowed == [(False, 2, True), (True, pytest.approx(5, abs=0.5), True)]
+    assert allowed == pytest.approx([2, 5], abs=0.5)
 
 
 def test_an_episode_that_we_cut_short_never_counts_towards_solved(tmp_path):

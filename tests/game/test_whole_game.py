@@ -6,9 +6,9 @@ import pytest
 from mario_ppo.game import memory
 from mario_ppo.game.actions import RIGHT, B
 from mario_ppo.game.consoles import Consoles, Outcome
-from mario_ppo.game.replay import Replay, play_replay, read_replay
+from mario_ppo.game.replay import Playback, Replay, play_replay, read_replay
 from mario_ppo.game.stages import ALL_STAGES, Stage
-from mario_ppo.game.whole_game import Attempt, WholeGame
+from mario_ppo.game.whole_game import Attempt, Referee
 from tests.parity import ONLY, replay_frames
 
 
@@ -18,33 +18,38 @@ def test_a_game_ends_with_its_last_life(lives, outcome):
 
 
 def test_the_axe_leads_on_to_the_next_world():
-    (stage, frames), consoles = replay_frames("1-4"), Consoles("native", 1)
-    consoles.start(0, stage)
-    game = WholeGame(consoles, 0, 3)
-    outcomes = (consoles.advance(ONLY, np.array([buttons], np.uint8))[0][0] for buttons in frames)
-    list(game.go_on_after(Outcome(next(filter(None, outcomes)))))
-    assert (game.stage, game.ended, game.lives, game.stages_cleared) == (Stage(2, 1), None, 3, 1)
+    stage, frames = replay_frames("1-4")
+    playback = Playback(Replay(stage, 1, bytes(frames) + bytes(10), lives=3), "native")
+    list(playback)
+    referee = Referee(playback.consoles.emulator.ram[0])
+    assert (playback.result.outcome, referee.stage, referee.lives) == ("unfinished", Stage(2, 1), 3)
 
 
 @pytest.mark.parametrize(("first", "ended"), [(0, "finished"), (1, "warped")])
 def test_the_last_axe_finishes_the_game_only_after_every_other_stage(first, ended):
     consoles = Consoles("native", 1)
     consoles.start(0, Stage(8, 4))
-    game = WholeGame(consoles, 0, 3)
-    game.attempts += [Attempt(str(stage), "cleared", 0) for stage in ALL_STAGES[first:-1]]
-    list(game.go_on_after(Outcome.CLEARED))
-    assert game.ended == ended
+    referee = Referee(consoles.emulator.ram[0])
+    referee.look(0)
+    referee.attempts += [Attempt(str(stage), "cleared", 0) for stage in ALL_STAGES[first:-1]]
+    consoles.emulator.ram[0, memory.GAME_MODE] = memory.VICTORY_MODE
+    referee.look(1)
+    assert referee.ended == ended
 
 
-def test_a_vine_that_leads_to_the_water_costs_one_life():
+def test_a_vine_that_leads_to_the_water_ends_an_episode_and_freezes_a_whole_game():
     destination, water, climbing_away = 0x0750, 0, 1
-    consoles = Consoles("native", 1)
-    consoles.start(0, Stage(6, 2))
-    game = WholeGame(consoles, 0, 3)
-    consoles.emulator.ram[0, [destination, memory.PIPE_PAGE, memory.PLAYER_STATE]] = water, 0, climbing_away
-    list(game.go_on_after(Outcome(consoles.advance(ONLY, np.zeros(1, np.uint8))[0][0])))
-    assert (game.attempts[0].outcome, game.ended, game.lives, consoles.facts(ONLY).x[0]) == ("died", None, 2, 40)
-    assert not consoles.facts(ONLY).equals(memory.AREA_TYPE, memory.WATER)[0]
+    consoles = Consoles("native", 2)
+    for console in 0, 1:
+        consoles.start(console, Stage(6, 2))
+    referee = Referee(consoles.emulator.ram[1])
+    referee.look(0)
+    consoles.emulator.ram[:, [destination, memory.PIPE_PAGE, memory.PLAYER_STATE]] = water, 0, climbing_away
+    assert consoles.advance(ONLY, np.zeros(1, np.uint8))[0][0] == Outcome.DIED
+    for frame in range(1000, 17_000, 1000):
+        consoles.run_frame(np.ones(1000, int), np.zeros(1000, np.uint8))
+        referee.look(frame)
+    assert (referee.ended, referee.attempts) == ("stuck", [])
 
 
 @pytest.mark.parametrize("backend", ["native", pytest.param("nes-py", marks=pytest.mark.slow)])

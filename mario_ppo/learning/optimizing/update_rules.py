@@ -20,21 +20,21 @@ _ITERATIONS = 4
 _NEGLIGIBLE = 1e-11
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Newton-Schulz iteration, on the small square Gram matrix so that the long side is multiplied only twice."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Newton-Schulz iteration, on the small square Gram matrices so that the long side is multiplied only twice."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     a, b, c = _QUINTIC
-    gram = matrix @ matrix.T
-    size = gram.norm() + 1e-20
-    gram /= size
-    whitening = identity = torch.eye(len(gram), device=gram.device)
+    grams = matrices @ matrices.mT
+    sizes = grams.norm(dim=(1, 2), keepdim=True) + 1e-20
+    grams /= sizes
+    whitening = identity = torch.eye(grams.shape[1], device=grams.device)
     for iteration in range(_ITERATIONS):
-        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c).add_(identity, alpha=a)
+        factor = torch.baddbmm(grams, grams, grams, beta=b, alpha=c).add_(identity, alpha=a)
         whitening = factor @ whitening if iteration else factor
         if iteration < _ITERATIONS - 1:
-            gram = factor @ gram @ factor
-    return torch.mm(whitening / size.sqrt(), matrix)
+            grams = factor @ grams @ factor
+    return torch.bmm(whitening / sizes.sqrt(), matrices)
 
 
 def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float, epsilon: float, rows: int = 0) -> None:
@@ -48,10 +48,11 @@ def muon(weights: Tensor, gradient: Tensor, state: dict[str, Tensor], lr: float,
     momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
     # An idle unit's momentum would fade into denormal numbers, which a CPU multiplies twenty times slower.
     torch.hardshrink(momentum, _NEGLIGIBLE, out=momentum)
-    ahead, rows = gradient.lerp(momentum, _MOMENTUM).flatten(1), rows or len(weights)
-    for block, its_gradient in zip(torch.split(weights, rows), torch.split(ahead, rows), strict=True):
-        direction = orthogonalised(its_gradient)
-        block.sub_(direction.reshape(block.shape), alpha=lr * _TYPICAL_STEP * max(direction.shape) ** 0.5)
+    ahead, rows = gradient.lerp(momentum, _MOMENTUM).flatten(1), min(rows or len(weights), len(weights))
+    whole = len(weights) // rows * rows  # these go in one batch, so that each core can take blocks of its own
+    for part, its_gradient in zip(torch.split(weights, whole), torch.split(ahead, whole), strict=True):
+        directions = orthogonalised(its_gradient.view(-1, min(rows, len(part)), ahead.shape[1]))
+        part.sub_(directions.reshape(part.shape), alpha=lr * _TYPICAL_STEP * max(directions.shape[1:]) ** 0.5)
 
 
 State = dict[str, Tensor]
