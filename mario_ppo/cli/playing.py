@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,14 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mario_ppo.agents.folders import BUILTIN, checkpoint_for
-from mario_ppo.base.files import check_output, unused_name
+from mario_ppo.base.files import check_output, file_name, unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
 from mario_ppo.cli.full_game import ending, policies, stored_models
 from mario_ppo.cli.models import CodeOptions, start_torch
+from mario_ppo.config import Config
+from mario_ppo.config.choices import check_one_choice_of_stage
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Bytes, Rom
-from mario_ppo.emulator.roms import cartridge
+from mario_ppo.emulator.roms import cartridge, tidy_rom
 from mario_ppo.errors import InputError, RunError
 from mario_ppo.evaluation.decisions import Witness
 from mario_ppo.evaluation.recording import record_episode
@@ -31,7 +32,7 @@ from mario_ppo.game.replay import ENDINGS, Replay, play_replay, read_replay
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
 from mario_ppo.game.stages import Stage
 from mario_ppo.kernels.network import Chooser
-from mario_ppo.viewing.filming import film, Shot, plain
+from mario_ppo.viewing.filming import Shot, film, plain
 from mario_ppo.viewing.outlets import ENCODINGS, Outlet, WindowClosed, set_title, why_no_window, window
 from mario_ppo.viewing.playing import KEYS, Attempt, HandPlay, Keyboard, Partner
 
@@ -81,10 +82,11 @@ def demo(options: DemoOptions) -> None:
 class PlayOptions(CodeOptions):
     world: int | None = setting(None, "The world to play. The default is the checkpoint's, or 1.", 1, 8)
     stage: int | None = setting(None, "The stage of that world. The default is the checkpoint's, or 1.", 1, 4)
+    levels: str = setting("", "Play a level file, or a generated level such as generated:7.")
     checkpoint: Path | None = setting(None, "An agent, such as builtin:stages. Tab hands control to it and back.")
     race: bool = setting(False, "Race the checkpoint's agent, which is shown as a ghost.")
     save_replay: Path | None = setting(None, "The replay file to write. The default is a new play-STAGE.json.")
-    rom: Rom | None = setting(None, "The game to play. The default is the checkpoint's, or smb.")
+    rom: Rom | None = setting(None, "smb, lost-levels or a .nes file. The default is the checkpoint's.", tidy=tidy_rom)
     backend: Backend = setting("auto", "The emulator.")
 
 
@@ -95,7 +97,7 @@ def play(options: PlayOptions) -> None:
         raise InputError(f"play cannot open a window, as {reason}: run it on a desktop, with the render extra")
     task, policy = _task_and_policy(options)
     stage = task.game.played_stages[0]
-    path = options.save_replay or unused_name(f"play-{stage}", "_", ".json")
+    path = options.save_replay or unused_name(file_name(f"play-{Path(stage.title).stem}"), "_", ".json")
     check_output(path, ENDINGS)
     race = _race_against(policy, task) if policy and options.race else None
     new_agent = functools.partial(_greedy_agent, policy) if policy and not race else None
@@ -104,7 +106,7 @@ def play(options: PlayOptions) -> None:
     def decoration(shot: Shot) -> Bytes:
         return race.picture(shot, (by_hand.attempts or [Attempt()])[-1]) if race else shot.picture
 
-    keyboard, title = Keyboard(), f"mario-ppo {stage}"
+    keyboard, title = Keyboard(), f"mario-ppo {stage.title}"
     with contextlib.suppress(WindowClosed), window(title, cartridge(stage.rom).frame_rate, keyboard.on_key) as show:
         by_hand = HandPlay(task, keyboard, show, lambda status: set_title(f"{title}: {status}"), new_agent, decoration)
         try:
@@ -115,18 +117,27 @@ def play(options: PlayOptions) -> None:
                 say(race.result(by_hand.best))
 
 
+def _chosen_stage(options: "PlayOptions | SearchOptions") -> Stage:
+    place = {"world": options.world or 1, "stage": options.stage or 1, "levels": options.levels}
+    check_one_choice_of_stage(place)
+    stage, *others = Config().updated(place | {"rom": options.rom or "smb"}).game.played_stages
+    if others or stage.is_set:
+        raise InputError(f"{options.levels} is more than one level: give one file, or one number as in generated:7")
+    _ = stage.image  # refuses a faulty cartridge or level before a window opens
+    return stage
+
+
 def _task_and_policy(options: PlayOptions) -> tuple[MarioTask, Chooser | None]:
-    stage, backend = Stage(options.world or 1, options.stage or 1), resolve_backend(options.backend)
+    stage, backend = _chosen_stage(options), resolve_backend(options.backend)
     if not options.checkpoint:
-        game = GameSettings(world=stage.world, stage=stage.number, rom=options.rom or "smb")
-        return MarioTask(game, ObservationSettings(), RewardSettings(), backend), None
+        return MarioTask(GameSettings().playing(stage), ObservationSettings(), RewardSettings(), backend), None
 
     from mario_ppo.agents.model import read_model  # only now, since playing alone needs no torch
 
     start_torch()
     model = read_model(checkpoint_for(options.checkpoint, stage), options.named, rom=options.rom)
-    if not (options.world or options.stage):
-        stage = model.config.game.played_stages[0]
+    if not (options.world or options.stage or options.levels):
+        stage = model.config.game.played_stages[0].member(0)
     return model.task(str(stage), "greedy", backend), model.policy
 
 
@@ -150,7 +161,8 @@ def _save(attempt: Attempt, stage: Stage, path: Path) -> None:
     if attempt.outcome == Outcome.CLEARED:
         say_written(path, f": it clears {stage}.")
         game = () if stage.rom == "smb" else ("--rom", stage.rom)
-        guided = command_line("train", *game, "--world", stage.world, "--stage", stage.number, "--guide-from", path)
+        place = ("--levels", stage.level) if stage.level else ("--world", stage.world, "--stage", stage.number)
+        guided = command_line("train", *game, *place, "--guide-from", path)
         tell(f"To train along it: {guided}")
     else:
         say_written(path, f": your furthest attempt, to x={attempt.furthest_x}. Only a clear can guide a run.")
@@ -164,13 +176,14 @@ class ReplayOptions:
     backend: Backend = setting("auto", "The emulator.")
     video: Path | None = setting(None, "Also write the run to this .mp4 or .gif file.")
     render: bool = setting(False, "Also show the run in a window, at the game's speed.")
+    rom: Rom | None = setting(None, "Your own .nes file, if the replay was played on one.", tidy=tidy_rom)
     json: bool = setting(False, "Print the result as JSON.")
 
 
 def replay(options: ReplayOptions) -> None:
     if not options.file:
         raise InputError("no replay file was given: run mario-ppo replay FILE")
-    replay = read_replay(options.file)
+    replay = read_replay(options.file, options.rom)
     if options.video:
         check_output(options.video, list(ENCODINGS), inputs=[options.file])
     if options.video or options.render:
@@ -187,7 +200,8 @@ def replay(options: ReplayOptions) -> None:
 class SearchOptions:
     world: int = setting(1, "The world to search.", 1, 8)
     stage: int = setting(1, "The stage of that world.", 1, 4)
-    rom: Rom = setting("smb", "The game: Super Mario Bros., or worlds 1 to 4 of The Lost Levels.")
+    levels: str = setting("", "Search a level file, or a generated level such as generated:7.")
+    rom: Rom = setting("smb", "The game: smb, lost-levels or a .nes file.")
     seed: int = setting(0, "Fixes the route that is found.", 0)
     search_steps: int = setting(GuideSettings.search_steps, "Give up after this many steps.", 1)
     out: Path | None = setting(None, "The replay file to write.")
@@ -198,9 +212,8 @@ def search(options: SearchOptions) -> None:
         raise InputError("there is nowhere to write the route: add --out FILE")
     require_snapshots("auto", "search")
     check_output(options.out, ENDINGS)
-    game = GameSettings(world=options.world, stage=options.stage, rom=options.rom)
-    (stage,) = game.played_stages
-    found = find_route(stage, game, options.seed, options.search_steps)
+    stage = _chosen_stage(options)
+    found = find_route(stage, GameSettings(), options.seed, options.search_steps)
     if not found.route:
         raise RunError(
             f"no route through {stage} in {found.steps:,} steps: raise --search-steps, or try another --seed"

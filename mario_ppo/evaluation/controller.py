@@ -44,7 +44,8 @@ class Controllers:
         self._seen, self._frame_skip = task.spec.allocate(count), task.game.frame_skip
         screens = cast(Emulator, GivenScreens(count, pictures))  # a view of pixels needs no more
         self._stack = Stack(Camera(screens, task.observation), self._seen, frozen_picture=False)
-        self._player, self._action_buttons = Player(trained.policy, mode, seed, count), np.uint8(task.action_buttons)
+        self._player = Player(trained.policy, mode, seed, count)
+        self._action_buttons = np.array(task.action_buttons, np.uint8)
         self._actions, self._frames = np.zeros(count, np.int64), 0
         self._delayed = collections.deque([np.zeros(count, np.uint8)] * delay)
 
@@ -60,7 +61,7 @@ class Controllers:
             self._actions[consoles] = self._player.act(self._seen, consoles).actions
             look_after_frame([self._stack], consoles, 0, self._frame_skip, self._actions[consoles])
         self._frames += 1
-        self._delayed.append(np.take(self._action_buttons, self._actions))
+        self._delayed.append(self._action_buttons[self._actions])
         return self._delayed.popleft()[consoles]
 
 

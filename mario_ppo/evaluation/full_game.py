@@ -16,7 +16,7 @@ from mario_ppo.evaluation.settings import Mode
 from mario_ppo.game.actions import START
 from mario_ppo.game.consoles import Consoles
 from mario_ppo.game.memory import Facts
-from mario_ppo.game.replay import Replay
+from mario_ppo.game.replay import Beginning, Replay
 from mario_ppo.game.stages import ALL_STAGES, Stage
 from mario_ppo.game.starts import shuffled
 from mario_ppo.game.whole_game import OWN_LIVES, Attempt, Referee, set_up_game
@@ -88,7 +88,7 @@ class FullGames:
     @property
     def replay(self) -> Replay:
         """Of the first game."""
-        start = "power-on" if self._plan.true_frames else "nes-py-power-on"
+        start: Beginning = "power-on" if self._plan.true_frames else "nes-py-power-on"
         return Replay(ALL_STAGES[0], 1, bytes(self._first_buttons), self._random_state(0), self._plan.lives, start)
 
     def _policy_of(self, console: int) -> Trained | None:

@@ -1,10 +1,11 @@
 """Replay files: the buttons of one run through a stage, or of a whole game."""
 
+import collections
 import itertools
 import json
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -250,11 +251,6 @@ class Playback:
         )
 
 
-def play_replay(
-    replay: Replay, backend: Backend, outlets: Sequence[Callable[[Bytes], object]] = (), tells_progress: bool = False
-) -> ReplayResult:
-    """Each outlet is given every frame's picture."""
-    for _ in (playback := Playback(replay, backend, tells_progress)):
-        for outlet in outlets:
-            outlet(playback.consoles.emulator.screen(0))
+def play_replay(replay: Replay, backend: Backend, tells_progress: bool = False) -> ReplayResult:
+    collections.deque(playback := Playback(replay, backend, tells_progress), maxlen=0)
     return playback.result

@@ -58,7 +58,7 @@ class Stepper:
 
         # In a cutscene the game moves Mario about, so his facts stand still until he has control again.
         waiting = Facts(watched[1:]).in_cutscene & (self._consoles.plays_cutscenes[consoles] & (outcomes == 0))
-        for frame in np.flatnonzero(waiting.any(axis=1)):
+        for frame in np.flatnonzero(waiting.any(axis=1)).tolist():
             watched[frame + 1, waiting[frame]] = watched[frame, waiting[frame]]
         return Stepped(Facts(watched), outcomes, frames, waiting[-1])
 

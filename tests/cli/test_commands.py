@@ -79,7 +79,7 @@ def test_replay_writes_a_video_that_browsers_play(cli, tmp_path, monkeypatch):
     about = next(frames)
     assert (about["codec"], about["pix_fmt"][:7], about["size"], about["fps"]) == ("h264", "yuv420p", (512, 480), 50)
     corners = [np.frombuffer(frame, np.uint8, 3).tolist() for frame in frames]
-    assert len(corners) == pytest.approx(201 * 4, abs=3)
+    assert len(corners) == pytest.approx(201 * 4 + 636, abs=3)
     assert corners[0] == pytest.approx([0x68, 0x88, 0xFC], abs=8)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from mario_ppo.config import Config
 from mario_ppo.evaluation import evaluator
-from mario_ppo.evaluation.plans import MarioPlan
+from mario_ppo.evaluation.plans import MarioPlan, Terms
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.trainer import callbacks
@@ -29,7 +29,7 @@ def seconds_until_due(monkeypatch, cpu_seconds, **values):
         evaluator.Evaluator(plan, policy, config.evaluation, config.run, Checkpoint({}, weights, {}))
     ) as judge:
         assert judge.due
-        judge.submit(1, weights, every_mode=False)
+        judge.submit(1, weights, Terms())
         clock.now = cpu_seconds
         assert judge.result(wait=60).version == 1
         while not judge.due:

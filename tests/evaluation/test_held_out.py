@@ -34,7 +34,7 @@ def test_they_neither_stop_a_run_nor_rank_its_policies(monkeypatch):
         monkeypatch.setattr(plans, "play_episodes", play)
         config = Config().updated({"eval_stages": "1-2"})
         found = plans.MarioPlan(config.task, config.evaluation, held_out=config.held_out_stages).evaluate(
-            None, 0, False
+            None, 0, plans.Terms()
         )
         assert found.figures()["held_out_clear_rate"] == (2 in clearing)
         return found.met_marks, found.rank

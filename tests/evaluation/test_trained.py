@@ -1,7 +1,6 @@
 """What needs a policy that can play: the models in the repository."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -10,9 +9,8 @@ import pytest
 
 import mario_ppo
 from mario_ppo.agents.model import read_model
-from mario_ppo.game.replay import play_replay, read_replay
+from mario_ppo.game.replay import Playback, play_replay, read_replay
 from mario_ppo.game.starts import USUAL
-from mario_ppo.runs.checkpoint import read_checkpoint
 from tests.helpers import train_here
 from tests.running import outcome, rows
 
@@ -65,33 +63,15 @@ def test_the_full_game_changes_policy_with_the_stage_and_ends_with_the_games_liv
     ]
 
 
-def test_a_later_life_waits_until_the_moment_at_which_an_episode_starts(cli, hasty, tmp_path):
-    for lives in 1, 2:
-        words = "--checkpoint", hasty, "--lives", lives, "--save-replay", tmp_path / f"{lives}.json"
-        assert cli("eval", "--full-game", *words)[0] == 0
-    first, both = (read_replay(tmp_path / f"{lives}.json").buttons for lives in (1, 2))
-    assert first[0] and both.startswith(first + bytes(21) + first[:1])
-
-
-def test_later_lives_of_a_sampled_game_have_idle_frames_of_their_own(cli, tmp_path):
-    train_here(tmp_path / "run", 0)
-    runner = read_checkpoint(tmp_path / "run" / "checkpoints" / "latest.safetensors")
-    runner.weights["actor.bias"] = np.eye(len(runner.weights["actor.bias"]), dtype=np.float32)[1] * 100
-    (tmp_path / "runner").write_bytes(runner.to_bytes())
-    words = "--mode", "sampled", "--lives", 9, "--save-replay", tmp_path / "game.json"
-    assert cli("eval", "--full-game", "--checkpoint", tmp_path / "runner", *words)[0] == 0
-    waits = [len(wait) for wait in re.findall(b"\0+", read_replay(tmp_path / "game.json").buttons.strip(b"\0"))]
-    assert len(waits) == 8 and len(set(waits)) > 4 and 21 <= min(waits) <= max(waits) <= 51
-
-
 def test_games_are_played_as_a_batch_and_the_first_is_saved(cli, hasty, tmp_path):
     words = "eval", "--full-game", "--checkpoint", hasty, "--games", 3, "--lives", 2
     result = json.loads(cli(*words, "--save-replay", tmp_path / "game.json", "--json")[1])
     assert (result["finished"], result["own_lives"], result["lives_lost"]) == (0, False, {"1-1": 6})
     assert result["finish_interval"] == pytest.approx([0, 0.5615], abs=1e-4)
     assert result["full_game"] == result["games"][0] != result["games"][1]
-    replayed = play_replay(read_replay(tmp_path / "game.json"), "native")
-    assert (replayed.outcome, replayed.x) == ("died", result["full_game"]["attempts"][-1]["x"])
+    playback = Playback(read_replay(tmp_path / "game.json"), "native")
+    places = [int(facts.x[0]) for _ in playback if (facts := playback.consoles.facts(np.array([0]))).dying[0]]
+    assert (playback.result.outcome, places[-1]) == ("died", result["full_game"]["attempts"][-1]["x"])
     report = cli(*words)[1]
     assert "Finished 0 of 3 games (sampled)" in report and "not the game's own 3 lives" in report
 

@@ -25,7 +25,7 @@ def test_its_sixteen_stages_start_as_themselves_and_unlike_the_first_games():
         for rom in ROM, "smb":
             consoles.enter(0, stage._replace(rom=rom), Opening(idle_frames=5))
             pictures.add(zlib.crc32(consoles.emulator.screen(0).tobytes()))
-            assert str(consoles.follow_game(0)) == str(stage)
+            assert consoles.emulator.ram[0, [0x075F, 0x075C]].tolist() == [stage.world - 1, stage.number - 1]
     assert len(pictures) == 32
 
 

@@ -33,7 +33,7 @@ def test_a_replay_as_people_save_it(tmp_path, encoding):
         ("", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("[]", "format is missing"),
-        (json.dumps({"format": 3}), "newer"),
+        (json.dumps({"format": 4}), "newer"),
         (json.dumps(CLEAN | {"stage": "9-1"}), "no stage '9-1'"),
         (json.dumps(CLEAN | {"frame_skip": 0}), "frame_skip cannot be 0"),
         (json.dumps(CLEAN | {"buttons": [1, 256]}), r"buttons\[1\] cannot be 256"),

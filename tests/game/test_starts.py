@@ -94,7 +94,7 @@ def test_the_setting_is_the_share_of_varied_starts():
     varied = [entrance for console in range(200) if (entrance := env.state.opening[console].entrance) != USUAL]
     assert 80 < len({entrance.random_state for entrance in varied}) < 120
     assert set(env.consoles.emulator.ram[:, memory.POWER].tolist()) == {0, 1, 2}
-    assert set(env.consoles.facts(np.arange(200)).x.tolist()) == {40, 1320}
+    assert set(memory.Facts(env.state.facts).x.tolist()) == {40, 1320}
 
 
 def guided(slots, states):

@@ -19,7 +19,7 @@ def test_a_game_ends_with_its_last_life(lives, outcome):
 
 def test_the_axe_leads_on_to_the_next_world():
     stage, frames = replay_frames("1-4")
-    playback = Playback(Replay(stage, 1, bytes(frames) + bytes(10), lives=3), "native")
+    playback = Playback(Replay(stage, 1, bytes(frames.tolist()) + bytes(10), lives=3), "native")
     list(playback)
     referee = Referee(playback.consoles.emulator.ram[0])
     assert (playback.result.outcome, referee.stage, referee.lives) == ("unfinished", Stage(2, 1), 3)
