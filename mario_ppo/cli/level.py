@@ -14,7 +14,7 @@ from mario_ppo.base.terminal import say, say_written
 from mario_ppo.emulator.interface import Rom
 from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError
-from mario_ppo.game.stages import Layout, Stage
+from mario_ppo.game.stages import Stage
 from mario_ppo.levels.encoding import encode
 from mario_ppo.levels.generator import VERSION
 from mario_ppo.levels.level import Level
@@ -80,6 +80,5 @@ def _text(name: str, level: Level, levels: LevelSet) -> bytes:
 
 
 def _picture(name: str, level: Level, rom: Rom) -> bytes:
-    encoded = encode(level)
-    areas = panorama(Stage(encoded.world, encoded.number, rom, Layout(name, encoded.window)))
+    areas = panorama(Stage(0, 0, rom, name))
     return cv2.imencode(".png", np.hstack([area.picture for area in areas])[..., ::-1])[1].tobytes()
