@@ -14,14 +14,16 @@ if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent, load
     from mario_ppo.evaluation.scoring import Score
     from mario_ppo.game.rewards import RewardInput
+    from mario_ppo.gym.scoring import score
     from mario_ppo.learning.terms import LossInput
     from mario_ppo.trainer.launch import train
 
-__all__ = ["Agent", "InputError", "LossInput", "RewardInput", "RunError", "Score", "load", "train"]
+__all__ = ["Agent", "InputError", "LossInput", "RewardInput", "RunError", "Score", "load", "score", "train"]
 
 _HOMES = {
     "Agent": "agents.agent",
     "load": "agents.agent",
+    "score": "gym.scoring",
     "Score": "evaluation.scoring",
     "train": "trainer.launch",
     "LossInput": "learning.terms",

@@ -1,11 +1,9 @@
 """A trained agent: the public way to play, score, watch and export a policy."""
 
 import dataclasses
-import os
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -14,9 +12,10 @@ from numpy.typing import ArrayLike
 from mario_ppo.agents.export import export_onnx
 from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import Assistant, read_model
+from mario_ppo.agents.scores import as_path, check_mode, check_whole, score_stage
 from mario_ppo.agents.sharing import as_model, is_onnx
 from mario_ppo.base.batch import Array, Arrays, Spec
-from mario_ppo.base.files import expanded, write_atomically
+from mario_ppo.base.files import write_atomically
 from mario_ppo.base.settings import flag
 from mario_ppo.config import checked_values
 from mario_ppo.config.sharing import shared_settings
@@ -29,12 +28,13 @@ from mario_ppo.evaluation.scoring import Score, play_episodes, summarise
 from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.stages import parse_stage
-from mario_ppo.learning.networks.policy import Policy
+from mario_ppo.learning.networks.actor_critic import ValuedOutput
+from mario_ppo.learning.networks.distributions import Categorical
+from mario_ppo.learning.networks.policy import Output, Policy
 
 if TYPE_CHECKING:
     from mario_ppo.agents.environments import Env
 
-_MODES = get_args(Mode)
 Observation = ArrayLike | Mapping[str, ArrayLike]
 
 
@@ -87,22 +87,40 @@ class Actor:
 
     @torch.no_grad()
     def act(self, observation: Observation, greedy: bool) -> int | Array:
-        arrays, is_batch = _as_batch(observation, self._policy.spec)
-        count = len(next(iter(arrays.values())))
-        if self._memory is None:
-            self._memory = self._policy.blank_memory(count)
-        elif len(self._memory) != count:
-            raise InputError(f"this agent remembers {len(self._memory)} episodes, not {count}: call reset() first")
-        output = self._policy.forward({name: torch.from_numpy(array) for name, array in arrays.items()}, self._memory)
+        output, is_batch = self._look(observation)
         self._memory = output.memory
         if greedy:
             actions = output.distribution.most_likely().numpy()
         else:
-            noise = self._random.random((count, self._policy.spec.noise_size), np.float32)
+            noise = self._random.random((len(output.features), self._policy.spec.noise_size), np.float32)
             actions = output.distribution.sample(torch.from_numpy(noise)).numpy()
         if is_batch:
             return actions
         return np.asarray(actions[0]) if self._policy.spec.continuous else int(actions[0])
+
+    @torch.no_grad()
+    def probabilities(self, observation: Observation) -> Array:
+        output, is_batch = self._look(observation)
+        if not isinstance(output.distribution, Categorical):
+            raise InputError("this agent's actions are continuous, so they have no probabilities: use act")
+        probabilities: Array = output.distribution.log_probs.exp().numpy()
+        return probabilities if is_batch else probabilities[0]
+
+    @torch.no_grad()
+    def value(self, observation: Observation) -> float | Array:
+        output, is_batch = self._look(observation)
+        if not isinstance(output, ValuedOutput):
+            raise InputError("a DDPG or TD3 agent has no value of an observation alone: use one from PPO or A3C")
+        return output.values.numpy() if is_batch else float(output.values[0])
+
+    def _look(self, observation: Observation) -> tuple[Output, bool]:
+        """What the policy makes of it, and whether it came as a batch. A recurrent state stays as it is."""
+        arrays, is_batch = _as_batch(observation, self._policy.spec)
+        count = len(next(iter(arrays.values())))
+        memory = self._policy.blank_memory(count) if self._memory is None else self._memory
+        if memory is not None and len(memory) != count:
+            raise InputError(f"this agent remembers {len(memory)} episodes, not {count}: call reset() first")
+        return self._policy.forward({name: torch.from_numpy(array) for name, array in arrays.items()}, memory), is_batch
 
 
 class Agent:
@@ -120,7 +138,7 @@ class Agent:
         self._stage = wanted = None if stage is None else parse_stage(stage)
         self._named = checked_values({name: value for name, value in {"env": env, **parts}.items() if value})
         rom = checked_values({"rom": rom})["rom"] if rom else None
-        self._model = read_model(checkpoint_for(_path("checkpoint", path), wanted), self._named, wanted, rom)
+        self._model = read_model(checkpoint_for(as_path("checkpoint", path), wanted), self._named, wanted, rom)
         self._actor = Actor(self._model.policy)
         if env and env != self.settings["env"]:
             raise InputError(f"{path} was trained on {self._model.config.title}, not {env}: leave out --env")
@@ -150,13 +168,22 @@ class Agent:
         return self._model.steps
 
     def make_env(
-        self, stage: str | None = None, *, render_mode: Literal["rgb_array"] | None = None, backend: Backend = "auto"
+        self,
+        stage: str | None = None,
+        *,
+        render_mode: Literal["rgb_array"] | None = None,
+        backend: Backend = "auto",
+        **settings: Any,
     ) -> "Env":
-        """A Gymnasium environment with this agent's view and actions, in which `greedy` episodes are scored."""
+        """A Gymnasium environment with this agent's view and actions, in which `greedy` episodes are scored.
+
+        In Mario, `settings` change any of the environment's, as `sticky=0.25` does.
+        """
         from mario_ppo.agents import environments  # only here, as Gymnasium is slow to import
 
-        if not self._other_game("greedy", stage, needs_mario=False):
-            return environments.mario_env(self._mario(stage, "greedy", backend, frozen_picture=False)[1], render_mode)
+        if not self._other_game("greedy", stage, needs_mario=settings):
+            task = self._mario(stage, "greedy", backend, frozen_picture=False)[1]
+            return environments.mario_env(task, render_mode, settings)
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode cannot be {render_mode!r}: give 'rgb_array', or leave it out")
         return environments.OtherGameEnv(self._model.config.other_task, render_mode)
@@ -166,7 +193,7 @@ class Agent:
 
         A `seed` restarts the random numbers that actions are sampled with.
         """
-        _check_whole(0, seed=seed or 0)
+        check_whole(0, seed=seed or 0)
         self._actor.reset(rows, seed)
 
     def act(self, observation: Observation, greedy: bool = False) -> Any:
@@ -175,6 +202,14 @@ class Agent:
         It is the most likely action if `greedy`, and is otherwise drawn from the policy.
         """
         return self._actor.act(observation, greedy)
+
+    def probabilities(self, observation: Observation) -> Array:
+        """The chance that `act` samples each action, with a row for each observation of a batch."""
+        return self._actor.probabilities(observation)
+
+    def value(self, observation: Observation) -> Any:
+        """The critic's estimate of the discounted reward to come, or an array of them for a batch."""
+        return self._actor.value(observation)
 
     def score(
         self,
@@ -188,24 +223,31 @@ class Agent:
         frozen_picture: bool = False,
         assist: str | Path | None = None,
         assist_until_x: int | None = None,
+        map: str | Path | None = None,
+        traced: bool = False,
     ) -> Score:
         """Play episodes from the start of the stage, each with one life.
 
         In Mario, `greedy` plays one episode, since all would be the same. With `assist`, the policy in that checkpoint
-        plays each episode as far as `assist_until_x`.
+        plays each episode as far as `assist_until_x`. `map` is a .png or .pdf file to draw the episodes in. If
+        `traced`, each of the score's `played` keeps its path and its buttons.
         """
-        _check_whole(1, episodes=episodes)
-        _check_whole(0, seed=seed, workers=workers)
+        check_whole(1, episodes=episodes)
+        check_whole(0, seed=seed, workers=workers)
         policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
-        if env := self._other_game(mode, stage, frozen_picture or assistant):
+        if assistant and (map or traced):
+            raise InputError("a map cannot show the episodes of two policies: leave out map, or assist")
+        if env := self._other_game(mode, stage, frozen_picture or assistant or map or traced):
             played = play_episodes(policy, self._model.config.other_task, mode, range(episodes), seed, workers)
             return summarise(env, mode, played)
         stage, task = self._mario(stage, mode, backend, frozen_picture)
-        count = 1 if mode == "greedy" else episodes
         if not assistant:
-            return summarise(stage, mode, play_episodes(policy, task, mode, range(count), seed, workers))
+            return score_stage(
+                policy, task, mode, episodes, seed, workers, as_path("map", map) if map else None, traced
+            )
+        count = 1 if mode == "greedy" else episodes
         played = play_on(policy, task, mode, assistant.head_starts(stage, mode, count, seed, backend), seed)
-        return dataclasses.replace(summarise(stage, mode, played), helped_by_ram=True)  # the handover reads x from RAM
+        return summarise(stage, mode, played, helped_by_ram=True)  # the handover reads x from RAM
 
     def watch(
         self,
@@ -231,9 +273,9 @@ class Agent:
 
         if not (video or render or save_replay):
             raise InputError("there is nowhere to show the episode: give video, render or save_replay")
-        _check_whole(0, seed=seed, max_steps=max_steps or 0)
-        replay = _path("save_replay", save_replay) if save_replay else None
-        viewing = Viewing(_path("video", video) if video else None, render, replay)
+        check_whole(0, seed=seed, max_steps=max_steps or 0)
+        replay = as_path("save_replay", save_replay) if save_replay else None
+        viewing = Viewing(as_path("video", video) if video else None, render, replay)
         policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if self._other_game(mode, stage, frozen_picture or assistant or save_replay or overlay):
             other = self._model.config.other_task
@@ -257,7 +299,7 @@ class Agent:
 
         The text of an `env_arg` is left out, unless `share_env_arg` has its key.
         """
-        path, keys = _path("path", path), [share_env_arg] if isinstance(share_env_arg, str) else share_env_arg
+        path, keys = as_path("path", path), [share_env_arg] if isinstance(share_env_arg, str) else share_env_arg
         if is_onnx(path):
             export_onnx(self._model.policy, self._model.config, shared_settings(self._model.trained_with, keys), path)
         else:
@@ -265,8 +307,7 @@ class Agent:
 
     def _other_game(self, mode: Mode, stage: str | None, needs_mario: object) -> str:
         """Its other game's ID, or nothing if it plays Mario."""
-        if mode not in _MODES:
-            raise InputError(f"there is no mode {mode!r}: give one of {', '.join(_MODES)}")
+        check_mode(mode)
         env = self._model.config.other_game.env
         if env and (mode not in ("greedy", "sampled") or needs_mario or stage not in (None, env)):
             raise InputError(f"{env} has none of Mario's stages, modes and options: play it greedy or sampled")
@@ -279,20 +320,8 @@ class Agent:
     def _assistant(self, path: str | Path | None, until_x: int | None) -> Assistant | None:
         if bool(path) != bool(until_x):
             raise InputError("assist and assist_until_x go together: give both")
-        _check_whole(0, assist_until_x=until_x or 0)
-        return Assistant(_path("assist", path), until_x, self._named, self._model.rom) if path and until_x else None
-
-
-def _check_whole(low: int, **arguments: Any) -> None:
-    for name, value in arguments.items():
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
-            raise InputError(f"{name} cannot be {repr(value)[:60]}: give a whole number, {low} or more")
-
-
-def _path(name: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise InputError(f"{name} cannot be {repr(value)[:60]}: give a path")
-    return expanded(Path(value))
+        check_whole(0, assist_until_x=until_x or 0)
+        return Assistant(as_path("assist", path), until_x, self._named, self._model.rom) if path and until_x else None
 
 
 def _capped(steps: int, cap: int | None) -> int:

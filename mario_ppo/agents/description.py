@@ -34,8 +34,10 @@ _SCORE_COLUMNS = {
     "clear_rate": ("cleared", "{:.0%}"),
     "clear_interval": ("95% interval", "{0[0]:.0%} to {0[1]:.0%}"),
     "mean_x": ("mean x", "{:.0f}"),
+    "mean_share": ("share of level", "{:.0%}"),
     "mean_steps": ("mean steps", "{:.0f}"),
     "mean_return": (_RETURN_LABEL, "{:.2f}"),
+    "causes": ("failures", "{}"),
 }
 FILM_FILE = "replay.mp4"  # the Hub plays a file of this name beside the card
 
@@ -117,7 +119,9 @@ def describe(path: Path) -> Description:
     checkpoint, file = find_with_file(path)
     config, about = Config.as_written(checkpoint, path), _notes(checkpoint.about)
     env, settings = config.other_game.env, config.values()
-    observation = dict(vars(config.observation))
+    observation = {name: value for name, value in vars(config.observation).items() if name != "observe"}
+    if config.observation.observe != "pixels":
+        observation = {name: settings[name] for name in ("observe", "stack", "past_actions")}
     network = {name: settings[name] for name in ("algorithm", "encoder", "hidden", "lstm", "separate_critic")}
     network["parameters"] = sum(int(np.size(array)) for array in checkpoint.weights.values())
     stages = [str(stage) for stage in config.game.played_stages] if "stage" in checkpoint.settings else []
@@ -151,7 +155,7 @@ def score_cells(
     scores: Sequence[Json], is_mario: bool = True, names: Iterable[str] = _SCORE_COLUMNS
 ) -> tuple[list[str], list[list[str]]]:
     """The header and the rows of a table, with a column for each of `names` that the scores have."""
-    without = () if is_mario else (*_MARIO_FIGURES, "clear_interval")
+    without = () if is_mario else (*_MARIO_FIGURES, "clear_interval", "mean_share", "causes")
     shown = {name: _SCORE_COLUMNS[name] for name in names if name in scores[0] and name not in without}
     rows = [[form.format(score[name]) for name, (_, form) in shown.items()] for score in scores]
     return [label for label, _ in shown.values()], rows

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from mario_ppo.base.batch import Arrays
+from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.scoring import batch_seed
 from mario_ppo.game.environment import MarioTask
@@ -18,10 +19,12 @@ Env = gymnasium.Env[Any, Any]
 Info = dict[str, Any]
 
 
-def mario_env(task: MarioTask, render_mode: str | None) -> Env:
+def mario_env(task: MarioTask, render_mode: str | None, changes: Values) -> Env:
     settings = vars(task.game) | vars(task.observation) | vars(task.reward) | {"backend": task.backend}
+    if changes.keys() & {"stages", "levels"}:
+        settings = {name: settings[name] for name in settings if name not in ("world", "stage", "stages", "levels")}
     # The settings go into the spec, since gymnasium.make would take max_episode_steps for its own argument.
-    spec = EnvSpec("MarioPPO-v0", "mario_ppo.gym:MarioGymEnv", kwargs=settings, disable_env_checker=True)
+    spec = EnvSpec("MarioPPO-v0", "mario_ppo.gym:MarioGymEnv", kwargs=settings | changes, disable_env_checker=True)
     return gymnasium.make(spec, render_mode=render_mode)
 
 

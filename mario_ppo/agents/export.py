@@ -43,6 +43,7 @@ _MOTION = (
     "three frames before, once that is shifted by the scrolling. mario_ppo.emulator.reference.moved computes it. "
     "If the retina's colours are not on the screen, its centre is where they were on that earlier screen."
 )
+_FROM_RAM = "This policy reads the console's RAM. mario_ppo.gym makes its inputs, given the settings in `observation`."
 _OTHER_PREPROCESSING = (
     "A uint8 picture is cropped, made gray unless colour is rgb, resized and stacked, channels first and oldest first. "
     "Anything else is flattened as Gymnasium does, to float32. A continuous action is the mean, in which -1 and 1 "
@@ -81,6 +82,10 @@ def _metadata(config: Config, shared: Values) -> dict[str, str]:
         "action_set": config.game.actions,
         "actions": [{"name": button_names(byte), "buttons": byte} for byte in ACTION_SETS[config.game.actions]],
     }
+    if config.observation.observe != "pixels":
+        del described["shades"]
+        about = {"mario_ppo": __version__, "preprocessing": _FROM_RAM}
+        return about | {name: json.dumps(value) for name, value in described.items()}
     shows_motion = config.observation.colour == "motion"
     if config.observation.view != "plain" or shows_motion:
         sampling = retina(config.observation)

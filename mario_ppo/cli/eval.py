@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 import mario_ppo
 from mario_ppo.agents.description import score_cells
 from mario_ppo.agents.folders import checkpoint_for, find_saved, stage_files
+from mario_ppo.agents.scores import check_map
 from mario_ppo.base.settings import Values, flag, setting
 from mario_ppo.base.terminal import say, tell, text_table
 from mario_ppo.cli.full_game import eval_full_game, what_was_scored
@@ -21,6 +22,7 @@ from mario_ppo.emulator.interface import Rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
 from mario_ppo.game.actions import ActionSet
+from mario_ppo.game.causes import commonest_causes
 from mario_ppo.game.stages import parse_stages
 from mario_ppo.game.whole_game import MOST_LIVES
 from mario_ppo.viewing.outlets import check_window
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
     from mario_ppo.evaluation.scoring import Score
 
-_ONLY_MARIO = "world stages actions save_replay overlay frozen_picture assist output_path"
+_ONLY_MARIO = "map world stages actions save_replay overlay frozen_picture assist output_path"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class EvalOptions(ScoringOptions, CodeOptions, OneModel):
     save_replay: Path | None = setting(None, "Write the first episode or game to this replay file.")
     render: bool = setting(False, "Show the first episode or game in a window, at the game's speed.")
     overlay: bool = setting(False, "Add what the agent sees, its action probabilities and its value to the picture.")
+    map: Path | None = setting(None, "Draw the level, the paths taken and each death in this .png or .pdf file.")
+    film: Literal["first", "deaths"] = setting(
+        "first", "What --video and --render show: the first episode, or the last seconds of the commonest deaths."
+    )
     frozen_picture: bool = setting(False, "Show the policy only its first picture: a control that it should fail.")
     assist: Path | None = setting(None, "A checkpoint whose policy plays the start of each episode.")
     assist_until_x: int | None = setting(None, "The x at which the assisting policy hands over.", 1, 100_000)
@@ -69,10 +75,16 @@ def _checked(options: EvalOptions) -> EvalOptions:
         raise InputError("--overlay adds to a picture: give --video or --render too")
     if (options.assist is None) != (options.assist_until_x is None):
         raise InputError("--assist and --assist-until-x go together: give both")
+    if options.film == "deaths":
+        if not (options.video or options.render):
+            raise InputError("--film deaths needs somewhere to show them: give --video or --render too")
+        options.refuse("overlay save_replay assist full_game", "does not go with --film deaths")
     if options.assist:
-        options.refuse("frozen_picture overlay", "does not go with --assist")
+        options.refuse("frozen_picture overlay map", "does not go with --assist")
     if options.full_game:
-        options.refuse("world stage stages overlay frozen_picture assist output_path", "does not go with --full-game")
+        options.refuse(
+            "map world stage stages overlay frozen_picture assist output_path", "does not go with --full-game"
+        )
         if options.rom not in (None, "smb"):
             raise InputError(f"{options.rom} has no full game here: give --stages all in place of --full-game")
         if options.mode == "sticky":
@@ -86,6 +98,8 @@ def _checked(options: EvalOptions) -> EvalOptions:
         parse_stages(options.stages, options.rom or "smb")
     if options.render:
         check_window()
+    if options.map:
+        check_map(options.map)
     if options.saved_path and not options.checkpoint:
         options.refuse("full_game stages", "does not go with --saved_path")
         world, stage = options.world or 1, options.stage or 1
@@ -141,11 +155,17 @@ def _compare_with_training(options: EvalOptions, trained: Named) -> None:
 
 
 def _eval_stages(options: EvalOptions, path: Path, backend: Backend) -> None:
+    from mario_ppo.viewing.deaths import show_deaths
+    from mario_ppo.viewing.maps import write_map
+    from mario_ppo.viewing.watching import Viewing
+
     agents = _agents(options, path)
     first, is_mario = next(iter(agents)), not any(agent.settings["env"] for agent in agents.values())
     modes = (options.mode,) if options.mode != "all" else MODES if is_mario else MODES[:2]
     if not is_mario:
         options.refuse(_ONLY_MARIO, "is only for Mario")
+        if options.film == "deaths":
+            raise InputError("--film deaths is only for Mario: leave it out")
     for agent in dict.fromkeys(agents.values()):
         _compare_with_training(options, agent.settings)
     if is_mario and backend == "nes-py" and modes != ("greedy",) and options.episodes > 10:
@@ -155,15 +175,22 @@ def _eval_stages(options: EvalOptions, path: Path, backend: Backend) -> None:
     where = {name: getattr(options, name) for name in ("video", "render", "save_replay", "overlay")}
     if options.output_path and not options.video:
         where["video"] = options.output_path / f"video_{first.replace('-', '_')}.mp4"
-    if any(where.values()):
+    deaths = Viewing(options.video, options.render) if options.film == "deaths" else None
+    if any(where.values()) and not deaths:
         agents[first].watch(modes[0], stage=first, **where, **how)
-    scores = options.scores(agents, modes, **how)
+    scores = options.scores(agents, modes, traced=bool(options.map or deaths), **how)
+    if options.map:
+        write_map(options.map, scores, backend)
+        tell(f"Wrote {options.map}")
+    if deaths:
+        show_deaths(deaths, scores, backend)
 
-    rows = [vars(score) | {"clear_interval": score.clear_interval} for score in scores]
+    rows = [score.to_json() for score in scores]
+    cells = [row | {"causes": commonest_causes(each["cause"] for each in row["played"])} for row in rows]
     solved, verdict = _verdict(scores) if is_mario else (None, [])
     scored, checkpoints = what_was_scored(agents)
     results = {"backend": backend if is_mario else "gymnasium", "solved": solved, "results": rows}
-    report = "\n".join([scored, text_table(*score_cells(rows, is_mario)), *verdict])
+    report = "\n".join([scored, text_table(*score_cells(cells, is_mario)), *verdict])
     say(json.dumps(results | {"checkpoints": checkpoints}) if options.json else report)
 
 

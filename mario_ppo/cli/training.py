@@ -241,6 +241,9 @@ def plot(options: PlotOptions) -> None:
     groups = _grouped(options.runs)
 
     from mario_ppo.runs.plots import comparison, to_bytes
+    from mario_ppo.viewing.run_maps import compared_maps
 
-    write_atomically(options.out, to_bytes(comparison(groups), options.out.suffix.lower()[1:]))
+    roms = {name: choose(file=RunFolder(folders[0]).config).config().game.rom for name, folders in groups.items()}
+    figure = comparison(groups, compared_maps(groups, roms))
+    write_atomically(options.out, to_bytes(figure, options.out.suffix.lower()[1:]))
     say_written(options.out)

@@ -4,13 +4,14 @@ import dataclasses
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
 
 from mario_ppo.base import randomness
 from mario_ppo.base.batch import Array, Arrays, BatchEnv, Episode, Task
+from mario_ppo.base.files import Json
 from mario_ppo.base.heartbeat import heartbeat
 from mario_ppo.evaluation.settings import (
     IDLE_FRAMES,
@@ -20,6 +21,7 @@ from mario_ppo.evaluation.settings import (
     EvaluationSettings,
     Mode,
 )
+from mario_ppo.evaluation.tracing import Trace, TracedEpisode
 from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.stages import Stage
 from mario_ppo.game.starts import StageStarts
@@ -32,6 +34,29 @@ _LONGEST_LIFE = 20_000  # frames; the game's own clock ends a life well before
 
 
 @dataclass(frozen=True)
+class Played:
+    """How one episode of Mario ended."""
+
+    outcome: str
+    cause: str | None
+    x: int
+    frames: int
+    score: int
+    coins: int
+    share: float
+    """Of the level's length, that Mario reached."""
+
+    level: str
+    trace: Trace | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, episode: MarioEpisode) -> "Played":
+        figures = episode.x, episode.frames, episode.score, episode.coins, episode.share
+        trace = episode.trace if isinstance(episode, TracedEpisode) else None
+        return cls(str(episode.outcome), episode.cause, *figures, str(episode.stage), trace)
+
+
+@dataclass(frozen=True)
 class Score:
     stage: str
     mode: Mode
@@ -41,6 +66,14 @@ class Score:
     mean_steps: float
     mean_return: float
     helped_by_ram: bool = False
+    mean_share: float = 0.0
+    mean_frames: float = 0.0
+    mean_score: float = 0.0
+    played: tuple[Played, ...] = field(default=(), repr=False)
+
+    def to_json(self) -> Json:
+        played = [{name: value for name, value in vars(each).items() if name != "trace"} for each in self.played]
+        return vars(self) | {"clear_interval": self.clear_interval, "played": played}
 
     @property
     def clear_interval(self) -> tuple[float, float]:
@@ -65,15 +98,19 @@ def is_solved(scores: Sequence[Score]) -> bool | None:
     return all(score.clear_rate >= SOLVED_RATES[score.mode] and not score.helped_by_ram for score in judged)
 
 
-def summarise(stage: str, mode: Mode, episodes: Sequence[Episode]) -> Score:
+def summarise(stage: str, mode: Mode, episodes: Sequence[Episode], helped_by_ram: bool = False) -> Score:
+    played = tuple(Played.of(episode) for episode in episodes if isinstance(episode, MarioEpisode))
+    figures = ("x", "share", "frames", "score")  # which another game lacks
     return Score(
         stage,
         mode,
         len(episodes),
-        fmean(episode.cleared for episode in episodes),
-        fmean(episode.x if isinstance(episode, MarioEpisode) else 0 for episode in episodes),
-        fmean(episode.steps for episode in episodes),
-        fmean(episode.reward for episode in episodes),
+        clear_rate=fmean(episode.cleared for episode in episodes),
+        mean_steps=fmean(episode.steps for episode in episodes),
+        mean_return=fmean(episode.reward for episode in episodes),
+        helped_by_ram=helped_by_ram,
+        played=played,
+        **{f"mean_{name}": fmean([getattr(each, name) for each in played] or [0]) for name in figures},
     )
 
 

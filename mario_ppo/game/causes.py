@@ -1,5 +1,8 @@
 """Why an episode ended, and how much of the level it covered. Both are read from the game itself."""
 
+import collections
+from collections.abc import Iterable
+
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.game import memory
 from mario_ppo.game.consoles import Outcome
@@ -24,9 +27,6 @@ ENEMY_NAMES = {
 }
 """By the number that the game gives each kind."""
 
-_DEFEATED, _KICKED = 0x20, 0x80  # bits of an enemy's state
-_IS_HAMMER = 0x80  # a bit of a missile's state; without it, the missile is a coin that flies from a block
-
 
 def cause_of(ram: Bytes, outcome: Outcome, stalled: bool) -> str | None:
     """From a console's RAM at the episode's last frame. `stalled` says that it was cut short for making no progress.
@@ -47,14 +47,19 @@ def _killer(ram: Bytes) -> str:
     names = []
     for slot in range(memory.ENEMY_SLOTS):
         name, state = ENEMY_NAMES.get(int(ram[memory.ENEMY_KIND + slot])), ram[memory.ENEMY_STATE + slot]
-        if name and ram[memory.ENEMY_PRESENT + slot] and not state & _DEFEATED:
+        if name and ram[memory.ENEMY_PRESENT + slot] and not state & memory.DEFEATED:
             if ram[memory.ENEMY_TOUCHES + slot] & 1 and name != "firebar":
-                return "shell" if name in ("koopa", "buzzy-beetle") and state & _KICKED else name
+                return "shell" if name in ("koopa", "buzzy-beetle") and state & memory.KICKED else name
             names.append(name)
     for slot in range(memory.MISSILE_SLOTS):
-        if ram[memory.MISSILE_STATE + slot] & _IS_HAMMER and ram[memory.MISSILE_TOUCHES + slot]:
+        if ram[memory.MISSILE_STATE + slot] & memory.IS_HAMMER and ram[memory.MISSILE_TOUCHES + slot]:
             return "hammer"
     return "firebar" if "firebar" in names else "unknown"
+
+
+def commonest_causes(causes: Iterable[str | None]) -> str:
+    """Such as `pit 12, goomba 3`."""
+    return ", ".join(f"{cause} {count}" for cause, count in collections.Counter(filter(None, causes)).most_common(3))
 
 
 def share_reached(cartridge: bytes, first_area: int, furthest: int, outcome: Outcome) -> float:

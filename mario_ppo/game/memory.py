@@ -1,5 +1,7 @@
 """Where the game keeps things in RAM, and what they mean."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -55,6 +57,11 @@ CLOCK = tuple(range(0x07F8, 0x07FB))
 ENEMY_SLOTS, MISSILE_SLOTS = 6, 9
 ENEMY_PRESENT, ENEMY_KIND, ENEMY_STATE, ENEMY_TOUCHES = 0x000F, 0x0016, 0x001E, 0x0491
 MISSILE_STATE, MISSILE_TOUCHES = 0x002A, 0x06BE
+FIREBAR_ANGLE = 0x00A0  # in 32nds of a turn
+BOXES = 0x04AC  # left, top, right and bottom: of Mario, the enemies, his two fireballs and the missiles
+BLOCKS = 0x0500
+DEFEATED, KICKED = 0x20, 0x80  # bits of an enemy's state
+IS_HAMMER = 0x80  # a bit of a missile's state; without it, the missile is a coin that flies from a block
 
 RANDOM_STATE = (*RANDOM_BITS, FRAME_COUNTER, INTERVAL_TIMER)  # all the chance that there is in the game
 
@@ -84,6 +91,8 @@ _COLUMNS = {int(address): column for column, address in enumerate(WATCHED)}
 
 Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+_STATUSES = np.array(["small", "tall", "fireball"], object)  # by the value of POWER
 
 
 class Facts:
@@ -168,3 +177,18 @@ class Facts:
     def in_cutscene(self) -> Flags:
         busy = (self[PLAYER_STATE] < PLAYING) & ~self.equals(PLAYER_STATE, DEAD)
         return busy | self.equals(GAME_MODE, VICTORY_MODE)
+
+    def info(self) -> dict[str, NDArray[Any]]:
+        """By the names, and with the meanings, that gym-super-mario-bros gives them."""
+        return {
+            "coins": self.shown_coins,
+            "flag_get": self.cleared,
+            "life": self[LIVES].copy(),
+            "score": self.score,
+            "stage": self[STAGE] + 1,
+            "status": _STATUSES.take(self[POWER], mode="clip"),
+            "time": self.clock,
+            "world": self[WORLD] + 1,
+            "x_pos": self.x,
+            "y_pos": 255 * (1 + self.equals(Y_PAGE, 0)) - self[SPRITE_Y],  # counted upwards
+        }

@@ -3,12 +3,14 @@
 import numpy as np
 
 from mario_ppo.base.batch import Array, Arrays, Shapes
-from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
+from mario_ppo.emulator.interface import PALETTE, RAM_SIZE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Emulator, Indices
+from mario_ppo.game import tiles
 from mario_ppo.game.retina import retina
 from mario_ppo.game.settings import ObservationSettings
 
 _SKY, _WATER, _BLACK = 0x22, 0x12, 0x0F
 _GLITTER = [0x27, 0x17, 0x07]  # the colours that coins and question blocks take in turn
+_RAM_ROW = 64  # bytes
 
 
 def _contrast() -> Array:
@@ -43,12 +45,18 @@ SHADES: dict[str, list[Array]] = {
 }
 
 
-def picture_channels(settings: ObservationSettings) -> int:
-    return len(SHADES[settings.colour]) + (settings.colour == "motion")
+def picture_shape(view: ObservationSettings) -> tuple[int, int, int]:
+    """RAM and tiles are laid out as pictures, so that every encoder can read them."""
+    return {
+        "pixels": (len(SHADES[view.colour]) + (view.colour == "motion"), view.height, view.width),
+        "ram": (1, RAM_SIZE // _RAM_ROW, _RAM_ROW),
+        "tiles": (len(tiles.PLANES), tiles.SIZE, tiles.SIZE),
+    }[view.observe]
 
 
 def observation_shapes(view: ObservationSettings, action_count: int) -> Shapes:
-    frames: Shapes = {"frames": ((view.stack * picture_channels(view), view.height, view.width), "uint8")}
+    channels, height, width = picture_shape(view)
+    frames: Shapes = {"frames": ((view.stack * channels, height, width), "uint8")}
     past_actions = (view.past_actions, action_count)  # one-hot, oldest first
     return frames | {"past_actions": (past_actions, "uint8")} if view.past_actions else frames
 
@@ -65,7 +73,7 @@ class Camera:
         cell = SCREEN_WIDTH // settings.width
         fits = (settings.height * cell, settings.width * cell) == (self._lines[1] - self._lines[0], SCREEN_WIDTH)
         self._cell = cell if fits and settings.resize == "area" and 16 % cell == 0 else None
-        self._shows_motion = settings.colour == "motion"
+        self._shows_motion = settings.colour == "motion" and settings.observe == "pixels"
         self._retina = retina(settings) if settings.view != "plain" or self._shows_motion else None
 
     def remember(self, consoles: Indices) -> None:
@@ -75,6 +83,9 @@ class Camera:
 
     def look(self, consoles: Indices) -> Bytes:
         """Consoles x channels x height x width."""
+        if self.settings.observe != "pixels":
+            ram = self._emulator.ram[consoles]
+            return tiles.tiles(ram) if self.settings.observe == "tiles" else ram.reshape(len(ram), 1, -1, _RAM_ROW)
         if self._retina and self._shows_motion:
             return self._emulator.sampled_with_motion(consoles, self._shades[0], *self._lines, self._retina)
         pictures = np.empty((len(consoles), len(self._shades), self.settings.height, self.settings.width), np.uint8)
@@ -117,7 +128,7 @@ class Stack:
             self._past_actions[console] = 0
 
     def before_last_frame(self, consoles: Indices) -> None:
-        if self.camera.settings.max_pool:
+        if self.camera.settings.max_pool and self.camera.settings.observe == "pixels":
             self._second_last = self.camera.look(consoles)
 
     def push(self, consoles: Indices, actions: Array) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from mario_ppo.base.batch import Array
+from mario_ppo.base.batch import Array, Arrays
 from mario_ppo.base.settings import Values
 from mario_ppo.config.choices import choose, plain_values
 from mario_ppo.emulator import resolve_backend
-from mario_ppo.emulator.interface import Rom
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Rom
 from mario_ppo.errors import InputError, suggest
 from mario_ppo.game.actions import parse_actions
 from mario_ppo.game.environment import MarioTask
@@ -30,6 +30,14 @@ _DEFAULTS = {
 }
 # Programs rely on the shape of an observation and on how episodes start, so these do not follow training's defaults.
 _UNLESS_PRESET: Values = {"colour": "ink", "varied_starts": 0.0}
+_ONE_MOMENT: Values = {"stack": 1, "past_actions": 0, "max_pool": False}
+_WHOLE_SCREEN: Values = {"height": SCREEN_HEIGHT, "width": SCREEN_WIDTH, "crop_top": 0, "crop_bottom": 0}
+_VIEWS: dict[str, Values] = {
+    "stack": {},
+    "screen": _ONE_MOMENT | _WHOLE_SCREEN | {"colour": "rgb", "resize": "area"},
+    "ram": _ONE_MOMENT | {"observe": "ram"},
+    "tiles": _ONE_MOMENT | {"observe": "tiles"},
+}
 _SECTIONS = GameSettings, ObservationSettings, RewardSettings
 _KEYWORDS = [
     "preset",
@@ -54,13 +62,29 @@ def chosen_task(preset: str, settings: Values) -> MarioTask:
     return dataclasses.replace(task, own_actions=own_actions, backend=resolve_backend(task.backend))
 
 
-def wants_screen(observation: str, settings: Values) -> bool:
-    if observation not in ("stack", "screen"):
-        raise InputError(f"observation cannot be {observation!r}: give 'stack' or 'screen'")
-    for field in dataclasses.fields(ObservationSettings):
-        if observation == "screen" and field.name in settings:
-            raise InputError(f"{field.name} has no effect on observation='screen': leave out one of the two")
-    return observation == "screen"
+@dataclasses.dataclass(frozen=True)
+class Shown:
+    """What the keyword `observation` asks for. All but `stack` are of one moment, for a caller's own wrappers."""
+
+    kind: str
+
+    def __post_init__(self) -> None:
+        if self.kind not in tuple(_VIEWS):
+            raise InputError(f"observation cannot be {self.kind!r}: give 'stack', 'screen', 'ram' or 'tiles'")
+
+    def settings(self, given: Values) -> Values:
+        """The caller's, and the view that gives this observation."""
+        for field in dataclasses.fields(ObservationSettings) if self.kind != "stack" else ():
+            if field.name in given:
+                raise InputError(f"{field.name} has no effect on observation={self.kind!r}: leave out one of the two")
+        return given | _VIEWS[self.kind]
+
+    def of(self, batch: Arrays) -> Any:
+        """A copy, which is the caller's to keep."""
+        if len(batch) > 1:
+            return {name: array.copy() for name, array in batch.items()}
+        frames = batch["frames"].transpose(0, 2, 3, 1) if self.kind == "screen" else batch["frames"]
+        return frames.reshape(len(frames), -1).copy() if self.kind == "ram" else frames.copy()
 
 
 def autoreset(mode: AutoresetMode | str) -> AutoresetMode:

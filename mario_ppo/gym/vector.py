@@ -12,20 +12,17 @@ from gymnasium.vector.utils import batch_space
 
 from mario_ppo.base.batch import Array
 from mario_ppo.base.version import __version__
-from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
+from mario_ppo.emulator.interface import Bytes
 from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.explore.search import require_snapshots
-from mario_ppo.game import memory
 from mario_ppo.game.environment import MarioEnv, MarioTask, Moment
 from mario_ppo.game.memory import Facts, Flags
 from mario_ppo.game.stages import Stages
 from mario_ppo.game.starts import Stream
-from mario_ppo.gym.arguments import autoreset, checked_actions, chosen_task, reset_options, wants_screen
+from mario_ppo.gym.arguments import Shown, autoreset, checked_actions, chosen_task, reset_options
 
 Info = dict[str, Any]
-
-_STATUSES = np.array(["small", "tall", "fireball"], object)  # by the value of POWER
 
 
 class EpisodeEnded(InputError, ValueError):
@@ -53,7 +50,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         render_mode: str | None = None,
         preset: str = "fast",
         *,
-        observation: Literal["stack", "screen"] = "stack",
+        observation: Literal["stack", "screen", "ram", "tiles"] = "stack",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
@@ -61,7 +58,8 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"num_envs cannot be {num_envs!r}: give a whole number, 1 or more")
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode cannot be {render_mode!r} here: give 'rgb_array', or leave it out")
-        self.task, self._shows_screen = chosen_task(preset, settings), wants_screen(observation, settings)
+        self._shown = Shown(observation)
+        self.task = chosen_task(preset, self._shown.settings(settings))
         self.num_envs, self.render_mode, self.autoreset_mode = num_envs, render_mode, autoreset(autoreset_mode)
         self._game = self._new_game()
         self._has_begun = False
@@ -172,8 +170,8 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"{what} needs an episode, and none has begun: call reset() first")
 
     def _space_of_one(self) -> spaces.Space[Any]:
-        if self._shows_screen:
-            return spaces.Box(0, 255, (SCREEN_HEIGHT, SCREEN_WIDTH, 3), np.uint8)
+        if self._shown.kind != "stack":
+            return spaces.Box(0, 255, self._shown.of(self.task.spec.allocate(1)).shape[1:], np.uint8)
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(0, 255 if name == "frames" else 1, shape, np.uint8)
             for name, (shape, _) in self.task.spec.observations.items()
@@ -181,26 +179,14 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         return spaces.Dict(boxes) if len(boxes) > 1 else boxes["frames"]
 
     def _observation(self) -> Any:
-        if self._shows_screen:
-            return np.stack([self.screen(console) for console in range(self.num_envs)])
-        copies = {name: array.copy() for name, array in self._game.observations.items()}
-        return copies if len(copies) > 1 else copies["frames"]
+        return self._shown.of(self._game.observations)
 
     def _info(self, has_keys: Flags | bool = True) -> Info:
         facts = Facts(self._game.state.facts)  # from before a cutscene is skipped, as in gym-super-mario-bros
         info = {
             "x": self._game.consoles.facts(np.arange(self.num_envs)).x,
             "cleared": self._cleared.copy(),
-            "coins": facts.shown_coins,
-            "flag_get": facts.cleared,
-            "life": facts[memory.LIVES].copy(),
-            "score": facts.score,
-            "stage": facts[memory.STAGE] + 1,
-            "status": _STATUSES.take(facts[memory.POWER], mode="clip"),
-            "time": facts.clock,
-            "world": facts[memory.WORLD] + 1,
-            "x_pos": facts.x,
-            "y_pos": 255 * (1 + facts.equals(memory.Y_PAGE, 0)) - facts[memory.SPRITE_Y],  # counted upwards
+            **facts.info(),
         }
         masks = np.full((len(info), self.num_envs), has_keys)
         return info | {f"_{name}": mask for name, mask in zip(info, masks, strict=True)}

@@ -1,4 +1,4 @@
-"""What the user sees while training: a live panel on a terminal or plain lines anywhere else, and fresh PDFs."""
+"""What the user sees while training: a live panel on a terminal or plain lines anywhere else, and fresh plots."""
 
 import collections
 import contextlib
@@ -6,7 +6,7 @@ import gc
 import logging
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -18,6 +18,8 @@ from rich.text import Text
 from mario_ppo.base.batch import Episode
 from mario_ppo.base.files import write_atomically
 from mario_ppo.base.terminal import tell
+from mario_ppo.game.causes import commonest_causes
+from mario_ppo.game.environment import MarioEpisode
 from mario_ppo.runs.metrics import episode_means
 from mario_ppo.runs.settings import RunSettings
 
@@ -84,16 +86,19 @@ class Display:
         if "clear_rate" in recent:
             fields["x"] = f"{recent['mean_x']:.0f}, furthest {self._furthest_x}"
             fields["cleared"] = f"{recent['clear_rate']:.0%} of the last {recent['episodes']}"
+        if causes := commonest_causes(each.cause for each in self._episodes if isinstance(each, MarioEpisode)):
+            fields["ended by"] = causes
         if row["guided_stages"]:
             fields["guide"] = "on" if row["guided_stages"] == 1 else f"on for {row['guided_stages']} stages"
         return fields
 
 
 class Plotter:
-    """The learner draws the PDFs itself, since a process for this would cost 30 MB more."""
+    """The learner draws the plots itself, since a process for this would cost 30 MB more."""
 
-    def __init__(self, folder: Path, title: str) -> None:
-        self._folder, self._title = folder, title
+    def __init__(self, folder: Path, title: str, maps: Callable[[Path], Mapping[str, bytes]] = lambda _: {}) -> None:
+        """`maps` gives further files for the folder, by name."""
+        self._folder, self._title, self._maps = folder, title, maps
         self._due = time.monotonic() + _PLOT_SECONDS
 
     def refresh(self) -> None:
@@ -106,11 +111,11 @@ class Plotter:
         try:
             from mario_ppo.runs.plots import run_plots  # only here, as matplotlib is slow to import
 
-            for name, content in run_plots(self._folder, self._title).items():
+            for name, content in {**run_plots(self._folder, self._title), **self._maps(self._folder)}.items():
                 with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
                     write_atomically(self._folder / name, content)
         except Exception as error:  # matplotlib raises many kinds, some for the user's own matplotlibrc
-            logging.getLogger(__name__).warning("the run's PDFs could not be drawn: %s", error)
+            logging.getLogger(__name__).warning("the run's plots could not be drawn: %s", error)
         gc.collect()  # figures are cycles, and would pile up between collections
         now = time.monotonic()
         self._due = now + max(_PLOT_SECONDS, (now - started) / _LARGEST_SHARE)

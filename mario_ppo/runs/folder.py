@@ -43,6 +43,7 @@ class RunFolder:
         self.stage_scores = path / "eval_stages.csv"
         self.held_out = path / "held_out.csv"
         self.episodes = path / "episodes.csv"
+        self.map = path / "map.png"
         self.history = path / "history"
         self.summary = path / "summary.json"
         self.tensorboard = path / "tensorboard"
@@ -102,7 +103,7 @@ class RunFolder:
     def check_unused(self) -> None:
         tables = self.metrics, self.evaluations, self.stage_scores, self.held_out, self.episodes, self.history
         plots = (self.path / name for name in ("reward.pdf", "return.pdf", "held_out.pdf"))
-        ours = self.config, *tables, self.summary, self.tensorboard, self.best, self.buffer, *plots
+        ours = self.config, *tables, self.summary, self.tensorboard, self.best, self.buffer, self.map, *plots
         taken = [*self.resumable(), *filter(exists, ours)]
         if taken:
             remedy = (

@@ -1,10 +1,12 @@
 """The columns of a run's tables, and what is worked out from episodes to fill them."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
 from mario_ppo.base.batch import Episode
+from mario_ppo.base.terminal import printable
 from mario_ppo.game.environment import MarioEpisode
 from mario_ppo.rollout.records import RolloutMetrics
 
@@ -29,6 +31,7 @@ EVALUATIONS = (
 )
 STAGE_SCORES = ("update", "steps", "world", "stage", "mode", "episodes", "clear_rate", "mean_x", "mean_return")
 EPISODES = ("update", "world", "stage", "start", "outcome", "x", "steps", "reward")
+HOW_IT_ENDED = ("cause", "y", "area", "share", "frames", "score", "coins")  # older runs lack these
 COLUMNS = {
     "metrics": METRICS,
     "eval": EVALUATIONS,
@@ -76,10 +79,21 @@ def episode_row(episode: Episode, update: int) -> dict[str, object]:
     row: dict[str, object] = {"update": update, "steps": episode.steps, "reward": episode.reward}
     if isinstance(episode, MarioEpisode):
         row |= stage_cells(str(episode.stage)) | {"start": episode.start, "outcome": episode.outcome, "x": episode.x}
+        row |= {name: getattr(episode, name) for name in HOW_IT_ENDED}
     return row
+
+
+def stage_score_cells(score: Mapping[str, object]) -> dict[str, object]:
+    figures = ("mode", "episodes", "clear_rate", "mean_x", "mean_return", "mean_share")
+    return stage_cells(str(score["stage"])) | {name: score.get(name) for name in figures}
 
 
 def stage_cells(name: str) -> dict[str, object]:
     """The world and the stage get a column each, because a spreadsheet would read 1-2 as a date."""
-    world, _, stage = name.partition("-")
-    return {"world": world, "stage": stage}
+    if stage := re.fullmatch("([1-8])-([1-4])", name):
+        return {"world": stage[1], "stage": stage[2]}
+    return {"level": printable(name)}
+
+
+def level_of(row: Mapping[str, str]) -> str:
+    return row.get("level") or f"{row['world']}-{row['stage']}"

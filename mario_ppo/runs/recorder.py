@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mario_ppo.base.batch import Arrays
@@ -164,7 +164,7 @@ class Recorder:
         row = {"update": progress.update, "steps": progress.steps, "seconds": now, "steps_per_second": rate}
         row |= update.cells() | {"guided_stages": snapshot.guided_stages, "search_steps": snapshot.search_steps}
         self.row = row
-        self._tables["episodes"].append(metrics.episode_row(episode, progress.update) for episode in update.episodes)
+        self._append("episodes", [metrics.episode_row(episode, progress.update) for episode in update.episodes])
         self._add_row("metrics", "train", row)
 
         settings = self._settings
@@ -192,8 +192,8 @@ class Recorder:
         if row.get("greedy_clear_rate") == 1 and progress.first_greedy_clear_seconds is None:
             progress.first_greedy_clear_seconds = row["seconds"] - verdict.greedy_age
         for name, figures in ("stage_scores", verdict.stage_figures), ("held_out", verdict.held_out_figures):
-            if table := self._tables.get(name):
-                table.append({**when, **each, **metrics.stage_cells(str(each["stage"]))} for each in figures)
+            if name in self._tables:
+                self._append(name, [when | metrics.stage_score_cells(each) for each in figures])
         self._add_row("evaluations", "eval", row)
         return is_best
 
@@ -231,9 +231,13 @@ class Recorder:
             logging.getLogger(__name__).warning("%s has no rows for updates %s to %s", folder.path, last + 1, trained)
         return tables
 
+    def _append(self, name: str, rows: Sequence[Row]) -> None:
+        for row in rows:
+            self._tables[name].widen(row)  # for the options that measure something of their own
+        self._tables[name].append(rows)
+
     def _add_row(self, name: str, group: str, row: Row) -> None:
-        self._tables[name].widen(row)  # for the options that measure something of their own
-        self._tables[name].append([row])
+        self._append(name, [row])
         for table in self._tables.values():
             table.flush()
         for listener in self.listeners:

@@ -23,6 +23,7 @@ Row = Mapping[str, object]
 
 _WHOLE_NUMBERS = {"update": "[0-9]{1,18}", "steps": "[0-9]{1,18}", "x": "-?[0-9]{0,6}"}
 _WORDS = {"world": "[0-9]*", "stage": "[0-9]*", "start": "[a-z_]*", "outcome": "[a-z_]*", "mode": "[a-z_]*"}
+_WORDS |= {"y": "[0-9]{0,6}", "area": "[0-9]{0,6}", "cause": "[a-z-]*", "level": '[^,"]*'}
 _NUMBER = r"(?:-?[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+|-?inf|nan|)"
 _HELD_OPEN = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 

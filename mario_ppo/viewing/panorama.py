@@ -101,8 +101,7 @@ class _Tour:
         return self.left > before
 
     def _look(self) -> Bytes:
-        # On the frame that the counter wraps, coins take their next shade and Bowser turns both his halves one way.
-        self._ram[[memory.FRAME_COUNTER, memory.GLITTER]] = 0xFF, 0
+        self._ram[memory.FRAME_COUNTER] = 0xFF  # on the frame that it wraps, Bowser turns both his halves one way
         for frame in range(_SETTLING_FRAMES):
             self._fly(0, freezes=frame > 0)
         screen = self._consoles.emulator.screen(0).copy()
@@ -114,6 +113,6 @@ class _Tour:
         ram[memory.X_PAGE], ram[memory.X_PIXEL] = divmod(self.left + _SCROLLING_PLACE, 256)
         ram[memory.Y_PAGE], ram[memory.Y_PIXEL], ram[memory.Y_SPEED], ram[memory.X_SPEED] = 0, 128, 0, speed
         ram[memory.PLAYER_STATE], ram[memory.FLOAT_STATE] = memory.PLAYING, memory.FALLING
-        ram[memory.FREEZE_TIMER], ram[memory.MAZE_CHECK_DUE] = 0xFF * freezes, 0
+        ram[memory.FREEZE_TIMER], ram[memory.MAZE_CHECK_DUE], ram[memory.GLITTER] = 0xFF * freezes, 0, 0
         self._consoles.run_frame(_ONLY, np.zeros(1, np.uint8))
         self.destinations[tuple(ram[list(memory.DESTINATION)].tolist())] = None

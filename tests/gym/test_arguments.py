@@ -79,7 +79,7 @@ def test_actions_may_be_lists_of_buttons():
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"observation": "ram"}, "give 'stack' or 'screen'"),
+        ({"observation": "sound"}, "give 'stack', 'screen', 'ram' or 'tiles'"),
         ({"observation": "screen", "height": 84}, "height has no effect"),
         ({"actions": [["jump"]]}, "give a list of buttons from right"),
         ({"actions": []}, "1 to 256 actions"),

@@ -48,6 +48,25 @@ def test_stable_baselines3s_usual_wrappers():
     assert ended.all() and infos[0]["TimeLimit.truncated"] and infos[0]["episode"]["l"] == 12
 
 
+def test_the_vector_environment_under_stable_baselines3():
+    pytest.importorskip("stable_baselines3")
+    from mario_ppo.gym.sb3 import make_vec_env
+
+    def play(seed):
+        envs.seed(seed)
+        envs.reset()
+        return [envs.step(np.array([0, 1])) for _ in range(50)]
+
+    envs = make_vec_env(2, stall_steps=5, render_mode="rgb_array")
+    steps = play(seed=1)
+    observations, _, ended, (stalled, _) = steps[4]
+    assert ended.tolist() == [True, False] and stalled["TimeLimit.truncated"] and stalled["episode"]["l"] == 5
+    assert stalled["terminal_observation"].shape == observations[0].shape
+    died = next(infos[1] for _, _, ended, infos in steps if ended[1])
+    assert (died["TimeLimit.truncated"], died["is_success"], died["x"] > 250) == (False, False, True)
+    assert np.array_equal(play(seed=1)[-1][0], steps[-1][0]) and envs.render().shape[2] == 3
+
+
 def test_gymnasiums_vector_wrappers():
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(gymnasium.make_vec(ID, num_envs=2, stall_steps=3))
     envs = gymnasium.wrappers.vector.DictInfoToList(envs)

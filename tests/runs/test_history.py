@@ -10,11 +10,11 @@ from mario_ppo.campaign.executors import Finished
 from mario_ppo.campaign.folder import run_campaign
 from mario_ppo.campaign.plan import plan
 from mario_ppo.config.choices import Choices
-from mario_ppo.errors import InputError
 from mario_ppo.runs.display import Plotter
 from mario_ppo.runs.plots import comparison
 from mario_ppo.runs.recorder import Recorder
 from mario_ppo.runs.table import read_rows
+from mario_ppo.viewing.run_maps import recent_endings
 from tests.helpers import train_here
 from tests.running import outcome, rows
 from tests.runs.spreadsheets import EDITS, kept, resave, resave_at_random, updates
@@ -92,8 +92,8 @@ def test_random_saves_at_random_moments_lose_nothing(tmp_path, monkeypatch, unbr
 
 def test_the_picture_is_the_same_whatever_was_saved(tmp_path):
     def drawn():
-        *curves, endings = comparison({"run": [tmp_path]}).axes
-        return [axes.lines[0].get_xydata().tolist() for axes in curves], [bar.get_height() for bar in endings.patches]
+        curves = comparison({"run": [tmp_path]}).axes
+        return [axes.lines[0].get_xydata().tolist() for axes in curves], recent_endings(tmp_path)["1-1"]
 
     train_here(tmp_path, 6)
     before, originals = drawn(), {name: (tmp_path / name).read_bytes() for name in TABLES}
@@ -125,9 +125,8 @@ def test_an_unclear_table_of_release_1_is_refused_and_nothing_is_touched(cli, ol
     code, _, errors = resume_old(cli, old_run)
     assert (code, errors.count("\n"), name in errors, cause in errors) == (2, 1, True, True), errors
     if name != "eval.csv":
-        with pytest.raises(InputError) as refusal:
-            comparison({"run": [old_run]})
-        assert cause in str(refusal.value)
+        code, _, errors = cli("plot", old_run, "--out", old_run.parent / "plot.png")
+        assert (code, cause in errors) == (2, True), errors
     assert everything_in(old_run) == before
 
 

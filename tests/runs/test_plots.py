@@ -9,7 +9,7 @@ from mario_ppo.runs.checkpoint import read_checkpoint
 from mario_ppo.runs.display import Plotter
 from mario_ppo.runs.metrics import METRICS
 from mario_ppo.runs.plots import POINTS, comparison, draw_curves, read_curves, to_bytes
-from mario_ppo.runs.table import Table, open_tables
+from mario_ppo.runs.table import Table, open_tables, read_rows
 from tests.helpers import train_here
 from tests.running import rows
 
@@ -76,24 +76,35 @@ def test_a_run_from_old_weights_is_not_a_seed_of_one_from_nothing(drawn, tmp_pat
     assert [line.split()[0] for line in lines(drawn(tmp_path / "new", tmp_path / "tuned"))] == ["started_from"] * 2
 
 
-def test_each_stage_has_a_panel_of_its_own_endings(drawn, tmp_path):
-    train_here(tmp_path / "run", 6, stages="1-1,2-1")
-    panels = drawn(tmp_path / "run").axes[3:]
-    assert [axes.get_title() for axes in panels] == ["stage 1-1", "stage 2-1"]
-    episodes = [row for row in rows(tmp_path / "run" / "episodes.csv") if row["start"] == "stage"]
-    for world, axes in zip("12", panels, strict=True):
-        bins = [int(row["x"]) // 64 * 64 for row in episodes if row["world"] == world]
-        assert sum(bar.get_x() * bar.get_height() for bar in axes.patches) == pytest.approx(np.mean(bins))
-        assert {bar.get_y() for bar in axes.patches} == {0}
+def test_only_several_seeds_have_a_band(drawn, runs):
+    assert [len(drawn(*some).axes[1].collections) for some in (runs[:1], runs[:2])] == [0, 1]
 
 
-def test_plot_writes_a_labelled_picture_of_where_episodes_end(cli, runs, tmp_path):
+def test_each_stage_has_a_map_of_its_own(drawn, tmp_path):
+    train_here(tmp_path / "run", 6, stages="1-1,1-2")
+    day, night = (axes.images[0].get_array()[45, 400].tolist() for axes in drawn(tmp_path / "run").axes[3:])
+    assert (day, night) == ([104, 136, 252], [0, 0, 0])
+
+
+def test_a_run_from_before_causes_is_mapped_and_gains_them(drawn, tmp_path):
+    train_here(folder := tmp_path / "run", 4)
+    shutil.rmtree(folder / "history")
+    old = [",".join(line.split(",")[:8]) for line in (folder / "episodes.csv").read_text().splitlines()]
+    (folder / "episodes.csv").write_text("\n".join(old) + "\n")
+    assert drawn(folder).axes[3].images
+    train_here(folder, 8)
+    causes = [row["cause"] for row in rows(folder / "episodes.csv")]
+    assert set(causes[: len(old) - 1]) == {""} and "stall" in causes[len(old) - 1 :]
+    shutil.rmtree(folder / "history")
+    assert [row["cause"] for row in read_rows(folder / "episodes.csv")] == causes
+
+
+def test_plot_writes_a_labelled_picture(cli, runs, tmp_path):
     assert cli("plot", *runs, "--out", tmp_path / "p.png")[0] == 0
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
-    figure = comparison({r"_$\odd$": runs[:1]})
-    assert sum(bar.get_height() for bar in figure.axes[3].patches) == pytest.approx(1)
-    assert all(axes.get_xlabel() and axes.get_ylabel() and axes.get_legend() for axes in figure.axes)
+    figure = comparison({r"_$\odd$": runs[:1]}, [(r"$\odd$", np.zeros((4, 16, 3)))])
+    assert all(axes.get_xlabel() and axes.get_ylabel() and axes.get_legend() for axes in figure.axes[:3])
     assert to_bytes(figure, "pdf").startswith(b"%PDF")
 
 
