@@ -12,17 +12,30 @@ from mario_ppo.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent, load
+    from mario_ppo.emulator.palettes import read_palette
     from mario_ppo.evaluation.scoring import Score
     from mario_ppo.game.rewards import RewardInput
     from mario_ppo.gym.scoring import score
     from mario_ppo.learning.terms import LossInput
     from mario_ppo.trainer.launch import train
 
-__all__ = ["Agent", "InputError", "LossInput", "RewardInput", "RunError", "Score", "load", "score", "train"]
+__all__ = [
+    "Agent",
+    "InputError",
+    "LossInput",
+    "RewardInput",
+    "RunError",
+    "Score",
+    "load",
+    "read_palette",
+    "score",
+    "train",
+]
 
 _HOMES = {
     "Agent": "agents.agent",
     "load": "agents.agent",
+    "read_palette": "emulator.palettes",
     "score": "gym.scoring",
     "Score": "evaluation.scoring",
     "train": "trainer.launch",

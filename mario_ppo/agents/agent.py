@@ -12,17 +12,19 @@ from numpy.typing import ArrayLike
 from mario_ppo.agents.export import export_onnx
 from mario_ppo.agents.folders import checkpoint_for
 from mario_ppo.agents.model import Assistant, read_model
-from mario_ppo.agents.scores import as_path, check_mode, check_whole, score_stage
+from mario_ppo.agents.scores import as_path, check_mode, check_whole, episode_count, score_stage, stage_or_levels
 from mario_ppo.agents.sharing import as_model, is_onnx
 from mario_ppo.base.batch import Array, Arrays, Spec
 from mario_ppo.base.files import write_atomically
 from mario_ppo.base.settings import flag
 from mario_ppo.config import checked_values
-from mario_ppo.config.sharing import shared_settings
+from mario_ppo.config.sharing import LEFT_OUT, shared_settings
 from mario_ppo.config.trust import missing_from
 from mario_ppo.emulator import Backend
-from mario_ppo.emulator.interface import Rom
+from mario_ppo.emulator.interface import PALETTE, Rom
+from mario_ppo.emulator.palettes import Palette
 from mario_ppo.errors import InputError
+from mario_ppo.evaluation.controller import CONSOLE_DELAY, Controller, Trained
 from mario_ppo.evaluation.recording import handed_over, play_on, record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, summarise
 from mario_ppo.evaluation.settings import SOLVED_EPISODES, Mode
@@ -35,6 +37,7 @@ from mario_ppo.learning.networks.policy import Output, Policy
 if TYPE_CHECKING:
     from mario_ppo.agents.environments import Env
 
+_MOST_DELAY = 60  # frames
 Observation = ArrayLike | Mapping[str, ArrayLike]
 
 
@@ -182,7 +185,8 @@ class Agent:
         from mario_ppo.agents import environments  # only here, as Gymnasium is slow to import
 
         if not self._other_game("greedy", stage, needs_mario=settings):
-            task = self._mario(stage, "greedy", backend, frozen_picture=False)[1]
+            named = stage or "1-1" * bool(settings.keys() & {"stages", "levels"})  # the settings then take its place
+            task = self._mario(named, "greedy", backend, frozen_picture=False)[1]
             return environments.mario_env(task, render_mode, settings)
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode cannot be {render_mode!r}: give 'rgb_array', or leave it out")
@@ -211,11 +215,30 @@ class Agent:
         """The critic's estimate of the discounted reward to come, or an array of them for a batch."""
         return self._actor.value(observation)
 
+    def controller(
+        self,
+        palette: ArrayLike | bytes = PALETTE,
+        seed: int = 0,
+        mode: Literal["greedy", "sampled"] = "sampled",
+        delay: int = CONSOLE_DELAY,
+        stage: str | None = None,
+    ) -> Controller:
+        """A player for any emulator. Call it once a frame with the RGB picture, and press the byte that it gives.
+
+        `palette` is that emulator's 64 x RGB. The buttons are held back for `delay` frames.
+        """
+        check_whole(0, seed=seed, delay=delay)
+        if mode not in ("greedy", "sampled") or delay > _MOST_DELAY:
+            raise InputError(f"a controller plays greedy or sampled, with a delay of up to {_MOST_DELAY}: give those")
+        task = self._model.task(stage or "1-1", "greedy", "auto")  # it says only how the policy sees and acts
+        return Controller(Trained(self._model.policy, task), Palette(palette), mode, seed, delay)
+
     def score(
         self,
         mode: Mode = "sampled",
         *,
         stage: str | None = None,
+        levels: str | Path | None = None,
         episodes: int = SOLVED_EPISODES,
         seed: int = 0,
         backend: Backend = "auto",
@@ -228,12 +251,14 @@ class Agent:
     ) -> Score:
         """Play episodes from the start of the stage, each with one life.
 
-        In Mario, `greedy` plays one episode, since all would be the same. With `assist`, the policy in that checkpoint
+        In Mario, `greedy` plays a level once, since all would be the same. A set's `levels` are played in turn. With
+        `assist`, the policy in that checkpoint
         plays each episode as far as `assist_until_x`. `map` is a .png or .pdf file to draw the episodes in. If
         `traced`, each of the score's `played` keeps its path and its buttons.
         """
         check_whole(1, episodes=episodes)
         check_whole(0, seed=seed, workers=workers)
+        stage = stage_or_levels(stage, levels)
         policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if assistant and (map or traced):
             raise InputError("a map cannot show the episodes of two policies: leave out map, or assist")
@@ -245,7 +270,7 @@ class Agent:
             return score_stage(
                 policy, task, mode, episodes, seed, workers, as_path("map", map) if map else None, traced
             )
-        count = 1 if mode == "greedy" else episodes
+        count = episode_count(parse_stage(stage), mode, episodes)
         played = play_on(policy, task, mode, assistant.head_starts(stage, mode, count, seed, backend), seed)
         return summarise(stage, mode, played, helped_by_ram=True)  # the handover reads x from RAM
 
@@ -259,6 +284,7 @@ class Agent:
         overlay: bool = False,
         max_steps: int | None = None,
         stage: str | None = None,
+        levels: str | Path | None = None,
         seed: int = 0,
         backend: Backend = "auto",
         frozen_picture: bool = False,
@@ -276,6 +302,7 @@ class Agent:
         check_whole(0, seed=seed, max_steps=max_steps or 0)
         replay = as_path("save_replay", save_replay) if save_replay else None
         viewing = Viewing(as_path("video", video) if video else None, render, replay)
+        stage = stage_or_levels(stage, levels)
         policy, assistant = self._model.policy, self._assistant(assist, assist_until_x)
         if self._other_game(mode, stage, frozen_picture or assistant or save_replay or overlay):
             other = self._model.config.other_task
@@ -314,7 +341,9 @@ class Agent:
         return env
 
     def _mario(self, stage: str | None, mode: Mode, backend: Backend, frozen_picture: bool) -> tuple[str, MarioTask]:
-        stage = str(parse_stage(stage) if stage else self._stage or self.stages[0])
+        if (stage := str(stage or self._stage or self.stages[0])) == LEFT_OUT:
+            raise InputError(f"{self.file} was shared without its level files: give --levels or --stages")
+        stage = str(parse_stage(stage))
         return stage, dataclasses.replace(self._model.task(stage, mode, backend), frozen_picture=frozen_picture)
 
     def _assistant(self, path: str | Path | None, until_x: int | None) -> Assistant | None:

@@ -14,11 +14,12 @@ from minari.dataset.minari_storage import MinariStorage
 from mario_ppo.agents.environments import Env
 from mario_ppo.base.files import PARTIAL_PREFIX
 from mario_ppo.base.version import __version__
+from mario_ppo.game.stages import Stage
 
 
-def played_episode(env: Env, act: Callable[[Any], int | None], seed: int, stage: str) -> EpisodeBuffer:
+def played_episode(env: Env, act: Callable[[Any], int | None], seed: int, stage: Stage) -> EpisodeBuffer:
     """Resetting with its seed and options, and playing its actions, gives it again. `act` gives None to stop early."""
-    options = {"stages": stage}
+    options = {"levels" if stage.level else "stages": str(stage)}
     observation, info = env.reset(seed=seed, options=options)
     observations, infos, actions, rewards, terminated, truncated = [observation], [info], [], [], False, False
     while not (terminated or truncated) and (action := act(observation)) is not None:

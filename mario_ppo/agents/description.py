@@ -17,7 +17,7 @@ from mario_ppo.agents.folders import find_with_file
 from mario_ppo.base.files import Json
 from mario_ppo.base.settings import Values, as_number
 from mario_ppo.config import Config
-from mario_ppo.config.sharing import left_out
+from mario_ppo.config.sharing import LEFT_OUT, left_out
 from mario_ppo.config.trust import TRAINING_ONLY, code_flags, code_in
 from mario_ppo.evaluation.settings import ALL_MODES
 from mario_ppo.game.actions import ACTION_SETS, button_names
@@ -230,6 +230,8 @@ def model_card(repo: str, model: Description, scores: Sequence["Score"], has_fil
         "The returns leave out the extra reward that it was trained with." * ("--extra-reward" in model.own_code),
         "## Using it",
         "It needs code that is not in this repository. Naming that code, as below, runs it." * bool(code_in(needs)),
+        "Its level files or its cartridge were not shared. Give your own with --levels or --rom."
+        * (LEFT_OUT in (model.settings["levels"], model.settings["rom"])),
         "Some of its game's arguments were not shared. Put your own in place of VALUE." * ("env_arg" in needs),
         f"```bash\n{shlex.join(command)}\n```",
         f"```python\nimport mario_ppo\n\nagent = mario_ppo.load({', '.join(arguments)})\n```",

@@ -74,8 +74,8 @@ def _metadata(config: Config, shared: Values) -> dict[str, str]:
         return about | {name: json.dumps(value) for name, value in settings.items()}
     shades = SHADES[config.observation.colour]
     described = {
-        "stages": [str(stage) for stage in config.game.played_stages],
-        "rom": config.game.rom,
+        "stages": [shared["levels"]] if config.game.levels else list(map(str, config.game.played_stages)),
+        "rom": shared["rom"],
         "frame_skip": config.game.frame_skip,
         "observation": dataclasses.asdict(config.observation),
         "shades": {rgb.tobytes().hex(): [int(channel[i]) for channel in shades] for i, rgb in enumerate(PALETTE)},

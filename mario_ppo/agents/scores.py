@@ -9,8 +9,8 @@ from mario_ppo.base.files import check_output, expanded
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.scoring import Score, play_episodes, summarise
 from mario_ppo.evaluation.settings import ALL_MODES, Mode
-from mario_ppo.evaluation.tracing import Traced
 from mario_ppo.game.environment import MarioTask
+from mario_ppo.game.stages import Stage, level_stages
 from mario_ppo.kernels.network import Chooser
 
 
@@ -27,14 +27,29 @@ def score_stage(
     """`task` is from `scoring_task`."""
     if map_file:
         check_map(map_file)
-    numbers = range(1 if mode == "greedy" else episodes)
-    played = play_episodes(policy, Traced(task) if map_file or traced else task, mode, numbers, seed, workers)
-    score = summarise(str(task.game.played_stages[0]), mode, played, task.observation.observe != "pixels")
+    stage, traced = task.game.played_stages[0], traced or bool(map_file)
+    numbers = range(episode_count(stage, mode, episodes))
+    played = play_episodes(policy, task, mode, numbers, seed, workers, traced=traced)
+    score = summarise(str(stage), mode, played, task.observation.observe != "pixels")
     if map_file:
         from mario_ppo.viewing.maps import write_map  # only here, as Pillow is slow to import
 
         write_map(map_file, [score], task.backend)
     return score
+
+
+def episode_count(stage: Stage, mode: Mode, episodes: int) -> int:
+    """A level's greedy episodes would all be the same."""
+    return min(episodes, len(stage.numbers) or 1) if mode == "greedy" else episodes
+
+
+def stage_or_levels(stage: str | None, levels: str | Path | None) -> str | None:
+    """The name of what is to be played, if the caller gave one."""
+    if not levels:
+        return stage
+    if stage or len(found := level_stages(str(levels))) > 1:
+        raise InputError("one call plays one stage, one level file or one set of generated levels: give only one")
+    return str(found[0])
 
 
 def check_map(path: Path) -> None:

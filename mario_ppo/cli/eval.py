@@ -12,6 +12,7 @@ import mario_ppo
 from mario_ppo.agents.description import score_cells
 from mario_ppo.agents.folders import checkpoint_for, find_saved, stage_files
 from mario_ppo.agents.scores import check_map
+from mario_ppo.base.files import file_name
 from mario_ppo.base.settings import Values, flag, setting
 from mario_ppo.base.terminal import say, tell, text_table
 from mario_ppo.cli.full_game import eval_full_game, what_was_scored
@@ -19,26 +20,31 @@ from mario_ppo.cli.models import CodeOptions, OneModel, ScoringOptions, start_to
 from mario_ppo.config.trust import Named, missing_from
 from mario_ppo.emulator import Backend, resolve_backend
 from mario_ppo.emulator.interface import Rom
+from mario_ppo.emulator.roms import tidy_rom
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_RATES, Mode
 from mario_ppo.game.actions import ActionSet
 from mario_ppo.game.causes import commonest_causes
-from mario_ppo.game.stages import parse_stages
+from mario_ppo.game.stages import level_stages, parse_stage, parse_stages
 from mario_ppo.game.whole_game import MOST_LIVES
+from mario_ppo.levels.sets import ENDLESS, parse_levels
 from mario_ppo.viewing.outlets import check_window
 
 if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
     from mario_ppo.evaluation.scoring import Score
 
-_ONLY_MARIO = "map world stages actions save_replay overlay frozen_picture assist output_path"
+_ONLY_MARIO = "map ghosts levels world stages actions save_replay overlay frozen_picture assist output_path"
 
 
 @dataclass(frozen=True)
 class EvalOptions(ScoringOptions, CodeOptions, OneModel):
     world: int | None = setting(None, "With --stage, play another stage than the one trained on.", 1, 8)
-    stages: str | None = setting(None, "Play these stages, such as 1-1,2-3, or all.")
-    rom: Rom | None = setting(None, "Play this game. The default is the one that the policy was trained on.")
+    stages: str | None = setting(None, "Play these stages, such as 1-1,2-3 or 2-1..3-4, or all.")
+    levels: str | None = setting(None, "Play these levels: generated:0..99, a level file or a folder of them.")
+    rom: Rom | None = setting(
+        None, "Play smb, lost-levels or a .nes file, in place of the policy's own game.", tidy=tidy_rom
+    )
     mode: Mode | Literal["all"] = setting("all", "How the episodes are played. all is greedy, sampled and sticky.")
     seed: int = setting(0, "Chooses the episodes. None of them was used in training.", 0)
     backend: Backend = setting("auto", "The emulator.")
@@ -50,6 +56,7 @@ class EvalOptions(ScoringOptions, CodeOptions, OneModel):
     film: Literal["first", "deaths"] = setting(
         "first", "What --video and --render show: the first episode, or the last seconds of the commonest deaths."
     )
+    ghosts: int | None = setting(None, "Show this many of the run's checkpoints as ghosts in one film.", 2, 12)
     frozen_picture: bool = setting(False, "Show the policy only its first picture: a control that it should fail.")
     assist: Path | None = setting(None, "A checkpoint whose policy plays the start of each episode.")
     assist_until_x: int | None = setting(None, "The x at which the assisting policy hands over.", 1, 100_000)
@@ -78,7 +85,14 @@ def _checked(options: EvalOptions) -> EvalOptions:
     if options.film == "deaths":
         if not (options.video or options.render):
             raise InputError("--film deaths needs somewhere to show them: give --video or --render too")
-        options.refuse("overlay save_replay assist full_game", "does not go with --film deaths")
+        options.refuse("overlay ghosts save_replay assist full_game", "does not go with --film deaths")
+    if options.ghosts:
+        options.refuse("overlay assist frozen_picture save_replay full_game", "does not go with --ghosts")
+        if not (options.video or options.render):
+            raise InputError("--ghosts adds to a picture: give --video or --render too")
+    if options.levels is not None:
+        options.refuse("world stage stages full_game saved_path", "does not go with --levels")
+        parse_levels(options.levels)
     if options.assist:
         options.refuse("frozen_picture overlay map", "does not go with --assist")
     if options.full_game:
@@ -134,10 +148,14 @@ def _agents(options: EvalOptions, path: Path) -> dict[str, "Agent"]:
     names = str(options.chosen_stage or options.stages or "")
     how: Values = options.named | {"rom": options.rom}
     if files := stage_files(path):
+        if options.levels:
+            raise InputError(f"{path} has a model for each stage, and --levels needs one: give builtin:game, or a file")
         known = [stage for stage in parse_stages("all", options.rom or "smb") if str(stage) in map(str, files)]
         stages = parse_stages(names, options.rom or "smb") if names else known
         return {str(stage): mario_ppo.load(checkpoint_for(path, stage), **how) for stage in stages or files}
     agent = mario_ppo.load(path, **how)
+    if options.levels:
+        return dict.fromkeys(map(str, level_stages(options.levels)), agent)
     if not names and options.rom and agent.settings["stages"].strip().lower() == "all":
         names = "all"
     asked = parse_stages(names, options.rom or agent.settings["rom"]) if names else agent.stages
@@ -155,6 +173,7 @@ def _compare_with_training(options: EvalOptions, trained: Named) -> None:
 
 
 def _eval_stages(options: EvalOptions, path: Path, backend: Backend) -> None:
+    from mario_ppo.agents.ghosts import show_ghosts
     from mario_ppo.viewing.deaths import show_deaths
     from mario_ppo.viewing.maps import write_map
     from mario_ppo.viewing.watching import Viewing
@@ -168,15 +187,20 @@ def _eval_stages(options: EvalOptions, path: Path, backend: Backend) -> None:
             raise InputError("--film deaths is only for Mario: leave it out")
     for agent in dict.fromkeys(agents.values()):
         _compare_with_training(options, agent.settings)
+    if options.levels and options.episodes < len(numbers := parse_stage(first).numbers) and numbers != ENDLESS:
+        tell(f"Each episode plays the next level, so only {options.episodes} of these {len(numbers):,} are played.")
     if is_mario and backend == "nes-py" and modes != ("greedy",) and options.episodes > 10:
         tell("Scoring on nes-py takes some minutes.")
 
     how = {name: getattr(options, name) for name in ("seed", "backend", "frozen_picture", "assist", "assist_until_x")}
     where = {name: getattr(options, name) for name in ("video", "render", "save_replay", "overlay")}
     if options.output_path and not options.video:
-        where["video"] = options.output_path / f"video_{first.replace('-', '_')}.mp4"
+        where["video"] = options.output_path / f"video_{file_name(Path(first).name).replace('-', '_')}.mp4"
     deaths = Viewing(options.video, options.render) if options.film == "deaths" else None
-    if any(where.values()) and not deaths:
+    if options.ghosts:
+        viewing = Viewing(options.video, options.render)
+        show_ghosts(path, options.ghosts, viewing, first, modes[0], options.seed, backend, options.named, options.rom)
+    elif any(where.values()) and not deaths:
         agents[first].watch(modes[0], stage=first, **where, **how)
     scores = options.scores(agents, modes, traced=bool(options.map or deaths), **how)
     if options.map:

@@ -5,7 +5,7 @@ import json
 import logging
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -34,7 +34,7 @@ from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.settings import Values, setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell, text_table
 from mario_ppo.config import Config
-from mario_ppo.config.sharing import with_env_args
+from mario_ppo.config.sharing import LEFT_OUT, with_env_args
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, Mode
@@ -101,7 +101,9 @@ class SharingOptions(CodeOptions, OneModel):
 
 @dataclass(frozen=True)
 class ScoringOptions:
-    episodes: int = setting(SOLVED_EPISODES, "Episodes in each mode. Mario's greedy mode has one.", 1, 1_000_000)
+    episodes: int = setting(
+        SOLVED_EPISODES, "Episodes in each mode. Mario's greedy mode plays a level once.", 1, 1_000_000
+    )
     workers: int | Literal["auto"] = setting("auto", "Processes that run the game.", 0, 1024)
 
     def scores(self, agents: Mapping[str, "Agent"], modes: Sequence[Mode], **how: Any) -> list["Score"]:
@@ -175,12 +177,12 @@ class PublishOptions(ScoringOptions, SharingOptions):
     out: Path | None = setting(None, "Upload nothing, and write the files to this new folder to look at.")
 
 
-def _film(agent: "Agent", path: Path) -> bool:
+def _film(agent: "Agent", stage: str, path: Path) -> bool:
     """Gives whether there is a film, since not every other game can draw itself."""
     try:
-        with contextlib.closing(agent.make_env()) as env:
+        with contextlib.closing(agent.make_env(stage)) as env:
             steps = int(_FILM_SECONDS * env.metadata["render_fps"])
-        agent.watch(video=path, max_steps=steps)
+        agent.watch(video=path, stage=stage, max_steps=steps)
     except InputError:
         logging.getLogger(__name__).warning("%s gives no picture, so there is no film", agent.stages[0])
         return False
@@ -195,10 +197,13 @@ def _write_repository(folder: Path, repo: str, options: PublishOptions) -> Value
     write_atomically(file := folder / MODEL_FILE, shared.to_bytes())
     model = describe(file)
     needs: Values = needed_to_load(model.settings) | {"env_arg": env_arg}
-    agent = mario_ppo.load(file, **needs)
+    agent = mario_ppo.load(file, rom=source.settings["rom"] if model.settings["rom"] == LEFT_OUT else None, **needs)
     tell("Scoring it for the card")
     scores = options.scores(dict.fromkeys(stages, agent), MODES[:2] if model.env else MODES)
-    write_atomically(folder / "README.md", model_card(repo, model, scores, _film(agent, folder / FILM_FILE)).encode())
+    if model.settings["levels"] == LEFT_OUT:
+        scores = [replace(score, stage=f"level {stages.index(score.stage) + 1}") for score in scores]
+    has_film = _film(agent, stages[0], folder / FILM_FILE)
+    write_atomically(folder / "README.md", model_card(repo, model, scores, has_film).encode())
     return model.settings
 
 

@@ -243,7 +243,8 @@ def plot(options: PlotOptions) -> None:
     from mario_ppo.runs.plots import comparison, to_bytes
     from mario_ppo.viewing.run_maps import compared_maps
 
-    roms = {name: choose(file=RunFolder(folders[0]).config).config().game.rom for name, folders in groups.items()}
-    figure = comparison(groups, compared_maps(groups, roms))
+    configs = {name: choose(file=RunFolder(folders[0]).config).config() for name, folders in groups.items()}
+    maps = compared_maps(groups, {name: config.game.rom for name, config in configs.items()})
+    figure = comparison(groups, maps, [config.reward.goal for config in configs.values()])
     write_atomically(options.out, to_bytes(figure, options.out.suffix.lower()[1:]))
     say_written(options.out)

@@ -51,6 +51,8 @@ class Evaluation:
         """By their columns in eval.csv."""
         figures = "episodes", "clear_rate", "mean_x", "mean_return"
         found = {f"{score.mode}_{figure}": getattr(score, figure) for score in self.scores for figure in figures}
+        for score in (score for score in self.scores if score.mode == "greedy" and score.played):
+            found |= {"greedy_mean_frames": score.mean_frames, "greedy_mean_score": score.mean_score}
         for figure in ("clear_rate", "mean_x") if self.held_out else ():
             found[f"held_out_{figure}"] = fmean(getattr(score, figure) for score in self.held_out)
         return {"cpu_seconds": self.cpu_seconds} | found

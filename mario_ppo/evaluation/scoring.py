@@ -21,7 +21,7 @@ from mario_ppo.evaluation.settings import (
     EvaluationSettings,
     Mode,
 )
-from mario_ppo.evaluation.tracing import Trace, TracedEpisode
+from mario_ppo.evaluation.tracing import Trace, Traced, TracedEpisode
 from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.stages import Stage
 from mario_ppo.game.starts import StageStarts
@@ -76,9 +76,13 @@ class Score:
         return vars(self) | {"clear_interval": self.clear_interval, "played": played}
 
     @property
+    def is_of_set(self) -> bool:
+        return len({each.level for each in self.played}) > 1
+
+    @property
     def clear_interval(self) -> tuple[float, float]:
-        """The 95% interval of `clear_rate`. A greedy episode of Mario has no chance in it, so its rate is exact."""
-        if self.mode == "greedy":
+        """The 95% interval of `clear_rate`. A greedy episode has no chance in it, so one level's rate is exact."""
+        if self.mode == "greedy" and not self.is_of_set:
             return self.clear_rate, self.clear_rate
         return wilson_interval(round(self.clear_rate * self.episodes), self.episodes)
 
@@ -91,9 +95,9 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
 
 
 def is_solved(scores: Sequence[Score]) -> bool | None:
-    """Whether these scores meet the definition of solved. None if too little was played to tell."""
+    """Whether these scores meet the definition of solved. None for a set, or if too little was played to tell."""
     judged = [score for score in scores if score.mode in SOLVED_RATES and score.episodes >= SOLVED_EPISODES]
-    if {score.mode for score in judged} != set(SOLVED_RATES):
+    if {score.mode for score in judged} != set(SOLVED_RATES) or any(score.is_of_set for score in scores):
         return None
     return all(score.clear_rate >= SOLVED_RATES[score.mode] and not score.helped_by_ram for score in judged)
 
@@ -181,7 +185,14 @@ def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
 
 
 def play_episodes(
-    policy: Chooser, task: Task, mode: Mode, numbers: range, seed: int, workers: int = 0, deadline: float = math.inf
+    policy: Chooser,
+    task: Task,
+    mode: Mode,
+    numbers: range,
+    seed: int,
+    workers: int = 0,
+    deadline: float = math.inf,
+    traced: bool = False,
 ) -> list[Episode]:
     """Raises TimeoutError if they have not ended by `deadline`, which is on the wall clock."""
 
@@ -193,7 +204,10 @@ def play_episodes(
     at_once = 1 if task.spec.one_per_process else EPISODES_AT_ONCE
     for first in numbers[::at_once]:
         count, key = min(at_once, numbers.stop - first), batch_seed(seed, mode, first)
-        batch = dataclasses.replace(task, first_member=first) if isinstance(task, MarioTask) else task
+        batch = task
+        if isinstance(task, MarioTask):
+            in_turn = dataclasses.replace(task, first_member=first)
+            batch = Traced(in_turn) if traced else in_turn
         with Pool(batch, count, key, workers if count > 1 else 0) as pool:
             pool.load()
             episodes += play_out(pool, Player(policy, mode, key, count), check_time)

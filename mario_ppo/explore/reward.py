@@ -104,7 +104,7 @@ class RouteReward:
         leapt, before = _leaps(first, last, self._frame_skip) & (outcomes == 0), state.furthest[consoles]
         on_route = self._advance(state, consoles, last, leapt)
         gained = np.minimum(state.furthest[consoles] - before, _LEAP_PIXELS)
-        paid = pay(settings, Played(facts, outcomes, np.where(leapt, 0, gained)))
+        paid = pay(settings, Played(facts, outcomes, np.where(leapt, 0, gained), state.action[consoles]))
 
         # A feat takes a stop or a detour, which the pay for a step's ground would not make up for.
         # A castle's coin is one, up to as many as the route took, since it may mark a block to climb.

@@ -12,7 +12,7 @@ from mario_ppo.base.batch import Array
 from mario_ppo.emulator.interface import Indices
 from mario_ppo.errors import UserCodeError
 from mario_ppo.game.consoles import Outcome
-from mario_ppo.game.memory import COINS, Facts, Flags, Numbers
+from mario_ppo.game.memory import Facts, Flags, Numbers
 from mario_ppo.game.settings import RewardSettings
 from mario_ppo.game.state import State
 
@@ -60,7 +60,7 @@ class GroundReward:
         gained = np.maximum(x - state.furthest[consoles], 0)
         state.furthest[consoles] += gained
         on_foot = gained * (gained <= TOP_SPEED * (len(facts.watched) - 1))
-        return pay(self.settings, Played(facts, outcomes, on_foot))
+        return pay(self.settings, Played(facts, outcomes, on_foot, state.action[consoles]))
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Played:
 
     outcomes: Numbers
     new_ground: Array
+    actions: Numbers
 
     def changes(self, values: Numbers) -> Numbers:
         """The change on each frame. The frame of a death pays nothing but the death."""
@@ -110,7 +111,8 @@ def pay(settings: RewardSettings, played: Played) -> Paid:
     ]
     rewards = sum((weight * term(played) for weight, term in terms if weight), settings.progress_reward * pixels)
     if settings.extra_reward:
-        step = RewardInput(_state_at(played.facts, 0), _state_at(played.facts, -1), failed(played), cleared(played))
+        before, after = _state_at(played.facts, 0), _state_at(played.facts, -1)
+        step = RewardInput(before, after, failed(played), cleared(played), played.actions)
         rewards = rewards + _pay_extra(settings.extra_reward, step)
     progress = np.maximum(np.minimum(pixels / most, 1), 0) if most else np.ones(len(pixels))
     return Paid(rewards, progress, played.new_ground > 0, np.zeros(len(pixels), bool))
@@ -127,9 +129,19 @@ class MarioState:
     """Grows downwards. The screen runs from 256 to 495."""
 
     on_ground: Flags
+    clock: Numbers
+
+    # These are the keys of the Gymnasium environment's `info`.
     coins: Numbers
     score: Numbers
-    clock: Numbers
+    time: Numbers
+    life: Numbers
+    status: Array
+    world: Numbers
+    stage: Numbers
+    x_pos: Numbers
+    y_pos: Numbers
+    flag_get: Flags
 
 
 @dataclass(frozen=True)
@@ -144,10 +156,13 @@ class RewardInput:
     cleared: Flags
     """Whether he reached the flag or the axe in this step."""
 
+    action: Numbers
+    """The number of the action that was played."""
+
 
 def _state_at(facts: Facts, frame: int) -> MarioState:
     moment = Facts(facts.watched[frame].copy())  # a copy, so that a user's function cannot change the game's facts
-    return MarioState(moment.x, moment.y, moment.on_ground, moment[COINS], moment.score, moment.clock)
+    return MarioState(moment.x, moment.y, moment.on_ground, moment.clock, **moment.info())
 
 
 def _pay_extra(words: Sequence[str], step: RewardInput) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from mario_ppo.game.actions import parse_actions
 from mario_ppo.game.environment import MarioTask
 from mario_ppo.game.memory import Flags
 from mario_ppo.game.settings import GameSettings, ObservationSettings, RewardSettings
-from mario_ppo.game.stages import Stage, parse_stages
+from mario_ppo.game.stages import Stage, level_stages, parse_stages
 
 _DEFAULTS = {
     # Most libraries want a bare image of the screen, so the lens and past actions come only on request.
@@ -52,6 +53,7 @@ def chosen_task(preset: str, settings: Values) -> MarioTask:
         remedy = suggest(min(unknown), _KEYWORDS, "give only game, observation and reward settings")
         raise InputError(f"the environment has no setting {min(unknown)!r}: {remedy}")
     own_actions = () if isinstance(settings.get("actions", ""), str) else parse_actions(settings["actions"])
+    settings = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
     named = {name: value for name, value in settings.items() if not (name == "actions" and own_actions)}
     choices = choose(preset, None, _DEFAULTS | plain_values(named))
     task = dataclasses.replace(choices, preset=_UNLESS_PRESET | choices.preset).config().mario
@@ -59,6 +61,8 @@ def chosen_task(preset: str, settings: Values) -> MarioTask:
         raise InputError(
             f"world and stage have no effect, as the stages are already {task.game.stages}: leave them out"
         )
+    if task.game.levels and (task.game.stages or (task.game.world, task.game.stage) != (1, 1)):
+        raise InputError("levels stands in place of the game's own stages: leave out world, stage and stages")
     return dataclasses.replace(task, own_actions=own_actions, backend=resolve_backend(task.backend))
 
 
@@ -104,12 +108,17 @@ def checked_actions(actions: Any, count: int, choices: int) -> Array:
 
 def reset_options(options: Mapping[str, Any], count: int, rom: Rom) -> tuple[Flags, tuple[Stage, ...]]:
     """Which environments to reset, and the stages to choose from if the caller named any."""
-    known = "stages", "reset_mask"
+    known = "stages", "levels", "reset_mask"
     for name in options:
         if name not in known:
-            raise InputError(f"reset has no option {name!r}: {suggest(str(name), known, 'give stages or reset_mask')}")
+            remedy = suggest(str(name), known, "give stages, levels or reset_mask")
+            raise InputError(f"reset has no option {name!r}: {remedy}")
     mask = np.asarray(options.get("reset_mask", np.ones(count, bool)))
     if mask.dtype != bool or mask.shape != (count,):
         raise InputError(f"reset_mask does not fit: give an array of {count} booleans, one for each environment")
     stages = plain_values(options).get("stages")
+    if levels := options.get("levels"):
+        if stages:
+            raise InputError("levels stands in place of the game's own stages: give reset one of the two")
+        return mask, level_stages(str(levels), rom)
     return mask, () if stages in (None, []) else parse_stages(str(stages), rom)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mario_ppo.agents.scores import as_path, check_mode, check_whole, score_stage
+from mario_ppo.agents.scores import as_path, check_mode, check_whole, score_stage, stage_or_levels
 from mario_ppo.base.batch import Array, Arrays, Spec
 from mario_ppo.base.settings import Values
 from mario_ppo.errors import InputError
@@ -80,17 +80,18 @@ def score(
         raise InputError("act and reset must be functions: give one from a batch of observations to their actions")
     if isinstance(stage, int):  # as the environment takes it, beside `world`
         stage = f"{settings.pop('world', 1)}-{stage}"
+    stage = stage_or_levels(stage, settings.pop("levels", None))
     if _is_an_agents(act):
         agent = act.__self__  # type: ignore[attr-defined]
         agent.reset(seed=seed)
-        act, settings = functools.partial(agent.act, greedy=mode == "greedy"), _settings_of(agent, settings)
+        act, settings = functools.partial(agent.act, greedy=mode == "greedy"), _settings_of(agent, stage, settings)
         reset = agent.reset if agent.settings["lstm"] else None
 
     shown = Shown(settings.pop("observation", "stack"))
     task = chosen_task(settings.pop("preset", "fast"), shown.settings(settings))
     played = [parse_stage(stage, task.game.rom)] if stage else task.game.played_stages
     if len(played) > 1:
-        raise InputError("a score is of one stage: give it as stage='1-1', and call score for each")
+        raise InputError("a score is of one stage, level file or set of generated levels: call score for each")
     task = scoring_task(task, played[0], mode)
     policy = _UsersPolicy(task.spec, act, reset, shown)
     return score_stage(policy, task, mode, episodes, seed, workers, as_path("map", map) if map else None)
@@ -101,8 +102,8 @@ def _is_an_agents(act: object) -> bool:
     return (getattr(act, "__module__", ""), getattr(act, "__qualname__", "")) == ("mario_ppo.agents.agent", "Agent.act")
 
 
-def _settings_of(agent: Any, changes: Values) -> Values:
+def _settings_of(agent: Any, stage: str | None, changes: Values) -> Values:
     if agent.settings["env"]:
         raise InputError(f"this agent plays {agent.settings['env']}, and this is only for Mario: use agent.score")
-    spec = agent.make_env(**changes).spec
+    spec = agent.make_env(stage, **changes).spec
     return {name: value for name, value in spec.kwargs.items() if name != "render_mode"}

@@ -85,7 +85,7 @@ class Display:
             fields["reward"] = f"{recent['episode_reward']:.1f}"
         if "clear_rate" in recent:
             fields["x"] = f"{recent['mean_x']:.0f}, furthest {self._furthest_x}"
-            fields["cleared"] = f"{recent['clear_rate']:.0%} of the last {recent['episodes']}"
+            fields["sampled"] = f"clears {recent['clear_rate']:.0%} of the last {recent['episodes']} in training"
         if causes := commonest_causes(each.cause for each in self._episodes if isinstance(each, MarioEpisode)):
             fields["ended by"] = causes
         if row["guided_stages"]:
@@ -96,9 +96,11 @@ class Display:
 class Plotter:
     """The learner draws the plots itself, since a process for this would cost 30 MB more."""
 
-    def __init__(self, folder: Path, title: str, maps: Callable[[Path], Mapping[str, bytes]] = lambda _: {}) -> None:
+    def __init__(
+        self, folder: Path, title: str, goal: str = "clear", maps: Callable[[Path], Mapping[str, bytes]] = lambda _: {}
+    ) -> None:
         """`maps` gives further files for the folder, by name."""
-        self._folder, self._title, self._maps = folder, title, maps
+        self._folder, self._title, self._goal, self._maps = folder, title, goal, maps
         self._due = time.monotonic() + _PLOT_SECONDS
 
     def refresh(self) -> None:
@@ -111,7 +113,8 @@ class Plotter:
         try:
             from mario_ppo.runs.plots import run_plots  # only here, as matplotlib is slow to import
 
-            for name, content in {**run_plots(self._folder, self._title), **self._maps(self._folder)}.items():
+            files = {**run_plots(self._folder, self._title, self._goal), **self._maps(self._folder)}
+            for name, content in files.items():
                 with contextlib.suppress(PermissionError):  # a PDF reader on Windows holds its file
                     write_atomically(self._folder / name, content)
         except Exception as error:  # matplotlib raises many kinds, some for the user's own matplotlibrc

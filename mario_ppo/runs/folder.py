@@ -74,6 +74,8 @@ class RunFolder:
     def extra_best(self, saved_path: str, settings: Values) -> list[Path]:
         if not saved_path:
             return []
+        if settings.get("levels"):
+            return [expanded(saved_path) / f"levels_{self._unique_name}.safetensors"]
         rom = settings.get("rom", "smb")
         stages = parse_stages(settings.get("stages") or f"{settings['world']}-{settings['stage']}", rom)
         return [

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,8 @@ LABELS = {
     "clear_rate": "training episodes cleared (share)",
     "mean_x": "final x of training episodes (pixels)",
 }
+_GOAL_LABELS = {"speed": "frames of a greedy clear", "score": "points of a greedy clear"}
+_GOAL_COLUMNS = {"speed": "greedy_mean_frames", "score": "greedy_mean_score"}
 
 Curves = Mapping[str, Array]
 """One run's rows of (steps, value), for each column in `LABELS`."""
@@ -42,6 +44,16 @@ def read_curves(folder: Path) -> Curves:
     numbers = ([as_number(row[name], float) for name in names] for row in rows)
     table = np.fromiter(numbers, np.dtype((float, len(names))))  # an empty cell becomes NaN
     return {name: table[~np.isnan(table[:, place])][:, [0, place]] for place, name in enumerate(LABELS, start=1)}
+
+
+def _draw_goal(axes: Axes, groups: Mapping[str, Sequence[Path]], goal: str) -> None:
+    def curve(folder: Path) -> Array:
+        rows, column = read_rows(RunFolder(folder).evaluations), _GOAL_COLUMNS[goal]
+        clears = [(row["steps"], row[column]) for row in rows if row["greedy_clear_rate"] == "1" and row.get(column)]
+        return np.array(clears, float)
+
+    curves = {name: [{goal: curve(folder)} for folder in folders] for name, folders in groups.items()}
+    draw_curves(axes, curves, goal)
 
 
 def _bins(curve: Array) -> list[Array]:
@@ -69,7 +81,7 @@ def draw_curves(axes: Axes, groups: Mapping[str, Sequence[Curves]], column: str)
             if len(curves) > 1:
                 axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.set_xlim(left=0)
-    _finish_over_steps(axes, LABELS[column])
+    _finish_over_steps(axes, (LABELS | _GOAL_LABELS)[column])
 
 
 def _finish_over_steps(axes: Axes, label: str) -> None:
@@ -90,11 +102,14 @@ def to_bytes(figure: Figure, kind: str) -> bytes:
     return content.getvalue()
 
 
-def run_plots(folder: Path, title: str) -> dict[str, bytes]:
+def run_plots(folder: Path, title: str, goal: str) -> dict[str, bytes]:
     files, curves = {}, read_curves(folder)
     for name, column in ("reward.pdf", "episode_reward"), ("return.pdf", "mean_return"):
-        figure = Figure((7, 4), layout="constrained")
-        draw_curves(figure.add_subplot(), {title: [curves]}, column)
+        shows_goal = name == "reward.pdf" and goal in _GOAL_LABELS
+        figure = Figure((7, 4 + 3 * shows_goal), layout="constrained")
+        draw_curves(figure.add_subplot(1 + shows_goal, 1, 1), {title: [curves]}, column)
+        if shows_goal:
+            _draw_goal(figure.add_subplot(2, 1, 2), {title: [folder]}, goal)
         files[name] = to_bytes(figure, "pdf")
     if (table := RunFolder(folder).held_out).exists():
         files["held_out.pdf"] = to_bytes(_held_out_figure(table), "pdf")
@@ -115,7 +130,9 @@ def _held_out_figure(table: Path) -> Figure:
     return figure
 
 
-def comparison(groups: Mapping[str, Sequence[Path]], maps: Sequence[tuple[str, Array]] = ()) -> Figure:
+def comparison(
+    groups: Mapping[str, Sequence[Path]], maps: Sequence[tuple[str, Array]] = (), goals: Collection[str] = ()
+) -> Figure:
     """The curves in a row, and below them the `maps`, each of which is a title and a picture."""
     curves = {name: [read_curves(folder) for folder in folders] for name, folders in groups.items()}
     for name, runs in curves.items():
@@ -123,9 +140,12 @@ def comparison(groups: Mapping[str, Sequence[Path]], maps: Sequence[tuple[str, A
             logging.getLogger(__name__).warning("a run of %s has no rows to draw", name)
     heights = [_CURVE_HEIGHT, *(_WIDTH * picture.shape[0] / picture.shape[1] + 0.4 for _, picture in maps)]
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
-    grid = figure.add_gridspec(len(heights), len(_CURVES), height_ratios=heights)
+    goals = [goal for goal in _GOAL_LABELS if goal in goals]
+    grid = figure.add_gridspec(len(heights), len(_CURVES) + len(goals), height_ratios=heights)
     for place, column in enumerate(_CURVES):
         draw_curves(figure.add_subplot(grid[0, place]), curves, column)
+    for place, goal in enumerate(goals, start=len(_CURVES)):
+        _draw_goal(figure.add_subplot(grid[0, place]), groups, goal)
     for place, (title, picture) in enumerate(maps, start=1):
         axes = figure.add_subplot(grid[place, :], title=literal(title))
         axes.imshow(picture, interpolation="none")

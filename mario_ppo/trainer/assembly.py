@@ -43,6 +43,7 @@ from mario_ppo.trainer.callbacks import Budget, Evaluating, Recording, Showing
 from mario_ppo.trainer.inheritance import read_teachers
 from mario_ppo.trainer.state import RankState, TrainingState
 from mario_ppo.training import Callback, Runner
+from mario_ppo.viewing.run_maps import run_map
 from mario_ppo.viewing.spectator import Spectator
 from mario_ppo.workers.pool import Pool
 
@@ -123,7 +124,8 @@ class Assembly:
         display = stack.enter_context(contextlib.closing(Display(f"{config.title} on {self.policy.device}", run)))
         budget = Budget(run, recorder, on_update)
         evaluating = Evaluating(config, evaluator, recorder, budget, spectator, self.interrupts)
-        plotter = Plotter(recorder.folder.path, config.title)
+        maps = functools.partial(run_map, config.game.rom, run.backend)
+        plotter = Plotter(recorder.folder.path, config.title, config.reward.goal, maps)
         return Showing(display, plotter, spectator, recorder, evaluating.status), budget, evaluating
 
     def _evaluation_plan(self, config: Config) -> EvaluationPlan:

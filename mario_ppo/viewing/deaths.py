@@ -27,7 +27,7 @@ def commonest_deaths(scores: Sequence[Score]) -> list[tuple[str, Replay]]:
         for spot in hot_spots(list(map(ending_of, played))):
             count, typical = len(spot.members), played[spot.typical]
             assert typical.trace
-            caption = f"{ending_of(typical).label} at x={typical.x}\n{count} of {len(played)} episodes in {stage}"
+            caption = f"{ending_of(typical).label} at x={typical.x}\n{count} of {len(played)} episodes in {stage.title}"
             found.append((count, caption, typical.trace.replay))
     return [(caption, replay) for _, caption, replay in sorted(found, key=lambda each: -each[0])[:_MOST_DEATHS]]
 

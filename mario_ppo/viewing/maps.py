@@ -232,6 +232,6 @@ def write_map(path: Path, scores: Sequence[Score], backend: Backend) -> None:
     endings, images = {stage: list(map(ending_of, played)) for stage, played in levels.items()}, []
     for stage in hardest(endings, MOST_LEVELS):
         count, paths = len(levels[stage]), [played.trace.path for played in levels[stage] if played.trace]
-        title = f"{stage}: {count} episode{'s' * (count > 1)} ({modes})"
+        title = f"{stage.title}: {count} episode{'s' * (count > 1)} ({modes})"
         images.append(level_map(panorama(stage, backend), title, endings[stage], paths))
     write_atomically(path, encoded(stacked(images), path.suffix.lower()[1:]))

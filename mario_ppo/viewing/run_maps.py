@@ -38,8 +38,8 @@ def recent_endings(folder: Path) -> dict[str, list[Ending]]:
 
 
 def _drawn(level: str, rom: Rom, backend: Backend, endings: Sequence[Ending]) -> Image.Image:
-    title = f"{level}: the last {len(endings)} training episodes"
-    return level_map(_panorama(parse_stage(level, rom), backend), title, endings)
+    stage = parse_stage(level, rom)
+    return level_map(_panorama(stage, backend), f"{stage.title}: the last {len(endings)} training episodes", endings)
 
 
 def run_map(rom: Rom, backend: Backend, folder: Path) -> dict[str, bytes]:

@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 
 import mario_ppo
 from mario_ppo.config.sharing import shared_settings
+from mario_ppo.emulator.roms import cartridge
+from mario_ppo.levels.generator import generate
+from mario_ppo.levels.text import level_text
 from mario_ppo.runs.checkpoint import read_checkpoint
 
 pytest.importorskip("huggingface_hub")
@@ -70,6 +73,26 @@ def test_no_part_of_a_path_is_in_a_shared_mario_model(cli, hasty, tmp_path_facto
     assert cli("export", "--checkpoint", folder / "source", "--out", out)[0] == 0
     assert_absent([secret], out.parent)
     assert bool(mario_ppo.load(out).settings["assist"]) == (name == "assist")
+
+
+@pytest.mark.parametrize("ending", [".safetensors", pytest.param(".onnx", marks=pytest.mark.slow)])
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(SECRETS)
+def test_no_path_of_a_level_or_a_cartridge_is_shared(cli, hasty, tmp_path_factory, ending, secret):
+    stored, name = read_checkpoint(hasty), "".join(secret)
+    (home := tmp_path_factory.mktemp("own") / name).mkdir()
+    level, rom, out = home / f"{name}.level", home / f"{name}.nes", home / "out"
+    level.write_text(level_text(generate(3)), encoding="utf-8")
+    rom.write_bytes(cartridge("smb").image)
+    own = {"levels": str(level), "eval_levels": "generated:0..9", "rom": str(rom), "frame_skip": 40}
+    (source := home / "source").write_bytes(dataclasses.replace(stored, settings=stored.settings | own).to_bytes())
+
+    assert cli(*PUBLISH, "--checkpoint", source, "--out", out)[0] == 0
+    mario_ppo.load(source).export(out / f"from-python{ending}")
+    assert "| level 1 | sticky |" in (out / "README.md").read_text()
+    assert_absent([secret], out)
+    assert "without its level files" in cli("eval", "--checkpoint", out / "model.safetensors", "--rom", "smb")[2]
+    assert "cannot hold a level file" in cli("record", "--checkpoint", source, "--out", home / "data")[2]
 
 
 def test_onnx_names_each_argument_and_holds_no_text_or_path(run, tmp_path):

@@ -24,15 +24,15 @@ def replays_to_the_same(folder):
     return list(dataset)
 
 
-def test_an_agents_play_loads_and_replays(cli, hasty, tmp_path, monkeypatch):
-    out = tmp_path / "hasty-v0"
-    how = "--world", 1, "--stage", 3, "--mode", "sticky", "--episodes", 3
-    code, said, _ = cli("record", "--checkpoint", hasty, *how, "--out", out)
+def test_an_agents_play_loads_and_replays(cli, tmp_path, monkeypatch):
+    out = tmp_path / "mario-v0"
+    how = "--levels", "generated:4..5", "--mode", "sticky", "--episodes", 3
+    code, said, _ = cli("record", "--checkpoint", "builtin:game", *how, "--out", out)
     assert code == 0 and "3 episodes" in said
     assert len({episode.actions.tobytes() for episode in replays_to_the_same(out)}) == 3
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    assert minari.load_dataset("hasty-v0").spec.dataset_name == "hasty"
-    assert "is in use" in cli("record", "--checkpoint", hasty, "--out", out)[2]
+    assert minari.load_dataset("mario-v0").spec.dataset_name == "mario"
+    assert "is in use" in cli("record", "--checkpoint", "builtin:game", "--out", out)[2]
 
 
 def test_a_persons_play_keeps_every_button(cli, tmp_path):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 from PIL import Image
 
 import mario_ppo
-from mario_ppo.evaluation.scoring import wilson_interval
+from mario_ppo.evaluation.scoring import is_solved, wilson_interval
 from tests.test_docs import examples
 
 
@@ -40,6 +41,19 @@ def test_and_its_rates_within_chance(mode):
     scores = mario_ppo.score(agent.act, mode), agent.score(mode)
     lows, highs = zip(*(wilson_interval(round(100 * score.clear_rate), 100) for score in scores), strict=True)
     assert 0.2 < max(lows) < min(highs)
+
+
+def test_a_sets_levels_are_played_in_turn_and_never_solved(cli, tmp_path):
+    levels, names = "generated:4..6", [f"generated:{number}" for number in (4, 5, 6)]
+    agent = mario_ppo.load("builtin:game")
+    how = "--levels", levels, "--mode", "greedy", "--workers", 0, "--map", tmp_path / "map.pdf", "--json"
+    (row,) = json.loads(cli("eval", "--checkpoint", "builtin:game", *how)[1])["results"]
+    assert [each["level"] for each in row["played"]] == names and row["clear_interval"][0] < row["clear_interval"][1]
+    score = mario_ppo.score(agent.act, "greedy", levels=levels)
+    assert json.loads(json.dumps(score.to_json())) == row
+    perfect = [dataclasses.replace(score, mode=mode, episodes=100, clear_rate=1) for mode in ("sampled", "sticky")]
+    assert is_solved(perfect) is None
+    assert "needs one" in cli("eval", "--checkpoint", "builtin:stages", "--levels", levels)[2]
 
 
 def test_the_mode_decides_how_episodes_go_whatever_the_settings_say():
@@ -105,3 +119,17 @@ def test_an_agent_gives_its_probabilities_and_value(agent):
     assert np.bincount(agent.act(batch), minlength=7) / 400 == pytest.approx(chances, abs=0.08)
     assert agent.value(batch) == pytest.approx([agent.value(seen)] * 400, rel=1e-3) and agent.value(seen) > 0
     assert (env.spec.kwargs["clear_reward"], env.unwrapped._batch.task.game.sticky) == (100, 0.25)
+
+
+def keep(step):
+    keep.steps.append(step)
+    return step.action
+
+
+def test_a_reward_is_given_all_of_info_and_the_action(agent):
+    keep.steps, env = [], agent.make_env(extra_reward=f"{__name__}:keep=10", progress_reward=0)
+    env.reset()
+    _, reward, *_, info = [env.step(action) for action in (1, 1, 2)][-1]
+    step = keep.steps[-1]
+    assert {name: getattr(step if name == "cleared" else step.after, name)[0] for name in info} == info
+    assert (reward, step.before.y_pos[0] < step.after.y_pos[0]) == (20, True)

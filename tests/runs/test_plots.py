@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 
 from mario_ppo.runs.checkpoint import read_checkpoint
 from mario_ppo.runs.display import Plotter
-from mario_ppo.runs.metrics import METRICS
-from mario_ppo.runs.plots import POINTS, comparison, draw_curves, read_curves, to_bytes
+from mario_ppo.runs.folder import RunFolder
+from mario_ppo.runs.metrics import EVALUATIONS, METRICS
+from mario_ppo.runs.plots import POINTS, comparison, draw_curves, read_curves, run_plots, to_bytes
 from mario_ppo.runs.table import Table, open_tables, read_rows
 from tests.helpers import train_here
 from tests.running import rows
@@ -97,6 +98,23 @@ def test_a_run_from_before_causes_is_mapped_and_gains_them(drawn, tmp_path):
     assert set(causes[: len(old) - 1]) == {""} and "stall" in causes[len(old) - 1 :]
     shutil.rmtree(folder / "history")
     assert [row["cause"] for row in read_rows(folder / "episodes.csv")] == causes
+
+
+def test_a_run_on_generated_levels_is_mapped_and_saved_under_no_stages_name(drawn, tmp_path):
+    train_here(tmp_path / "run", 4, levels="generated:4..5")
+    assert {row["level"] for row in rows(tmp_path / "run" / "episodes.csv")} == {"generated:4", "generated:5"}
+    assert len(drawn(tmp_path / "run").axes[3:]) == 2
+    assert RunFolder(tmp_path).extra_best("saved", {"levels": "generated"})[0].name.startswith("levels_")
+
+
+def test_a_goal_has_a_curve_of_the_greedy_clears(runs, tmp_path):
+    folder = shutil.copytree(runs[0], tmp_path / "run")
+    open_tables([table := Table(folder / "eval.csv", (*EVALUATIONS, "greedy_mean_frames"), 0, [])])
+    evaluations = (1, 0.0, 90), (2, 1.0, 1400), (3, 1.0, 1100)
+    table.append({"update": n, "steps": n, "greedy_clear_rate": c, "greedy_mean_frames": f} for n, c, f in evaluations)
+    table.flush()
+    assert comparison({"run": [folder]}, goals=["speed"]).axes[3].lines[0].get_ydata().tolist() == [1400, 1100]
+    assert len(run_plots(folder, "1-1", "speed")["reward.pdf"]) > len(run_plots(folder, "1-1", "clear")["reward.pdf"])
 
 
 def test_plot_writes_a_labelled_picture(cli, runs, tmp_path):

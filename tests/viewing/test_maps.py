@@ -67,6 +67,8 @@ def test_eval_draws_and_films_the_deaths(cli, hasty, tmp_path):
     ("words", "message"),
     [
         (["--film", "deaths"], "give --video or --render"),
+        (["--ghosts", 2], "give --video or --render"),
+        (["--levels", "generated", "--stages", "1-1"], "does not go with --levels"),
         (["--map", "map.svg"], ".png or .pdf"),
         (["--map", "map.png", "--full-game"], "does not go with --full-game"),
     ],
