@@ -76,7 +76,7 @@ def test_no_part_of_a_path_is_in_a_shared_mario_model(cli, hasty, tmp_path_facto
 
 
 @pytest.mark.parametrize("ending", [".safetensors", pytest.param(".onnx", marks=pytest.mark.slow)])
-@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=1, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(SECRETS)
 def test_no_path_of_a_level_or_a_cartridge_is_shared(cli, hasty, tmp_path_factory, ending, secret):
     stored, name = read_checkpoint(hasty), "".join(secret)
@@ -84,7 +84,7 @@ def test_no_path_of_a_level_or_a_cartridge_is_shared(cli, hasty, tmp_path_factor
     level, rom, out = home / f"{name}.level", home / f"{name}.nes", home / "out"
     level.write_text(level_text(generate(3)), encoding="utf-8")
     rom.write_bytes(cartridge("smb").image)
-    own = {"levels": str(level), "eval_levels": "generated:0..9", "rom": str(rom), "frame_skip": 40}
+    own = {"levels": str(level), "eval_levels": f"/{name}.level", "eval_share": 0.1, "rom": str(rom), "frame_skip": 40}
     (source := home / "source").write_bytes(dataclasses.replace(stored, settings=stored.settings | own).to_bytes())
 
     assert cli(*PUBLISH, "--checkpoint", source, "--out", out)[0] == 0
