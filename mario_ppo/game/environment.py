@@ -29,6 +29,7 @@ from mario_ppo.game.state import State
 from mario_ppo.game.stepper import Stepper
 
 _MOMENT_STEPS = 4  # between the moments that an episode can go back to
+_KEPT_STEPS = 64  # before the last progress. An earlier moment is seldom wanted, and is then played to again
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ class MarioEnv:
         self._levels, self._starts, self._reward = task.levels or Stages(task.game.played_stages), starts, reward
         self._stepper = Stepper(self.consoles, task.views, views, task.frozen_picture)
         self._action_buttons, self._orders = np.array(task.action_buttons, np.uint8), Orders()
-        self._moments: dict[int, list[Moment]] = {}  # of the consoles that may go back in their episodes
+        self._moments: dict[int, dict[int, Moment]] = {}  # by step, for the consoles that may go back
 
     def step(self, actions: Array, active: Flags | None = None) -> Step:
         """Play one action in each console, or only in the active ones."""
@@ -174,7 +175,7 @@ class MarioEnv:
             state.actions[console] += action.to_bytes()
         for console in consoles[(state.steps[consoles] % _MOMENT_STEPS == 0) & (outcomes == 0)].tolist():
             if console in self._moments:
-                self._moments[console].append(self.save(console))
+                self._keep_moment(console)
         return paid, outcomes
 
     def _frame_buttons(self, consoles: Indices, actions: Array) -> Bytes:
@@ -227,9 +228,20 @@ class MarioEnv:
         start = self._starts.after(self.state, console, self.fresh_start(stream, ended.number + 1))
         if start.number != ended.number:
             return self.begin(console, stream, start)
-        del self._moments[console][len(start.actions) // _MOMENT_STEPS + 1 :]
-        self.restore(console, self._moments[console][-1])
+        self._go_back(console, start.actions[: len(start.actions) // _MOMENT_STEPS * _MOMENT_STEPS])
         return self._set_terms(console, start, self._starts.opening(start, stream))
+
+    def _keep_moment(self, console: int) -> None:
+        step = int(self.state.steps[console])
+        first = step - self.state.stalled_steps[console] - _KEPT_STEPS
+        kept = {at: moment for at, moment in self._moments[console].items() if at >= first or at == 0}
+        self._moments[console] = kept | {step: self.save(console)}
+
+    def _go_back(self, console: int, actions: bytes) -> None:
+        self._moments[console] = {at: moment for at, moment in self._moments[console].items() if at <= len(actions)}
+        self.restore(console, self._moments[console][last := max(self._moments[console])])
+        for action in actions[last:]:
+            self._play(np.array([console]), np.array([action]))
 
     def fresh_start(self, stream: Stream, number: int, levels: LevelSource | None = None) -> Start:
         idle, level = (randomness.draw(*stream.of(purpose, number)) for purpose in ("idle", "stage"))
@@ -258,7 +270,7 @@ class MarioEnv:
         self._reward.begin(state, console)
         self._moments.pop(console, None)
         if opening.may_go_back:
-            self._moments[console] = [self.save(console)]
+            self._moments[console] = {0: self.save(console)}
 
     def _set_terms(self, console: int, start: Start, opening: Opening) -> None:
         state = self.state

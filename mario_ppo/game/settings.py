@@ -44,11 +44,10 @@ class GameSettings:
         old=0.0,
     )
     unaided_starts: float = setting(
-        0.3,
+        0.0,
         "The chance that a varied start begins on the screen before a life, and that its pipes are played in full.",
         0,
         1,
-        old=0.0,
     )
     frame_rule: int = setting(
         0, "A varied start draws the game's interval timer from this many values. 0 is the game's own.", 0, 256, old=21

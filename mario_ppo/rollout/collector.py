@@ -124,6 +124,10 @@ class Collector(Generic[Experience]):
         memory = None if self.actor.memory is None else self.actor.memory.to("cpu", copy=True).numpy()
         return RolloutState(self._steps_taken, self.pool.orders, self.pool.states(), memory)
 
+    def kept(self, collected: Collected[Experience]) -> Collected[Experience]:
+        """In a form that the next rollout leaves alone."""
+        return collected
+
     def cancel(self) -> None:
         """Stop any collecting that another thread has under way."""
         self._cancelled.set()
@@ -184,6 +188,9 @@ class WorkersCollector(Collector[Rollout]):
         actor.note_played(*(torch.from_numpy(played.arrays.pop(name)) for name in ("log_probs", "values")))
         return [{name: torch.from_numpy(array.view()) for name, array in view.items()} for view in task.seen]
 
+    def kept(self, collected: Collected[Rollout]) -> Collected[Rollout]:
+        return copy.deepcopy(collected)
+
 
 class Overlapped(Generic[Experience]):
     """During each update, a thread plays the next rollout with the weights from before that update."""
@@ -191,12 +198,12 @@ class Overlapped(Generic[Experience]):
     def __init__(self, collector: Collector[Experience], learning: Policy) -> None:
         """The collector's actor has a copy of `learning`."""
         self._collector, self._learning, self._playing = collector, learning, collector.actor.policy
-        self._thread, self._reuses_memory = ThreadPoolExecutor(1, "collector"), isinstance(collector, WorkersCollector)
+        self._thread = ThreadPoolExecutor(1, "collector")
         self._pending: Future[Collected[Experience]] = Future()
 
     def collect(self, orders: object) -> Collected[Experience]:
         """The orders hold from the first rollout that has not begun yet."""
-        collected = copy.deepcopy(self._pending.result()) if self._reuses_memory else self._pending.result()
+        collected = self._collector.kept(self._pending.result())
         self._collector.pool.direct(orders)
         self._playing.load_state_dict(self._learning.state_dict())
         self._begin()

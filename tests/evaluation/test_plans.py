@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import math
 import time
@@ -21,7 +22,7 @@ from mario_ppo.runs.recorder import Recorder
 from mario_ppo.workers.shared import SharedWeights
 from tests.episodes import ended
 from tests.helpers import train_here
-from tests.running import rows
+from tests.running import STEPS_PER_UPDATE, rows
 
 CONFIG = Config()
 
@@ -211,3 +212,22 @@ def test_an_episode_that_we_cut_short_never_counts_towards_solved(tmp_path):
     result = mario_ppo.train(tmp_path, env="MountainCar-v0", eval_max_steps=100, **values)
     assert float(rows(tmp_path / "eval.csv")[0]["greedy_mean_return"]) == -100  # its target is -110
     assert (result["solved"], result["ended"]) == (False, "out of steps")
+
+
+@pytest.mark.parametrize(("goal", "figure", "better"), [("speed", "frames", -1), ("score", "score", 1)])
+def test_a_goal_keeps_the_best_confirmed_policy_and_stops_once_none_is_better(
+    monkeypatch, tmp_path, goal, figure, better
+):
+    gains, confirmed = iter([0, 50, 90, 20, 20, 20, 20, 20]), []
+
+    def play(policy, task, mode, numbers, seed, deadline):
+        if mode == "greedy":
+            confirmed.append([next(gains), False])
+        confirmed[-1][1] |= mode == "sticky"
+        outcome = "died" if (mode, confirmed[-1][0]) == ("shuffled", 90) else "cleared"
+        return [dataclasses.replace(ended(outcome), **{figure: 1000 + better * confirmed[-1][0]}) for _ in numbers]
+
+    monkeypatch.setattr(plans, "play_episodes", play)
+    summary = train_here(tmp_path, 50, eval_share=1, goal=goal, goal_patience=4 * STEPS_PER_UPDATE)
+    assert confirmed[:4] == [[0, True], [50, True], [90, True], [20, False]]
+    assert (summary["ended"], summary["best_steps"], summary["update"]) == ("solved", 2 * STEPS_PER_UPDATE, 6)
