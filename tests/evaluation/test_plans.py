@@ -221,13 +221,13 @@ def test_a_goal_keeps_the_best_confirmed_policy_and_stops_once_none_is_better(
     gains, confirmed = iter([0, 50, 90, 20, 20, 20, 20, 20]), []
 
     def play(policy, task, mode, numbers, seed, deadline):
-        if mode == "greedy":
+        if mode == "greedy" and numbers:
             confirmed.append([next(gains), False])
         confirmed[-1][1] |= mode == "sticky"
         outcome = "died" if (mode, confirmed[-1][0]) == ("shuffled", 90) else "cleared"
         return [dataclasses.replace(ended(outcome), **{figure: 1000 + better * confirmed[-1][0]}) for _ in numbers]
 
     monkeypatch.setattr(plans, "play_episodes", play)
-    summary = train_here(tmp_path, 50, eval_share=1, goal=goal, goal_patience=4 * STEPS_PER_UPDATE)
+    summary = train_here(tmp_path, 50, eval_share=1, eval_pause=0, goal=goal, goal_patience=4 * STEPS_PER_UPDATE)
     assert confirmed[:4] == [[0, True], [50, True], [90, True], [20, False]]
     assert (summary["ended"], summary["best_steps"], summary["update"]) == ("solved", 2 * STEPS_PER_UPDATE, 6)
