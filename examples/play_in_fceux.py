@@ -52,7 +52,18 @@ def main(movie, seed="0", checkpoint="builtin:stages"):
         os.mkfifo(folder / "pictures")
         os.mkfifo(folder / "buttons")
         script = Path(__file__).resolve().with_suffix(".lua")
-        flags = "--no-config", "1", "--pal", "1", "--palette", folder / "colours.pal", "--loadlua", script
+        flags = (
+            "--no-config",
+            "1",
+            "--autoPal",
+            "0",
+            "--pal",
+            "1",
+            "--palette",
+            folder / "colours.pal",
+            "--loadlua",
+            script,
+        )
         command = [shutil.which("fceux") or "/usr/games/fceux", *flags, rom_path()]
         with subprocess.Popen(command, env=os.environ | {"PIPES": temporary, "MOVIE": str(Path(movie).resolve())}):
             with (folder / "pictures").open("rb") as pictures, (folder / "buttons").open("wb", 0) as buttons:
