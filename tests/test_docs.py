@@ -166,3 +166,9 @@ if __name__ == "__main__":
     (ROOT / "docs" / "settings.md").write_text(text, encoding="utf-8")
     frozen = ROOT / "tests" / "data" / "old-settings.json"
     frozen.write_text(json.dumps(as_meant({}) | json.loads(frozen.read_text()), indent=0) + "\n")
+
+
+def test_the_controllers_examples_run():
+    for example in examples("whole-game.md"):
+        exec(example, names := {})
+        assert callable(names["controller"])
