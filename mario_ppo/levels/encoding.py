@@ -109,8 +109,8 @@ def ending_of(level: Level) -> list[Thing]:
         Thing(goal, "terrain", look="1/6"),
         Thing(goal, "the axe"),
         Thing(goal + 1, "terrain", look="4/6"),
-        Thing(goal + 3, "terrain", look="1/2"),
-        Thing(goal + 8, "the last screen"),
+        Thing(goal + 4, "terrain", look="1/2"),
+        Thing(goal + 9, "the last screen"),
         Thing(goal + 12, "Mario's friend"),
     ]
 
@@ -169,9 +169,8 @@ def _entries(level: Level) -> tuple[list[Entry], list[Entry]]:
         shape = shape_of(name, row, size)
         code = shape.code
         if look and last[:2] == thing[:2]:
-            raise LevelError(
-                f"the {name} changes twice in column {column}: keep one", max(last, thing, key=level.things.count)
-            )
+            written = thing if thing in level.things else last  # the other may be the ending's
+            raise LevelError(f"the {name} changes twice in column {column}: keep one change", written)
         last = thing
         if name in looks:  # one entry sets both
             looks[name] = look

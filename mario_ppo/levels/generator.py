@@ -140,7 +140,7 @@ def _begin(b: Builder, looks: dict[str, Any]) -> None:
     if looks["palette"] != "usual":
         b.room = b.room.after(Thing(1, "the palette"))
     if b.kind == "castle":
-        width = b.between(3, 4)
+        width = b.between(4, 5)
         for row in range(5, min(floor_row(b.terrain), 8)):
             b.add("stones", 0, row, width + row - 5)
         b.stand(floor_row(b.terrain), b.between(9, 14))

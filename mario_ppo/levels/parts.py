@@ -184,8 +184,10 @@ def _drawing(name: str, row: int, size: int) -> tuple[int, int, int]:
             return size, tiles(0, row, size) | tiles(size // 2, row + 1), tiles(size // 2, row + 2, 1, ROWS)
         case "mushroom":
             return size, tiles(0, row, size), 0
+        case "hole" if name == "pool":
+            return size, tiles(0, 10, size), tiles(0, 11, size, ROWS)
         case "hole":
-            return size, 0, tiles(0, 8 if name == "hole" else 10, size, ROWS)
+            return size, 0, tiles(0, 8, size, ROWS)
         case "bridge":
             return size, tiles(0, row - 1, size, 2), 0
         case "stairs":

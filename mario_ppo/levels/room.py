@@ -17,11 +17,9 @@ def _counted(tally: Tally, columns: int) -> Tally:
     """Empty if any of these columns was full."""
     if tally[-1] & columns:
         return ()
-    more = []
-    for taken in tally:
-        more.append(taken | columns)
-        columns &= taken
-    return tuple(more)
+    if not tally[0] & columns:  # the usual case, and quicker
+        return tally[0] | columns, *tally[1:]
+    return tuple([taken | fewer & columns for fewer, taken in zip((columns, *tally), tally, strict=False)])
 
 
 class Room(NamedTuple):
@@ -51,7 +49,8 @@ class Room(NamedTuple):
                     " (a change of terrain, scenery or backdrop counts in the column before it)"
                 )
             if shape.shows or shape.erases:
-                shows, erases, breaks = (each << 16 * column for each in (shape.shows, shape.erases, shape.fragile))
+                at = 16 * column
+                shows, erases, breaks = shape.shows << at, shape.erases << at, shape.fragile << at
                 if shows & shown or breaks & erased or erases & fragile:
                     raise LevelError(
                         f"{name} shares a tile with another object, so one could hide the other: move it"

@@ -1,6 +1,5 @@
 """Level files: a line for each setting and each thing, as docs/levels.md describes them."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from mario_ppo.errors import InputError, suggest
 from mario_ppo.levels.encoding import encode, next_goal
 from mario_ppo.levels.level import Backdrop, Ending, Entrance, Kind, Level, LevelError, Palette, Scenery, Terrain, Thing
 from mario_ppo.levels.parts import BRIDGE_WIDTH, PARTS, choices, shape_of
+from mario_ppo.levels.way import check_way
 
 ENDING = ".level"
 _MOST_BYTES = 2**17
@@ -66,6 +66,7 @@ def parse_level(text: str) -> Level:
     level = Level(tuple(sorted(things)), **fields)
     try:
         encode(level)
+        check_way(level)
     except LevelError as error:
         blamed = max(things, default="") if error.about == "goal" and "goal" not in lines else error.about
         raise InputError(f"line {lines[blamed]}: {error}" if blamed in lines else str(error)) from None
@@ -73,8 +74,7 @@ def parse_level(text: str) -> Level:
 
 
 def level_text(level: Level) -> str:
-    settings = dataclasses.asdict(dataclasses.replace(level, things=()))
-    lines = [*(f"{name} {settings[name]}" for name in _SETTINGS), ""]
+    lines = [*(f"{name} {getattr(level, name)}" for name in _SETTINGS), ""]
     for thing in level.things:
         lines.append(" ".join([thing.name, *(str(getattr(thing, field)) for field in _fields_of(thing.name))]))
     return "\n".join([*lines, f"{level.ending} {level.goal}", ""])
@@ -92,6 +92,9 @@ def _fields_of(name: str) -> list[str]:
 
 def _line(name: str, values: Sequence[str]) -> Thing | dict[str, Any]:
     """A thing, or fields of the level."""
+    for count in range(1, min(len(values), 3) + 1):
+        if (joined := "-".join([name, *values[:count]])) in PARTS:  # as in "red koopa"
+            return _line(joined, values[count:])
     if name in get_args(Ending):
         if len(values) > 1:
             raise InputError(f"{name} takes only a column: write '{name} COLUMN', or '{name}' alone")
@@ -106,10 +109,8 @@ def _line(name: str, values: Sequence[str]) -> Thing | dict[str, Any]:
     fields = _fields_of(name)
     labels = [{"size": PARTS[name].size_name, "look": name}.get(field, field) for field in fields]
     if len(values) != len(fields):
-        advice = f"write '{name} {' '.join(labels).upper()}'"
-        if values and (joined := f"{name}-{values[0]}") in PARTS:
-            advice = f"did you mean {joined}?"
-        raise InputError(f"{name} takes {len(fields)} value{'s' * (len(fields) > 1)}, not {len(values)}: {advice}")
+        amount = "few" if len(values) < len(fields) else "many"
+        raise InputError(f"{name} has too {amount} values: write '{name} {' '.join(labels).upper()}'")
     given: dict[str, Any] = {
         field: _setting(name, value) if field == "look" else _whole_number(label, value)
         for field, label, value in zip(fields, labels, values, strict=True)
