@@ -46,7 +46,7 @@ def level(options: LevelOptions) -> None:
         raise InputError(f"that is over {_MOST_FILES:,} levels: give fewer, such as generated:1000..1199")
     makers: dict[str, tuple[str, Callable[[str, Level], bytes]]] = {
         "write": (ENDING, lambda name, level: _text(name, level, levels)),
-        "draw": (".png", lambda name, level: _picture(name, level, options.rom)),
+        "draw": (".png", lambda name, _: _picture(name, options.rom)),
         "patch": (".ips", lambda _, level: ips_patch(encode(level))),
     }
     ending, make = makers[options.action]
@@ -79,6 +79,6 @@ def _text(name: str, level: Level, levels: LevelSet) -> bytes:
     return (f"# {name}, from version {VERSION} of the generator\n" * bool(levels.numbers) + level_text(level)).encode()
 
 
-def _picture(name: str, level: Level, rom: Rom) -> bytes:
+def _picture(name: str, rom: Rom) -> bytes:
     areas = panorama(Stage(0, 0, rom, name))
     return cv2.imencode(".png", np.hstack([area.picture for area in areas])[..., ::-1])[1].tobytes()

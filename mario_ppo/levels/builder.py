@@ -143,7 +143,7 @@ class Builder(Dice):
         rise = self.top - row
         widest = (4, 4, 5, 5, 6, 6, 7, 7, 8)[min(self.runway, 8)] - (0, 0, 1, 1, 2)[max(rise, 0)]
         if self.roof and (headroom := min(self.top, row + 1) - self.roof - 1) < 6:
-            widest = min(widest, max(2, headroom + (self.runway > 3)))
+            widest = min(widest, max(2, headroom + (self.runway > 3) - max(rise, 0) // 2 - (rise > 0)))
         return widest + max(-rise, 0) // 3
 
     def leap(self, row: int, least: int = 1, most: int = 9) -> int:

@@ -273,7 +273,10 @@ def _platform(b: Builder, name: str) -> None:
     is_ledge = name == "ledge" and b.style != "cannon"
     name = b.style if is_ledge else "stones" if name == "ledge" else name
     row = b.next_row(highest=5 if name == "pipe" else 2 if is_ledge else 3)
-    _haunt(b, b.leap(row, least=0 if row != b.top and b.chance(0.2) else b.between(1, 2)))
+    least = 0 if row != b.top and b.chance(0.2) else b.between(1, 2)
+    _haunt(
+        b, b.leap(row, least, most=4 if name == "pipe" else 9)
+    )  # he may have to wait for a piranha, and lose his run
     if name in ("pipe", "stone-column"):
         for _ in range(1 if name == "pipe" else b.easier(1, 3)):
             b.put(name, b.stand(row, 1 + (name == "pipe")), row, ROWS - row)

@@ -1,10 +1,9 @@
 import contextlib
 import dataclasses
+from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from mario_ppo.emulator.interface import WINDOW_SIZE, WINDOW_START
 from mario_ppo.emulator.roms import cartridge
@@ -12,16 +11,14 @@ from mario_ppo.explore.search import find_route
 from mario_ppo.game import memory
 from mario_ppo.game.actions import RIGHT, START
 from mario_ppo.game.consoles import Consoles
-from mario_ppo.game.replay import Playback
+from mario_ppo.game.replay import play_replay
 from mario_ppo.game.settings import GameSettings
-from mario_ppo.game.stages import Stage
 from mario_ppo.levels.encoding import encode
 from mario_ppo.levels.generator import generate
 from mario_ppo.levels.level import Level, LevelError, Thing
 from mario_ppo.levels.parts import PARTS
-from mario_ppo.levels.patches import ips_patch
 from mario_ppo.levels.text import parse_level
-from tests.levels.playing import ONLY, fly_over, patched, stage_of
+from tests.levels.playing import ONLY, fly_over, patched_stage, stage_of
 
 ROMS = "smb", "lost-levels"
 # The game's own numbers, for a level above ground.
@@ -62,8 +59,8 @@ def expected_tiles(thing):
     return {(column + i, row): BLOCKS[name] for i in range(size)} if name in BLOCKS else {}
 
 
-def assert_all_appears(level, rom):
-    tiles, enemies = fly_over(level, rom)
+def assert_all_appears(level, rom, folder):
+    tiles, enemies = fly_over(level, rom, folder)
     built = {place for thing in level.things for place, tile in expected_tiles(thing).items() if tile}
     for thing in level.things:
         expected = {place: tile for place, tile in expected_tiles(thing).items() if tile or place not in built}
@@ -75,10 +72,8 @@ def assert_all_appears(level, rom):
             assert any(abs(y - 32 - 16 * thing.row) < 12 or not has_row for y in seen), thing
 
 
-@st.composite
-def crowded_levels(draw):
+def crowded_level(random):
     """Things are thrown in at random, and each that the encoder accepts is kept."""
-    random = draw(st.randoms(use_true_random=True))
     names = [name for name in PARTS if name not in SWARMS]
     names = random.sample(names, random.choice((4, 12, len(names))))
     level = Level((), goal=random.choice((40, 72, 200)), world=random.randint(2, 8))
@@ -94,26 +89,25 @@ def crowded_levels(draw):
     return level
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
-@given(crowded_levels(), st.sampled_from(ROMS))
-def test_whatever_the_encoder_accepts_appears_in_the_game(level, rom):
-    assert_all_appears(level, rom)
+@pytest.mark.parametrize("seed", [*range(16), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(16, 200))])
+def test_whatever_the_encoder_accepts_appears_in_the_game(seed, tmp_path):
+    assert_all_appears(crowded_level(Random(seed)), ROMS[seed % 2], tmp_path)
 
 
-def test_the_longest_lists_appear_to_their_ends():
+def test_the_longest_lists_appear_to_their_ends(tmp_path):
     blocks = [Thing(column, "coin-block", 3) for column in range(20, 389, 3)]
     goombas = [Thing(column, "goomba", 10) for column in range(20, 398, 3)]
     level = Level((*blocks, *goombas), goal=400)
     for more in Thing(21, "coin-block", 7), Thing(21, "koopa", 10):
         with pytest.raises(LevelError, match=r"the game holds 12[67]"):
             encode(dataclasses.replace(level, things=(*level.things, more)))
-    assert_all_appears(level, "smb")
+    assert_all_appears(level, "smb", tmp_path)
 
 
-def test_each_terrain_is_as_thick_as_its_name_says():
+def test_each_terrain_is_as_thick_as_its_name_says(tmp_path):
     names = [name for name in PARTS["terrain"].looks if name != "solid"]
     level = Level(tuple(Thing(20 + at, "terrain", look=name) for at, name in enumerate(names)), goal=40)
-    tiles, _ = fly_over(level, "smb")
+    tiles, _ = fly_over(level, "smb", tmp_path)
     for at, name in enumerate(names):
         ceiling, *slab, floor = map(int, name.split("/"))
         solid = [*range(ceiling), *range(8 - sum(slab), 8), *range(13 - floor, 13)]
@@ -154,20 +148,16 @@ def test_a_window_has_nothing_of_the_games_own_levels():
     ],
 )
 def test_every_ending_is_a_clear_from_a_patched_rom(text, rom, tmp_path):
-    encoded = encode(level := parse_level(text))
-    route = find_route(stage_of(level, rom), GameSettings(rom=rom), 0, 50_000).route
-    (tmp_path / "game.nes").write_bytes(patched(cartridge(rom).image, ips_patch(encoded)))
-    from_file = Stage(encoded.world, encoded.number, str(tmp_path / "game.nes"))
-    for _ in (playback := Playback(dataclasses.replace(route, stage=from_file), "native")):
-        pass
-    assert playback.result.outcome == "cleared"
-    assert level.ending == "exit" or abs(playback.result.x - encoded.goal_x) < 16
+    level = parse_level(text)
+    route = find_route(patched_stage(level, rom, tmp_path / "game.nes"), GameSettings(), 0, 50_000).route
+    result = play_replay(route, "native")
+    assert result.outcome == "cleared"
+    assert level.ending == "exit" or abs(result.x - encode(level).goal_x) < 16
 
 
 @pytest.mark.parametrize("rom", ROMS)
 def test_start_alone_begins_a_patched_level_in_its_world_and_the_flag_leads_to_it_again(rom, tmp_path):
-    patch = ips_patch(encode(parse_level("kind underground\nworld 6\nstones 14 10 2\nflag 16")))
-    (tmp_path / "game.nes").write_bytes(patched(cartridge(rom).image, patch))
+    patched_stage(parse_level("kind underground\nworld 6\nstones 14 10 2\nflag 16"), rom, tmp_path / "game.nes")
     consoles = Consoles("native", 1)
     consoles.emulator.insert(0, str(tmp_path / "game.nes"))
     consoles.emulator.power_on(0)

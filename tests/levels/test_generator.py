@@ -13,7 +13,7 @@ from mario_ppo.levels.parts import PARTS
 from tests.levels.playing import stage_of
 
 # Never change a checksum. Other levels need another version.
-CHECKSUMS = {1: ""}
+CHECKSUMS = {1: "94c347868b50dbbd"}
 
 
 @pytest.fixture(scope="module")
