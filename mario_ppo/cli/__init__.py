@@ -23,6 +23,7 @@ COMMANDS = {
     "campaign": ("training:campaign", "Train many runs: stages, seeds and sweeps, here or on Ray."),
     "plot": ("training:plot", "Draw and compare runs, and show where their episodes end."),
     "export": ("models:export", "Write a trained policy as ONNX, or as a small checkpoint."),
+    "record": ("record:record", "Write an agent's or a person's play as a Minari dataset."),
     "publish": ("models:publish", "Upload a trained agent to the Hugging Face Hub, with its scores and a film."),
     "doctor": ("doctor:doctor", "Check the installation and this machine."),
     "completion": ("parsing:completion", "Print a completion script for bash, zsh or fish."),
