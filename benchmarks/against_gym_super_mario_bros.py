@@ -2,6 +2,7 @@
 
 Each row plays 1-1 on one core with the tutorial's two actions, chosen at random, and makes the tutorial's
 observation: every fourth frame, gray, 84 x 84, in stacks of four. Learning is left out. The time is CPU time.
+Then `make_vec` steps many consoles with one thread and with one for each core, by the wall clock.
 """
 
 import collections
@@ -13,10 +14,13 @@ import gymnasium
 import numpy as np
 
 import mario_ppo.gym
+from mario_ppo.base.machine import usable_cores
 from mario_ppo.game.actions import RIGHT, A
 from tests.gym.their_game import their_game
 
 ROUNDS, SECONDS = 7, 1.5  # the rows take turns, so that a busy spell slows them all
+CONSOLES = 64
+ENV_ID = "mario_ppo.gym:MarioPPO-v0"
 BUTTONS = RIGHT, RIGHT | A
 
 
@@ -48,10 +52,20 @@ def steps_per_second(env, step):
     return steps / seconds
 
 
+def vector_steps_per_second(threads):
+    envs, random = gymnasium.make_vec(ENV_ID, CONSOLES, threads=threads), np.random.default_rng(0)
+    envs.reset(seed=0)
+    started, steps = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - started) < SECONDS:
+        envs.step(random.integers(envs.single_action_space.n, size=CONSOLES))
+        steps += CONSOLES
+    return steps / seconds
+
+
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     theirs, stand_in = their_game(1, 1), mario_ppo.gym.make("SuperMarioBros-1-1-v0")
-    direct = gymnasium.make("mario_ppo.gym:MarioPPO-v0", preset="classic", actions=BUTTONS)
+    direct = gymnasium.make(ENV_ID, preset="classic", actions=BUTTONS)
     rows = {
         "gym-super-mario-bros": (theirs, tutorial_step(theirs)),
         "with the import changed": (stand_in, tutorial_step(stand_in)),
@@ -61,3 +75,6 @@ if __name__ == "__main__":
     rates = {name: statistics.median(each[name] for each in rounds) for name in rows}
     for name, rate in rates.items():
         print(f"{name:24} {rate:6,.0f} steps/s {rate / rates['gym-super-mario-bros']:5.1f}x")
+    rounds = [[vector_steps_per_second(threads) for threads in (1, usable_cores())] for _ in range(ROUNDS)]
+    for threads, rate in zip((1, usable_cores()), np.median(rounds, axis=0), strict=True):
+        print(f"make_vec, threads={threads:<6} {rate:6,.0f} steps/s")

@@ -1,5 +1,6 @@
 """Where the game keeps things in RAM, and what they mean."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -183,7 +184,7 @@ class Facts:
         return {
             "coins": self.shown_coins,
             "flag_get": self.cleared,
-            "life": self[LIVES].copy(),
+            "life": self[LIVES] + 0,  # a copy
             "score": self.score,
             "stage": self[STAGE] + 1,
             "status": _STATUSES.take(self[POWER], mode="clip"),
@@ -192,3 +193,16 @@ class Facts:
             "x_pos": self.x,
             "y_pos": 255 * (1 + self.equals(Y_PAGE, 0)) - self[SPRITE_Y],  # counted upwards
         }
+
+
+class FactsOfOne(Facts):
+    """One console's, as Python's own numbers, which for so few are many times quicker than arrays."""
+
+    def __init__(self, watched: Numbers) -> None:
+        self.watched, self._values = watched, watched.tolist()
+
+    def __getitem__(self, address: int) -> Any:
+        return self._values[_COLUMNS[address]]
+
+    def _decimal(self, digits: tuple[int, ...]) -> Any:
+        return functools.reduce(lambda number, address: 10 * number + self[address], digits, 0)

@@ -76,12 +76,12 @@ class Shown:
         if self.kind not in tuple(_VIEWS):
             raise InputError(f"observation cannot be {self.kind!r}: give 'stack', 'screen', 'ram' or 'tiles'")
 
-    def settings(self, given: Values) -> Values:
-        """The caller's, and the view that gives this observation."""
+    def settings(self, given: Values, draws_screen: bool = True) -> Values:
+        """The caller's, and the view that gives this observation. Who draws the screen itself gets the cheapest."""
         for field in dataclasses.fields(ObservationSettings) if self.kind != "stack" else ():
             if field.name in given:
                 raise InputError(f"{field.name} has no effect on observation={self.kind!r}: leave out one of the two")
-        return given | _VIEWS[self.kind]
+        return given | _VIEWS["ram" if self.kind == "screen" and not draws_screen else self.kind]
 
     def of(self, batch: Arrays) -> Any:
         """A copy, which is the caller's to keep."""

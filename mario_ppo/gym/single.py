@@ -12,6 +12,9 @@ from gymnasium.utils import RecordConstructorArgs
 from mario_ppo.emulator.interface import Bytes
 from mario_ppo.errors import InputError
 from mario_ppo.game.actions import parse_actions
+from mario_ppo.game.consoles import Outcome
+from mario_ppo.game.memory import WATCHED, FactsOfOne
+from mario_ppo.game.rewards import TOP_SPEED
 from mario_ppo.gym.arguments import checked_actions
 from mario_ppo.gym.vector import Info, MarioVectorEnv, State, row_of
 
@@ -35,6 +38,7 @@ _STOCK_SETTINGS: dict[str, Any] = {
     "death_penalty": 15.0,
     "clear_reward": 0.0,
 }
+_ONLY = np.array([0])
 _KEYS = b"op \rwsad"  # on the keyboard, for each bit of the controller byte
 
 
@@ -44,7 +48,7 @@ class MarioGymEnv(Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012 (Gymnasium reads it from the class)
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        if misplaced := settings.keys() & {"num_envs", "autoreset_mode"}:
+        if misplaced := settings.keys() & {"num_envs", "autoreset_mode", "threads"}:
             raise InputError(f"{min(misplaced)} is for a vector environment: give it to gymnasium.make_vec")
         self._batch = MarioVectorEnv(1, render_mode, autoreset_mode="Disabled", **settings)
         self.render_mode = render_mode
@@ -83,6 +87,11 @@ def not_offered(name: str) -> NoReturn:
     raise AttributeError(f"{name} is not offered by mario_ppo.gym: docs/gymnasium.md lists what is")
 
 
+def _is_plainly_below(choices: int, action: Any) -> bool:
+    """A quick check for the usual case. `checked_actions` judges the rest."""
+    return bool((type(action) is int or isinstance(action, np.integer)) and 0 <= action < choices)
+
+
 def _keys_to_action(action_buttons: Sequence[int]) -> dict[tuple[int, ...], int]:
     chords = (sorted(key for bit, key in enumerate(_KEYS) if buttons >> bit & 1) for buttons in action_buttons)
     return {tuple(chord): action for action, chord in enumerate(chords)}
@@ -102,6 +111,7 @@ class SuperMarioBrosEnv(MarioGymEnv):
             raise InputError(f"target={target!r} is not offered: give one world and stage, such as target=(1, 1)")
         place = {"stages": "-".join(map(str, target or ())), "rom": "lost-levels" if lost_levels else "smb"}
         super().__init__(**_STOCK_SETTINGS | place | settings)
+        self._is_stock = settings.keys() <= {"render_mode", "stages", "backend"}
         self.metadata["render.modes"] = self.metadata["render_modes"]
         self.metadata["video.frames_per_second"] = self.metadata["render_fps"]
         self.reset()  # so that `ram` and `screen` show the stage at once
@@ -128,6 +138,22 @@ class SuperMarioBrosEnv(MarioGymEnv):
 
     def reset(self, seed: int | None = None, options: Info | None = None, return_info: Any = None) -> tuple[Any, Info]:
         return super().reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        """With the stock settings a step is one frame, where the batch's arrays would cost more than the game."""
+        if not self._is_stock or self.done or not _is_plainly_below(256, action):
+            return super().step(action)
+        game, _ = self._batch.batches[0]
+        before = FactsOfOne(game.state.facts[0])
+        outcomes, facts = game.consoles.advance(_ONLY, np.array([action], np.uint8))
+        game.state.facts[0], outcome, now = facts.watched[0], int(outcomes[0]), FactsOfOne(facts.watched[0])
+        if outcome:
+            self._batch.end(cleared=np.array([outcome == Outcome.CLEARED]))
+        moved, ticks = now.x - before.x, max(int(before.clock - now.clock), 0)
+        reward = 0 if now.dead else moved * (abs(moved) <= TOP_SPEED) - ticks
+        reward -= _STOCK_SETTINGS["death_penalty"] * (outcome in (Outcome.DIED, Outcome.LEFT_STAGE))
+        info = {"x": FactsOfOne(self.ram[WATCHED]).x, "cleared": outcome == Outcome.CLEARED, **now.info()}
+        return self.screen, float(reward), bool(outcome), False, info
 
     def render(self, mode: str = "rgb_array") -> Any:
         if mode != "rgb_array":
@@ -182,7 +208,9 @@ class JoypadSpace(SeeThrough):
         return ["right", "left", "down", "up", "start", "select", "B", "A", "NOOP"]
 
     def step(self, action: Any) -> Any:
-        return self.env.step(self._buttons[checked_actions([action], 1, len(self._buttons))[0]])
+        if not _is_plainly_below(len(self._buttons), action):
+            action = checked_actions([action], 1, len(self._buttons))[0]
+        return self.env.step(self._buttons[action])
 
     def get_action_meanings(self) -> list[str]:
         return [" ".join(buttons) for buttons in self._actions]

@@ -11,18 +11,22 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mario_ppo.base.batch import Array
+from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.version import __version__
-from mario_ppo.emulator.interface import Bytes
+from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
 from mario_ppo.emulator.roms import cartridge
 from mario_ppo.errors import InputError
 from mario_ppo.explore.search import require_snapshots
-from mario_ppo.game.environment import MarioEnv, MarioTask, Moment
-from mario_ppo.game.memory import Facts, Flags
+from mario_ppo.game.environment import MarioTask, Moment
+from mario_ppo.game.memory import Flags
 from mario_ppo.game.stages import Stages
 from mario_ppo.game.starts import Stream
 from mario_ppo.gym.arguments import Shown, autoreset, checked_actions, chosen_task, reset_options
+from mario_ppo.gym.batches import Batches
 
 Info = dict[str, Any]
+
+_LEAST_SHARE = 16  # consoles for a thread; with fewer, the threads mostly wait for each other's Python
 
 
 class EpisodeEnded(InputError, ValueError):
@@ -42,7 +46,7 @@ class State:
 
 
 class MarioVectorEnv(VectorEnv[Any, Any, Any]):
-    """All consoles in this process, stepped by one call to the emulator for each frame."""
+    """All consoles in this process. Each thread steps its share by one call to the emulator for each frame."""
 
     def __init__(
         self,
@@ -52,16 +56,20 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         *,
         observation: Literal["stack", "screen", "ram", "tiles"] = "stack",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | Literal["auto"] = "auto",
         **settings: Any,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or num_envs < 1:
             raise InputError(f"num_envs cannot be {num_envs!r}: give a whole number, 1 or more")
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode cannot be {render_mode!r} here: give 'rgb_array', or leave it out")
+        if threads != "auto" and (not isinstance(threads, int | np.integer) or threads < 1):
+            raise InputError(f"threads cannot be {threads!r}: give 'auto', or a whole number, 1 or more")
+        self._threads = min(usable_cores(), max(num_envs // _LEAST_SHARE, 1)) if threads == "auto" else int(threads)
         self._shown = Shown(observation)
-        self.task = chosen_task(preset, self._shown.settings(settings))
+        self.task = chosen_task(preset, self._shown.settings(settings, draws_screen=False))
         self.num_envs, self.render_mode, self.autoreset_mode = num_envs, render_mode, autoreset(autoreset_mode)
-        self._game = self._new_game()
+        self.batches = Batches(self.task, num_envs, self._threads)
         self._has_begun = False
         self.ended, self._cleared = np.zeros((2, num_envs), bool)
         self.single_observation_space = self._space_of_one()
@@ -81,8 +89,8 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
             self._require_episode("reset_mask")
         seeds = self._draw_seeds(seed)
         for console in np.flatnonzero(mask).tolist():
-            stream = Stream(seeds[console], console)
-            self._game.begin(console, stream, self._game.fresh_start(stream, 0, Stages(stages) if stages else None))
+            (game, index), stream = self.batches[console], Stream(seeds[console], console)
+            game.begin(index, stream, game.fresh_start(stream, 0, Stages(stages) if stages else None))
         self.ended, self._cleared, self._has_begun = self.ended & ~mask, self._cleared & ~mask, True
         return self._observation(), self._info()
 
@@ -92,32 +100,37 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         if self.autoreset_mode is AutoresetMode.DISABLED and not playing.all():
             raise EpisodeEnded("the episode has ended: call reset() before the next step")
         self._restart_ended()
-        step = self._game.step(actions, playing)
+        rewards, episodes = self.batches.step(actions, playing)
         terminated, truncated, cleared = np.zeros((3, self.num_envs), bool)
-        for episode in step.episodes:
+        for episode in episodes:
             (truncated if episode.last_observation else terminated)[episode.slot] = True
             cleared[episode.slot] = episode.cleared
         self.ended, self._cleared = terminated | truncated, cleared
-        final = self._final_info() if step.episodes and self.autoreset_mode is AutoresetMode.SAME_STEP else {}
+        final = self._final_info() if episodes and self.autoreset_mode is AutoresetMode.SAME_STEP else {}
         if final:
             self._restart_ended()
-        return self._observation(), step.rewards, terminated, truncated, self._info() | final
+        return self._observation(), rewards, terminated, truncated, self._info() | final
+
+    def end(self, cleared: Flags) -> None:
+        """For a caller that has played the consoles itself, to the end of their episodes."""
+        self.ended, self._cleared = np.ones(self.num_envs, bool), cleared
 
     def render(self) -> tuple[Any, ...] | None:
         return tuple(map(self.screen, range(self.num_envs))) if self.render_mode else None
 
     def screen(self, console: int) -> Bytes:
-        return self._game.screen(console)
+        return self.batches.screen(console)
 
     def ram(self, console: int) -> Bytes:
-        row: Bytes = self._game.consoles.emulator.ram[console]
+        game, index = self.batches[console]
+        row: Bytes = game.consoles.emulator.ram[index]
         return row
 
     def get_state(self) -> State:
         """This moment of play, for `set_state` to return to."""
         self._require_episode("get_state")
         require_snapshots(self.task.backend, "saving or copying an environment")
-        return State(self._fits, list(map(self._game.save, range(self.num_envs))), self.ended, self._cleared)
+        return State(self._fits, [game.save(index) for game, index in self.batches], self.ended, self._cleared)
 
     def set_state(self, state: State) -> tuple[Any, Info]:
         """Return to a moment from `get_state`, and give its observation and info."""
@@ -126,29 +139,24 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
                 "this state does not fit the environment: "
                 "give one from get_state(), taken with the same settings and the same version of mario-ppo"
             )
-        for console, moment in enumerate(state.moments):
-            self._game.restore(console, moment)
+        for (game, index), moment in zip(self.batches, state.moments, strict=True):
+            game.restore(index, moment)
         self.ended, self._cleared, self._has_begun = state.ended, state.cleared, True
         return self._observation(), self._info()
 
     def __getstate__(self) -> dict[str, Any]:
         """An emulator cannot be pickled, so a copy gets a new one and this one's state."""
-        return vars(self) | {"_game": self.get_state() if self._has_begun else None}
+        return vars(self) | {"batches": self.get_state() if self._has_begun else None}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self._game = self._new_game()
+        self.batches = Batches(self.task, self.num_envs, self._threads)
         if self._has_begun:
-            self.set_state(fields["_game"])
+            self.set_state(fields["batches"])
 
     @property
     def _fits(self) -> tuple[str, int, MarioTask]:
         return __version__, self.num_envs, self.task
-
-    def _new_game(self) -> MarioEnv:
-        game = self.task.make(range(self.num_envs), 0, self.task.spec.allocate(self.num_envs))
-        game.restarts_itself = False
-        return game
 
     def _draw_seeds(self, seed: Any) -> list[int]:
         """One for each console. Consoles that share one still play different episodes."""
@@ -162,7 +170,8 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _restart_ended(self) -> None:
         for console in np.flatnonzero(self.ended).tolist():
-            self._game.restart(console)
+            game, index = self.batches[console]
+            game.restart(index)
         self.ended, self._cleared = np.zeros((2, self.num_envs), bool)
 
     def _require_episode(self, what: str) -> None:
@@ -170,6 +179,8 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"{what} needs an episode, and none has begun: call reset() first")
 
     def _space_of_one(self) -> spaces.Space[Any]:
+        if self._shown.kind == "screen":
+            return spaces.Box(0, 255, (SCREEN_HEIGHT, SCREEN_WIDTH, 3), np.uint8)
         if self._shown.kind != "stack":
             return spaces.Box(0, 255, self._shown.of(self.task.spec.allocate(1)).shape[1:], np.uint8)
         boxes: dict[str, spaces.Space[Any]] = {
@@ -179,15 +190,12 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         return spaces.Dict(boxes) if len(boxes) > 1 else boxes["frames"]
 
     def _observation(self) -> Any:
-        return self._shown.of(self._game.observations)
+        if self._shown.kind == "screen":
+            return np.stack([self.screen(console) for console in range(self.num_envs)])
+        return self._shown.of(self.batches.observations)
 
     def _info(self, has_keys: Flags | bool = True) -> Info:
-        facts = Facts(self._game.state.facts)  # from before a cutscene is skipped, as in gym-super-mario-bros
-        info = {
-            "x": self._game.consoles.facts(np.arange(self.num_envs)).x,
-            "cleared": self._cleared.copy(),
-            **facts.info(),
-        }
+        info = {"x": self.batches.x, "cleared": self._cleared.copy(), **self.batches.facts.info()}
         masks = np.full((len(info), self.num_envs), has_keys)
         return info | {f"_{name}": mask for name, mask in zip(info, masks, strict=True)}
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
+import mario_ppo.gym
 from mario_ppo import InputError
 
 ID = "mario_ppo.gym:MarioPPO-v0"
@@ -68,3 +69,35 @@ def test_nes_py_refuses_to_be_copied():
     env.reset(seed=0)
     with pytest.raises(InputError, match="needs the native backend"):
         copy.deepcopy(env)
+
+
+def same(ours, theirs):
+    return data_equivalence(ours, theirs, exact=True)
+
+
+def test_threads_change_nothing_and_share_their_states():
+    def play(envs):
+        return [envs.step(actions) for actions in np.random.default_rng(0).integers(7, size=(40, 5))]
+
+    one, three = (gymnasium.make_vec(ID, num_envs=5, threads=count, stall_steps=6, stages="all") for count in (1, 3))
+    assert same(one.reset(seed=1), three.reset(seed=1)) and same(played := play(one), play(three))
+    assert any(truncated.any() for *_, truncated, _ in played)
+    three.reset(seed=2)
+    three.set_state(one.get_state())
+    assert same(play(one), play(copy.deepcopy(three)))
+
+
+@pytest.mark.parametrize("stage", ["1-1", "1-3"])
+def test_the_stand_ins_quick_step_is_the_usual_one(stage):
+    quick, usual = (mario_ppo.gym.make(f"SuperMarioBros-{stage}-v0", **own) for own in ({}, {"frame_skip": 1}))
+    assert same(quick.reset(), usual.reset()) and quick.unwrapped._is_stock > usual.unwrapped._is_stock
+    for frame in range(400):
+        if frame == 50:
+            quick = copy.deepcopy(quick)
+        step = quick.step(0x82)
+        assert same(step, usual.step(0x82))
+        if step[2]:
+            break
+    assert step[1] == -15 and quick.done
+    with pytest.raises(ValueError, match="call reset"):
+        quick.step(0)
