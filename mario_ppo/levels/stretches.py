@@ -390,7 +390,9 @@ def lifts(b: Builder) -> None:
 def _hall(b: Builder) -> None:
     # He must come up to its floor, and in under its ceiling.
     highest = max(b.top - HIGHEST_STEP, b.roof + 2)
-    terrain = b.pick([each for each in _HALLS if floor_row(each) >= highest and int(each[0]) < b.top - 1])
+    if not (fitting := [each for each in _HALLS if floor_row(each) >= highest and int(each[0]) < b.top - 1]):
+        raise LevelError("he stands higher than any ceiling")
+    terrain = b.pick(fitting)
     row, ceiling = floor_row(terrain), int(terrain[0])
     thickest = max(ceiling, b.roof)
     if b.terrain.endswith("/0") or (thickest < 8 and b.sometimes(0.3, 0.65)):

@@ -52,6 +52,6 @@ def test_harder_levels_are_longer_and_have_more_enemies(levels):
 
 
 @pytest.mark.parametrize("rom", ["smb", "lost-levels"])
-@pytest.mark.parametrize("number", [4, *(pytest.param(number, marks=pytest.mark.slow) for number in range(5, 15))])
+@pytest.mark.parametrize("number", [7, *(pytest.param(number, marks=pytest.mark.slow) for number in range(8, 18))])
 def test_search_finds_a_route(number, rom):
     assert find_route(stage_of(generate(number), rom), GameSettings(rom=rom), 0, 200_000).route
