@@ -13,32 +13,43 @@ from mario_ppo.base.files import Json, check_writable, exists, read_text, set_as
 from mario_ppo.base.interrupts import Interrupts
 from mario_ppo.base.settings import Values, flag
 from mario_ppo.base.terminal import tell
-from mario_ppo.campaign import report
+from mario_ppo.campaign import held_out, report
 from mario_ppo.campaign.executors import Executor, Finished
 from mario_ppo.campaign.plan import Job, differences, experiment
-from mario_ppo.config import Config
+from mario_ppo.config import SETTINGS, Config, as_meant
 from mario_ppo.errors import InputError
 from mario_ppo.evaluation.settings import EvaluationSettings
 from mario_ppo.game.stages import ALL_STAGES
+from mario_ppo.runs.checkpoint import read_checkpoint
 from mario_ppo.runs.folder import RunFolder, locked
 
 FORMAT = 1
 
 _MAX_RECORD_BYTES = 256 * 2**20  # the most runs that a campaign may have take about 40 MB
-_OWN_FILES = "campaign.json", "models", "runs", "results.csv", "results.md", "grid.png"
+_OWN_FILES = "campaign.json", "models", "runs", "results.csv", "results.md", "grid.png", "held_out.png"
 _BUDGETS = "total_steps", "max_seconds"
 _SCORING = *vars(EvaluationSettings()), "episodes"
 _DEFAULTS = Config().values()
 
 
+def _from_json(values: Json) -> Values:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+
+
 def _settings(job: Json) -> Values:
-    own = {name: tuple(value) if isinstance(value, list) else value for name, value in job["values"].items()}
-    return _DEFAULTS | own | {"episodes": job["episodes"]}
+    return _DEFAULTS | _from_json(job["values"]) | {"episodes": job["episodes"]}
+
+
+def _unlike_today(stored: Json) -> Values:
+    """Of a checkpoint's settings, those that decide what it learned and are not today's defaults, or are retired."""
+    settings = _from_json(stored | as_meant(stored))
+    deciding = settings.keys() & experiment(settings, {}, "").keys() - {"teachers"}
+    return {name: value for name, value in settings.items() if name in deciding and value != _DEFAULTS.get(name)}
 
 
 def _conditions(entry: Json) -> Values:
     """What a run's scores depend on, beside its stage and seed."""
-    settings = _settings(entry["job"])
+    settings = _settings(entry["job"]) | _from_json(entry["began_with"])
     scored = {name: settings[name] for name in (*_BUDGETS, "stop_when_solved", *_SCORING)}
     return experiment(settings, entry["result"], entry["job"]["name"]) | scored | {"world": 0, "stage": 0}
 
@@ -47,7 +58,7 @@ def _variants(entries: Sequence[Json]) -> list[str]:
     """Each run's variant, and a word for all else that sets runs of one variant apart, as after a changed command."""
     runs = [(entry["job"], _conditions(entry)) for entry in entries]
     alike: dict[tuple[str, str], list[Values]] = {}
-    for job, values in runs:
+    for job, values in (run for run, entry in zip(runs, entries, strict=True) if "error" not in entry["result"]):
         alike.setdefault((job["variant"], job["stage"]), []).append(values)
         # Each stage has a teacher of its own.
         alike.setdefault((job["variant"], ""), []).append(values | {"teachers": bool(values["teachers"])})
@@ -79,6 +90,9 @@ class CampaignFolder:
         self._checksums: dict[str, list[str]] = {}
         """By table: the checksums of the versions of ours that may be in the folder."""
 
+        self._began_with: dict[str, Values] = {}
+        """By run of an earlier release: its settings, which its job does not tell, as the defaults have changed."""
+
         self.marker = f".campaign-{uuid.uuid4().hex}"
         if not (resume and exists(self._record)):
             if taken := next((name for name in _OWN_FILES if exists(path / name)), None):
@@ -91,8 +105,18 @@ class CampaignFolder:
                 raise InputError(f"{self._record} is newer than this version reads: upgrade mario-ppo")
             self._entries, self.marker = dict(stored["runs"]), Path(stored["marker"]).name
             self._checksums = dict(stored.get("tables", {}))
+            self._began_with = dict(stored["began_with"]) if "began_with" in stored else self._read_settings()
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._record} is damaged: restore it, or choose another --out") from None
+
+    def _read_settings(self) -> dict[str, Values]:
+        """Read once, before any run goes on, since it then forgets the retired settings that it has used."""
+        found = {}
+        for name in {*self._entries, *(path.name for path in self.runs.glob("*/"))}:
+            with contextlib.suppress(InputError):  # it has not begun, or will report its own damage
+                run, model = RunFolder(self.runs / name), self.models / f"{name}.safetensors"
+                found[name] = _unlike_today((run.read_any() if run.resumable() else read_checkpoint(model)).settings)
+        return found
 
     def unfinished(self, jobs: Sequence[Job]) -> list[Job]:
         for job in jobs:
@@ -118,6 +142,7 @@ class CampaignFolder:
             "results.md": report.as_markdown(rows),
             "results.csv": report.as_csv(rows),
             "summary.md": report.over_seeds(rows),
+            "held_out.md": held_out.as_markdown(methods) if (methods := held_out.methods(rows)) else "",
         }
         if not texts["summary.md"] and exists(self.path / "summary.md"):
             texts["summary.md"] = "No choice of settings has several seeds.\n"
@@ -127,9 +152,14 @@ class CampaignFolder:
 
     def write_reports(self, rows: Sequence[Json]) -> None:
         self.write_tables(rows)
-        if any(row["stage"] in map(str, ALL_STAGES) for row in rows):
+        if of_stages := [row for row in rows if row["stage"] in map(str, ALL_STAGES)]:
             with _unless_held():
-                write_atomically(self.path / "grid.png", report.grid_picture(rows))
+                write_atomically(self.path / "grid.png", report.grid_picture(of_stages))
+        if methods := held_out.methods(rows):
+            from mario_ppo.runs.plots import to_bytes
+
+            with _unless_held():
+                write_atomically(self.path / "held_out.png", to_bytes(held_out.figure(methods), "png"))
 
     def _write_table(self, name: str, text: str) -> None:
         """A version that we did not write is set aside first."""
@@ -153,7 +183,9 @@ class CampaignFolder:
         """
         planned = dict.fromkeys(job.name for job in jobs if job.name in self._entries)
         earlier = [name for name in self._entries if name not in planned and self._has_result(name)]
-        entries = [self._entries[name] for name in (*earlier, *planned)]
+        entries = [
+            self._entries[name] | {"began_with": self._began_with.get(name, {})} for name in (*earlier, *planned)
+        ]
         return [
             {key: each["job"][key] for key in ("name", "stage", "seed")} | {"variant": variant} | each["result"]
             for each, variant in zip(entries, _variants(entries), strict=True)
@@ -171,9 +203,10 @@ class CampaignFolder:
             with contextlib.suppress(InputError):  # it has not begun, or will report its own damage
                 run = RunFolder(self.runs / job.name)
                 before = now | Config.as_written(run.read_latest(), run.path).values()
+                now = now | self._began_with.get(job.name, {}) | _from_json(job.values)  # as it will go on
         for name in differences(experiment(each, {}, job.name) for each in (now, before)):
             # Teachers may have moved, a model may be scored again, and a retired setting cannot be given.
-            if name in ("teachers", "episodes") or name not in now:
+            if name == "teachers" or name not in SETTINGS:
                 continue
             cause = " (--sweep and --compare turn the guide off unless you set it)" * (name == "guide")
             raise InputError(
@@ -199,7 +232,7 @@ class CampaignFolder:
 
     def _save(self) -> None:
         record = {"format": FORMAT, "marker": self.marker, "runs": self._entries, "tables": self._checksums}
-        write_durably(self._record, json.dumps(record, indent=1).encode())
+        write_durably(self._record, json.dumps(record | {"began_with": self._began_with}, indent=1).encode())
 
 
 def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callable[[], Executor]) -> list[Json]:
@@ -227,6 +260,7 @@ def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callabl
 def _describe(result: Json) -> str:
     if "error" in result:
         return f"failed: {result['error']}"
-    rates = [f"{mode} {result[key]:.0%}" for mode in ("sampled", "sticky") if (key := f"{mode}_clear_rate") in result]
+    modes = (mode for mode in ("sampled", "sticky", "held_out") if f"{mode}_clear_rate" in result)
+    rates = [f"{mode.replace('_', ' ')} {result[f'{mode}_clear_rate']:.0%}" for mode in modes]
     score = ", ".join(rates) or f"return {result['greedy_mean_return']:.1f} (plain sum)"
     return f"{score} after {result['steps']:,} steps"

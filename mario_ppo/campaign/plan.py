@@ -4,11 +4,13 @@ import itertools
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from mario_ppo.base.files import Json, file_name
 from mario_ppo.base.settings import Values, plain_name, rules_of
 from mario_ppo.config import SETTINGS, Config, checked_values
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage, choose
+from mario_ppo.emulator.roms import SHIPPED_ROMS
 from mario_ppo.errors import InputError
 
 MOST_RUNS = 10_000
@@ -55,24 +57,33 @@ def variants(sweep: Sequence[str], compare: Sequence[str]) -> list[dict[str, str
 
 def _name(title: str, change: dict[str, str], seed: int) -> str:
     """A run's name. It depends on no other run, so that a campaign can grow."""
-    wanted = "_".join([title, *(f"{name}={value}" for name, value in change.items())])
+    wanted = "_".join(
+        [title, *(f"{name}={value}" for name, value in change.items() if (name, value) != ("levels", title))]
+    )
     name = file_name(wanted)
     return name + f"_{zlib.crc32(wanted.encode()):08x}" * (name != wanted) + f"_seed{seed}" * bool(seed)
 
 
-def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episodes: int) -> list[Job]:
-    """Every run's settings are checked now, not when its turn comes."""
+def plan(
+    chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episodes: int, together: bool = False
+) -> list[Job]:
+    """Each of the game's stages gets a policy of its own, unless they are trained `together`, as `levels` always are.
+
+    Every run's settings are checked now, not when its turn comes.
+    """
     preset, own = chosen.preset, chosen.own
     check_one_choice_of_stage(own)
-    stages = [None] if own.get("env") else Config().updated(Choices(own, preset).for_new_run()).game.played_stages
+    is_whole = together or own.get("env") or own.get("levels")
+    stages = [None] if is_whole else Config().updated(Choices(own, preset).for_new_run()).game.played_stages
     if len(stages) * len(changes) * seeds > MOST_RUNS:
         raise InputError(f"that is over {MOST_RUNS:,} runs: give fewer stages, seeds or values")
     # The guide could rescue a bad setting, and so hide it.
     defaults: Values = {"guide": "off"} if any(changes) else {}
-    shared = {name: value for name, value in own.items() if name != "stages"} | {"eval_half": True}
+    shared = {name: value for name, value in own.items() if is_whole or name != "stages"} | {"eval_half": True}
     jobs = {}
     for stage, change, offset in itertools.product(stages, changes, range(seeds)):
         changed = checked_values({name: value for name, value in change.items() if name != "preset"})
+        check_one_choice_of_stage(own | changed)
         place = {"world": stage.world, "stage": stage.number} if stage else {}
         compared = choose(change["preset"]).preset if "preset" in change else {}
         layers = defaults | shared | compared | changed | place
@@ -80,8 +91,9 @@ def plan(chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episode
         values = Choices(layers, {} if "preset" in change else preset, chosen.format, named=named).for_new_run()
         values["seed"] = (config := Config().updated(values)).run.seed + offset
         variant = " ".join(f"{name}={value}" for name, value in change.items())
-        name = _name(config.title, change, values["seed"])
-        jobs[name] = Job(name, config.title, values["seed"], variant, values, episodes)
+        title = PurePath(config.game.levels).name or config.title
+        name = _name(title, change, values["seed"])
+        jobs[name] = Job(name, title, values["seed"], variant, values, episodes)
     return list(jobs.values())
 
 
@@ -95,7 +107,9 @@ def experiment(settings: Values, about: Json | None, name: str) -> Values:
     unrecorded = f"unrecorded ({name})" if about is None or about.get("fine_tuned") else "nothing"
     incidental = _INCIDENTAL | ({"env_spaces"} if not settings.get("env") else set())
     incidental |= {key for key in settings if key not in SETTINGS and not settings[key]}  # retired, and was off
+    contents = ["generator_version", "levels_crc32", *["rom_crc32"] * (settings.get("rom", "smb") not in SHIPPED_ROMS)]
     return {key: value for key, value in settings.items() if key not in incidental} | {
+        **{key: origin[key] for key in contents if key in origin},
         "started_from": origin.get("started_from", "")[:_DIGEST_LETTERS] or unrecorded,
         "teachers": origin.get("teachers_sha256", "")[:_DIGEST_LETTERS] or settings.get("teachers", ""),
     }

@@ -26,25 +26,30 @@ COLUMNS = (
     ),
     *("nes_py_greedy_clear_rate", "frozen_picture_clear_rate", "weights_sha256", "error"),
 )
-_SHUFFLED = "shuffled_clear_rate", "shuffled_mean_x", "shuffled_mean_return"
+PROVENANCE = {"rom_crc32": "ROM CRC-32", "levels_crc32": "Levels' CRC-32", "generator_version": "Generator version"}
+_LATER_COLUMNS = (
+    *(f"{side}_{figure}" for side in ("shuffled", "held_out") for figure in ("clear_rate", "mean_x", "mean_return")),
+    *("sampled_mean_share", "held_out_mean_share", *PROVENANCE),
+)
 
 
 def _yes_no(value: object) -> str:
     return "yes" if value else "no"
 
 
-def _text(value: object) -> str:
+def escaped(value: object) -> str:
     return re.sub(r"([\\`*_|<>\[\]&])", r"\\\1", " ".join(str(value).split()))
 
 
 _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "stage": ("Stage", _text),
-    "variant": ("Settings", _text),
+    "stage": ("Stage", escaped),
+    "variant": ("Settings", escaped),
     "seed": ("Seed", str),
     "solved": ("Solved", _yes_no),
     "greedy_clear_rate": ("`greedy`", _yes_no),
     "nes_py_greedy_clear_rate": ("on nes-py", _yes_no),
     "sampled_clear_rate": ("`sampled`", "{:.0%}".format),
+    "held_out_clear_rate": ("Held out", "{:.0%}".format),
     "sticky_clear_rate": ("`sticky`", "{:.0%}".format),
     "shuffled_clear_rate": ("`shuffled`", "{:.0%}".format),
     "frozen_picture_clear_rate": ("Frozen picture", "{:.0%}".format),
@@ -53,10 +58,10 @@ _SHOWN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "steps": ("Steps", "{:,.0f}".format),
     "seconds": ("Minutes", lambda seconds: f"{seconds / 60:.1f}"),
     "guide_used": ("Guide", _yes_no),
-    "error": ("Failed", _text),
+    "error": ("Failed", escaped),
 }
 _ONLY_IF_ANY = "variant", "seed"
-_OVER_SEEDS = "sampled_clear_rate", "sticky_clear_rate", "sampled_mean_return", "steps"
+_OVER_SEEDS = "sampled_clear_rate", "held_out_clear_rate", "sticky_clear_rate", "sampled_mean_return", "steps"
 _MOST_GRIDS = 12
 FEWEST_SEEDS = 10  # with fewer, a bootstrap's interval misses the true value far more often than it claims
 _RESAMPLES = 2000
@@ -65,8 +70,8 @@ _RESAMPLES = 2000
 def as_csv(rows: Sequence[Json]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    # Release 1 had no shuffled scores, and its tables are recognised by being written again just as they were.
-    columns = COLUMNS + _SHUFFLED * any(_SHUFFLED[0] in row for row in rows)
+    # Release 1's tables are recognised by being written again just as they were, so they get no empty new columns.
+    columns = [*COLUMNS, *(column for column in _LATER_COLUMNS if any(column in row for row in rows))]
     writer.writerow(columns)
     for row in rows:
         is_mario = row["stage"] in map(str, ALL_STAGES)
@@ -90,6 +95,12 @@ def _by_variant_and_stage(rows: Sequence[Json]) -> dict[str, dict[str, list[Json
     return groups
 
 
+def played_on(rows: Sequence[Json]) -> str:
+    """Sentences that tell these runs' cartridge and levels from any others."""
+    found = {title: sorted({str(row[key]) for row in rows if key in row}) for key, title in PROVENANCE.items()}
+    return "".join(f" {title}: {', '.join(values)}." for title, values in found.items() if values)
+
+
 def over_seeds(rows: Sequence[Json]) -> str:
     """A table with a row for each choice of settings. It is empty unless some run has several seeds."""
     groups = _by_variant_and_stage(scored := [row for row in rows if "error" not in row])
@@ -98,7 +109,7 @@ def over_seeds(rows: Sequence[Json]) -> str:
     keys = [key for key in _OVER_SEEDS if all(key in row for row in scored)]
 
     def line(variant: str, stages: dict[str, list[Json]]) -> Iterator[str]:
-        yield from (_text(variant or "unchanged"), str(len(stages)), str(sum(map(len, stages.values()))))
+        yield from (escaped(variant or "unchanged"), str(len(stages)), str(sum(map(len, stages.values()))))
         for key in keys:
             figures, shown = [np.array([run[key] for run in runs]) for runs in stages.values()], _SHOWN[key][1]
             ends = " to ".join(map(shown, interval(figures)))
@@ -107,7 +118,7 @@ def over_seeds(rows: Sequence[Json]) -> str:
     header = ["Settings", "Stages", "Runs", *(_SHOWN[key][0] for key in keys)]
     return (
         "Interquartile means over stages and seeds, with each stage weighing the same. A figure has a 95% bootstrap "
-        f"interval only if every stage has {FEWEST_SEEDS} seeds or more, and they differ.\n\n"
+        f"interval only if every stage has {FEWEST_SEEDS} seeds or more, and they differ.{played_on(scored)}\n\n"
     ) + markdown_table(header, [list(line(*group)) for group in groups.items()])
 
 

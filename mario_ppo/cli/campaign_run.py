@@ -15,7 +15,7 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import mario_ppo
 from mario_ppo.agents.sharing import as_model
@@ -25,13 +25,16 @@ from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.base.settings import Values
 from mario_ppo.base.terminal import tell
 from mario_ppo.campaign.executors import MODEL_FILE, RESULT_FILE
+from mario_ppo.campaign.held_out import read_curves, side_figures
 from mario_ppo.campaign.plan import Job
+from mario_ppo.campaign.report import PROVENANCE
 from mario_ppo.cli import run_command
 from mario_ppo.cli.models import start_torch
 from mario_ppo.config import Config
 from mario_ppo.config.choices import Choices
 from mario_ppo.config.trust import CODE_SETTINGS
 from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, SOLVED_RATES, Mode
+from mario_ppo.game.stages import Stage
 from mario_ppo.runs.checkpoint import Checkpoint
 from mario_ppo.runs.folder import FolderInUse, RunFolder
 from mario_ppo.runs.recorder import WeightAverage
@@ -74,24 +77,38 @@ def _train(values: Values, folder: Path) -> Json:
 def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
     write_atomically(folder / MODEL_FILE, as_model(checkpoint).to_bytes())
     start_torch()
-    named = {name: job.values[name] for name in (*CODE_SETTINGS, "env_arg") if name in job.values}
+    named = {name: job.values[name] for name in (*CODE_SETTINGS, "env_arg", "rom") if name in job.values}
     return mario_ppo.load(folder / MODEL_FILE, **named)
 
 
+def _played(job: Job) -> tuple[Stage, ...]:
+    return Config().updated(job.values).game.played_stages
+
+
+def _score(job: Job, agent: "Agent", mode: Mode, stage: Stage | None = None, **options: Any) -> "Score":
+    """The stage is always named, since a stored model does not say where its level's file is."""
+    cores, name = usable_cores(job.values["max_cores"]), job.values.get("env") or str(stage or _played(job)[0])
+    return agent.score(mode, stage=name, **{"episodes": job.episodes, "workers": cores if cores > 1 else 0} | options)
+
+
 def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed: int = 0) -> list["Score"]:
-    cores, scores = usable_cores(job.values["max_cores"]), []
+    scores = []
     for number, mode in enumerate(modes, start=1):
         _announce(f"{'checking' if seed else 'scoring'} its model in {mode} mode ({number} of {len(modes)})")
-        scores.append(agent.score(mode, episodes=episodes, seed=seed, workers=cores if cores > 1 else 0))
+        scores.append(_score(job, agent, mode, episodes=episodes, seed=seed))
     return scores
+
+
+def _last_mean(folder: Path) -> Checkpoint:
+    last = RunFolder(folder).read_latest()
+    return dataclasses.replace(last, weights=WeightAverage.stored_in(last).weights)
 
 
 def _better_of_best_and_last(job: Job, folder: Path, seed: int) -> Checkpoint:
     """Far from the marks the evaluator plays few episodes, so its best policy may only have been its luckiest."""
-    best, last = RunFolder(folder).read_any(), RunFolder(folder).read_latest()
+    best, last = RunFolder(folder).read_any(), _last_mean(folder)
     if best.progress["update"] == last.progress["update"]:
         return best
-    last = dataclasses.replace(last, weights=WeightAverage.stored_in(last).weights)
 
     def clears(checkpoint: Checkpoint) -> float:
         scores = _scores(job, _stored_model(job, folder, checkpoint), ALL_MODES[1:], job.episodes, seed)
@@ -132,11 +149,34 @@ def _final_scores(job: Job, agent: "Agent") -> Json:
     if job.values.get("env"):
         return {name: value for name, value in figures.items() if name.endswith("return")}
     _announce("scoring its model with a frozen picture" + ", and on nes-py" * bool(scores[0].clear_rate))
-    control = agent.score(episodes=min(job.episodes, _CONTROL_EPISODES), frozen_picture=True)
+    control = _score(
+        job, agent, "sampled", episodes=min(job.episodes, _CONTROL_EPISODES), workers=0, frozen_picture=True
+    )
     figures["frozen_picture_clear_rate"] = control.clear_rate
     if scores[0].clear_rate:
-        figures["nes_py_greedy_clear_rate"] = agent.score("greedy", backend="nes-py").clear_rate
-    return figures | {"solved": is_solved(scores)}
+        figures["nes_py_greedy_clear_rate"] = _score(job, agent, "greedy", backend="nes-py").clear_rate
+    return figures | side_figures("sampled", scores[1:2]) | {"solved": is_solved(scores)}
+
+
+def _sampled(job: Job, agent: "Agent", side: str, stages: Sequence[Stage]) -> Json:
+    _announce(f"scoring its model on {'what was held out' if side == 'held_out' else 'what it trained on'}")
+    return side_figures(side, [_score(job, agent, "sampled", stage) for stage in stages])
+
+
+def _train_and_score(job: Job, folder: Path) -> tuple[Json, Json]:
+    """The run's summary, and its scores. No score chooses the model of a run that is there to measure a method."""
+    config = Config().updated(job.values)
+    played, held_out = config.game.played_stages, config.held_out_stages
+    has_several = len(played) > 1 or played[0].is_set
+    if has_several or (held_out and not config.run.stop_when_solved):
+        summary = _train(job.values, folder)
+        agent = _stored_model(job, folder, _last_mean(folder))
+    else:
+        summary, agent = _train_until_confirmed(job, folder)
+    scores = _sampled(job, agent, "sampled", played) if has_several else _final_scores(job, agent)
+    if held_out:
+        scores |= _sampled(job, agent, "held_out", held_out) | {"curves": read_curves(folder)}
+    return summary, scores
 
 
 def main(words: Sequence[str]) -> None:
@@ -146,10 +186,11 @@ def main(words: Sequence[str]) -> None:
     os.dup2(2, 1)  # whatever else is printed goes to the log
     run, clock = RunFolder(folder), Clock()
     earlier_seconds = run.read_latest().progress.get("seconds", 0) if run.resumable() else 0
-    summary, agent = _train_until_confirmed(job, folder)
-    result = {name: summary[name] for name in ("ended", "steps", "guide_used", "weights_sha256")}
-    result |= {name: value for name, value in run.read_latest().about.items() if name == "teachers_sha256"}
-    result |= _final_scores(job, agent)
+    summary, scores = _train_and_score(job, folder)
+    result = {name: summary[name] for name in ("ended", "steps", "guide_used", "weights_sha256")} | scores
+    result |= {
+        name: value for name, value in run.read_latest().about.items() if name in ("teachers_sha256", *PROVENANCE)
+    }
     write_atomically(folder / RESULT_FILE, json.dumps(result | {"seconds": earlier_seconds + clock.seconds}).encode())
 
 

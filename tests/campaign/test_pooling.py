@@ -9,6 +9,7 @@ import pytest
 from mario_ppo.campaign import executors, report
 from mario_ppo.campaign.executors import Finished
 from mario_ppo.runs.checkpoint import read_checkpoint
+from tests.config.test_release_2 import CAMPAIGN, STORED
 from tests.helpers import train_here
 from tests.running import SMALL, flags, rows, summary
 
@@ -91,6 +92,29 @@ def test_a_run_that_used_a_retired_setting_is_another_experiment(campaign, tmp_p
     (tmp_path / "campaign.json").write_text(json.dumps(record))
     assert campaign(*CARTPOLE, "--seeds", 2)[0] == 0
     assert pooled(tmp_path) == pools
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_released_run_keeps_its_own_settings_when_it_goes_on_beside_new_seeds(campaign, tmp_path, is_finished):
+    shutil.copytree(STORED / "campaign", tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "runs" / "1-3" / "checkpoints" / "latest.safetensors"
+    stored = read_checkpoint(path)
+    path.write_bytes(dataclasses.replace(stored, settings=stored.settings | {"caution_after": 64}).to_bytes())
+    if not is_finished:
+        record = json.loads((tmp_path / "campaign.json").read_text())
+        (tmp_path / "campaign.json").write_text(json.dumps(record | {"runs": {}}))
+    for steps in 192, 256:
+        assert campaign("--seeds", 4, *flags(CAMPAIGN | {"total_steps": steps}))[0] == 0
+        path.write_bytes(stored.to_bytes())  # a run that goes on forgets the retired setting
+        cautious, released, new, newer = (row["variant"] for row in rows(tmp_path / "results.csv"))
+        assert ("caution_after=64" in cautious, "frame_rule=21" in released, new) == (True, True, newer)
+        assert len({cautious, released, new}) == 3
+
+
+def test_levels_of_another_generator_are_another_experiment(campaign, tmp_path):
+    campaign("--levels", "generated", "--seeds", 2, generator_version=1)
+    campaign("--levels", "generated", "--seeds", 3, generator_version=2)
+    assert pooled(tmp_path) == {"generator_version=1": 2, "generator_version=2": 1}
 
 
 def test_comparing_with_a_guided_run_names_the_real_cause_and_its_remedy_works(campaign, tmp_path):
