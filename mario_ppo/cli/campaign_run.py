@@ -88,7 +88,8 @@ def _played(job: Job) -> tuple[Stage, ...]:
 def _score(job: Job, agent: "Agent", mode: Mode, stage: Stage | None = None, **options: Any) -> "Score":
     """The stage is always named, since a stored model does not say where its level's file is."""
     cores, name = usable_cores(job.values["max_cores"]), job.values.get("env") or str(stage or _played(job)[0])
-    return agent.score(mode, stage=name, **{"episodes": job.episodes, "workers": cores if cores > 1 else 0} | options)
+    options = {"episodes": job.episodes, "workers": cores if cores > 1 else 0} | options
+    return agent.score(mode, stage=name, **options)
 
 
 def _scores(job: Job, agent: "Agent", modes: Sequence[Mode], episodes: int, seed: int = 0) -> list["Score"]:

@@ -84,8 +84,8 @@ def test_a_run_on_a_set_stores_its_last_mean_weights_and_scores_them_on_both_set
     _, scores = campaign_run._train_and_score(job, tmp_path)
     last, stored = RunFolder(tmp_path).read_latest(), mario_ppo.load(tmp_path / "model.safetensors")
     mean, found = WeightAverage.stored_in(last).weights["actor.bias"], stored._model.checkpoint.weights["actor.bias"]
-    assert np.array_equal(found, mean.astype(np.float16))
-    assert not np.array_equal(found, last.weights["actor.bias"].astype(np.float16))
+    assert np.array_equal(found, mean)
+    assert not np.array_equal(found, last.weights["actor.bias"])
     for side, levels in sets.items():
         assert scores[f"{side}_mean_x"] == stored.score(levels=levels, episodes=3).mean_x
         assert [(steps, episodes) for steps, _, episodes in scores["curves"][side]] == [(64, 100), (128, 100)]
@@ -93,10 +93,11 @@ def test_a_run_on_a_set_stores_its_last_mean_weights_and_scores_them_on_both_set
 
 
 def test_a_campaign_takes_a_cartridges_file_and_a_levels_file(cli, tmp_path):
-    (rom := tmp_path / "mine.nes").write_bytes(cartridge("smb").image)
-    assert cli("level", "write", "generated:3", "--out", level := tmp_path / "mine.level")[0] == 0
+    rom, level, out = tmp_path / "mine.nes", tmp_path / "mine.level", tmp_path / "out"
+    rom.write_bytes(cartridge("smb").image)
+    assert cli("level", "write", "--levels", "generated:3", "--out", level)[0] == 0
     words = ["--rom", rom, "--levels", level, "--eval-levels", "generated:4", *flags(TINY)]
-    code, output, _ = cli("campaign", "--out", out := tmp_path / "out", "--episodes", 1, *words)
+    code, output, _ = cli("campaign", "--out", out, "--episodes", 1, *words)
     assert code == 0, output
     (row,) = rows(out / "results.csv")
     assert (row["name"], row["rom_crc32"]) == ("mine.level", cartridge("smb").checksum)

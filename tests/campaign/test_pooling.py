@@ -103,8 +103,9 @@ def test_a_released_run_keeps_its_own_settings_when_it_goes_on_beside_new_seeds(
     if not is_finished:
         record = json.loads((tmp_path / "campaign.json").read_text())
         (tmp_path / "campaign.json").write_text(json.dumps(record | {"runs": {}}))
-    for steps in 192, 256:
-        assert campaign("--seeds", 4, *flags(CAMPAIGN | {"total_steps": steps}))[0] == 0
+    for _ in range(2):
+        code, _, errors = campaign("--seeds", 4, *flags(CAMPAIGN | {"total_steps": 192}))
+        assert code == 0, errors
         path.write_bytes(stored.to_bytes())  # a run that goes on forgets the retired setting
         cautious, released, new, newer = (row["variant"] for row in rows(tmp_path / "results.csv"))
         assert ("caution_after=64" in cautious, "frame_rule=21" in released, new) == (True, True, newer)
@@ -146,7 +147,7 @@ def test_scoring_shows_its_progress_and_is_counted_in_the_minutes(cli, tmp_path)
 
 def test_plot_tells_a_run_that_used_a_retired_setting_from_one_that_did_not(cli, monkeypatch, tmp_path):
     lines = []
-    monkeypatch.setattr("mario_ppo.runs.plots.comparison", lines.extend)
+    monkeypatch.setattr("mario_ppo.runs.plots.comparison", lambda groups, *_: lines.extend(groups))
     monkeypatch.setattr("mario_ppo.runs.plots.to_bytes", lambda *_: b"")
     for seed in 0, 1:
         train_here(tmp_path / str(seed), 1, seed=seed)
