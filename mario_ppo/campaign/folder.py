@@ -257,6 +257,24 @@ def run_campaign(jobs: Sequence[Job], path: Path, resume: bool, connect: Callabl
         return folder.rows(jobs)
 
 
+def held_out_methods(paths: Sequence[Path]) -> dict[str, list[Json]]:
+    """Those of these campaigns together. There are none unless every path is a campaign that holds something out."""
+    found = {path: held_out.methods(CampaignFolder(path, resume=True).rows([])) for path in filter(_is_campaign, paths)}
+    if not all(map(found.get, paths)):
+        return {}
+    return {f"{path}: " * (len(found) > 1) + name: runs for path in found for name, runs in found[path].items()}
+
+
+def run_folders(path: Path) -> list[Path]:
+    """A campaign stands for its runs, and any other folder for itself."""
+    begun = [table.parent for table in sorted(path.glob("runs/*/metrics.csv"))] if _is_campaign(path) else []
+    return begun or [path]
+
+
+def _is_campaign(path: Path) -> bool:
+    return exists(path / "campaign.json")
+
+
 def _describe(result: Json) -> str:
     if "error" in result:
         return f"failed: {result['error']}"
