@@ -42,7 +42,7 @@ def _by_key(values: list[Any]) -> Any:
 def write_dataset(folder: Path, env: Env, episodes: Iterable[EpisodeBuffer], player: str) -> tuple[int, int]:
     """Gives how many episodes and steps it has. `folder` gets the dataset only when it is whole."""
     name = re.sub(r"[^\w-]", "_", folder.resolve().name)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder) as partial:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder.resolve()) as partial:  # Minari needs it whole
         data = Path(partial, "data")
         storage = MinariStorage.new(data, env.observation_space, env.action_space, env.spec, jpeg_encoding=False)
         storage.update_metadata(

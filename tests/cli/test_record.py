@@ -35,13 +35,11 @@ def test_an_agents_play_loads_and_replays(cli, tmp_path, monkeypatch):
     assert "is in use" in cli("record", "--checkpoint", "builtin:game", "--out", out)[2]
 
 
-def test_a_persons_play_keeps_every_button(cli, tmp_path):
+def test_a_persons_play_keeps_every_button(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     Replay(Stage(1, 1), 1, bytes([RIGHT] * 400)).write(tmp_path / "died.json")
     Replay(Stage(2, 1), 4, bytes([RIGHT | A, 0, RIGHT])).write(tmp_path / "gave up.json")
-    assert (
-        cli("record", "--replay", tmp_path / "died.json", tmp_path / "gave up.json", "--out", tmp_path / "my play")[0]
-        == 0
-    )
+    assert cli("record", "--replay", tmp_path / "died.json", tmp_path / "gave up.json", "--out", "my play")[0] == 0
     died, gave_up = replays_to_the_same(tmp_path / "my play")
     assert died.terminations[-1] and len(died) < 400 and died.infos["x"][-1] > 250
     assert list(gave_up.actions) == [RIGHT | A] * 4 + [0] * 4 + [RIGHT] * 4
