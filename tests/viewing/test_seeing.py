@@ -1,3 +1,4 @@
+import itertools
 import json
 import types
 
@@ -7,7 +8,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import mario_ppo
-from mario_ppo.game.actions import RIGHT, B
+from mario_ppo.evaluation.full_game import FullGames
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
 from mario_ppo.viewing.outlets import WindowClosed, video_file, window
@@ -83,14 +84,14 @@ def test_a_long_replay_tells_its_progress_on_standard_error(cli, monkeypatch):
 @pytest.mark.parametrize(("flags", "width"), [((), 512), pytest.param(("--overlay",), 800, marks=pytest.mark.slow)])
 def test_without_a_display_the_demo_writes_a_new_video(cli, monkeypatch, tmp_path, flags, width):
     monkeypatch.setattr("mario_ppo.viewing.outlets.has_display", lambda: False)
-    monkeypatch.setattr("mario_ppo.game.whole_game._LONGEST_INTERLUDE", 0)  # the game stops at its first ending
-    monkeypatch.setattr("mario_ppo.game.environment.ACTION_SETS", {"full": [RIGHT | B] * 7})  # which comes soon
+    whole = FullGames.__iter__
+    monkeypatch.setattr(FullGames, "__iter__", lambda games: itertools.islice(whole(games), 300))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mario-ppo-demo.mp4").write_text("an earlier one")
     code, _, errors = cli("demo", *flags)
     assert (code, "as there is no display" in errors) == (0, True)
     assert (tmp_path / "mario-ppo-demo.mp4").read_text() == "an earlier one"
-    assert imageio_ffmpeg.count_frames_and_secs(str(tmp_path / "mario-ppo-demo-2.mp4"))[0] > 100
+    assert imageio_ffmpeg.count_frames_and_secs(str(tmp_path / "mario-ppo-demo-2.mp4"))[0] == 300
     assert next(imageio_ffmpeg.read_frames(str(tmp_path / "mario-ppo-demo-2.mp4")))["size"] == (width, 480)
 
 
