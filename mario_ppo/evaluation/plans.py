@@ -113,7 +113,8 @@ class MarioPlan:
                     break
             else:
                 met_marks = True
-            for mode in modes[len(played) :] if terms.every_mode else ():
+            wanted = modes if terms.every_mode else modes[:2] if self.held_out else ()  # to set beside the held out
+            for mode in wanted[len(played) :]:
                 play_round(mode, _GLANCE)
             held_out = [self._sample(policy, seed, terms, stage) for stage in self.held_out]
         if not played:
