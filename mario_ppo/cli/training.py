@@ -12,14 +12,15 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from mario_ppo.base.files import Json, check_output, exists, expanded, write_atomically
 from mario_ppo.base.machine import set_process_title, usable_cores
 from mario_ppo.base.settings import Values, flag, setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell, text_table
+from mario_ppo.campaign import held_out
 from mario_ppo.campaign.executors import Executor, Local, OnRay
-from mario_ppo.campaign.folder import run_campaign
+from mario_ppo.campaign.folder import held_out_methods, run_campaign, run_folders
 from mario_ppo.campaign.plan import differences, experiment, plan, variants
 from mario_ppo.campaign.report import as_markdown
 from mario_ppo.config import Config
@@ -33,6 +34,9 @@ from mario_ppo.runs.settings import RunSettings
 from mario_ppo.trainer import benchmarks
 from mario_ppo.trainer.launch import launch, resume_command
 from mario_ppo.trainer.preparation import Request, check_on_this_machine
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_NAMED = 3  # differences in a plot's legend
 
@@ -94,6 +98,7 @@ def _conclude(summary: Json, named: Named) -> None:
 class CampaignOptions(_SettingsOptions):
     out: Path | None = setting(None, "The campaign's folder. By default a new one under runs/.")
     resume: bool = setting(False, "Continue the campaign in --out if there is one. Give the same flags again.")
+    together: bool = setting(False, "Train one policy on all of --stages, in place of one for each.")
     seeds: int = setting(1, "Repeat each run with this many seeds, counting up from --seed.", 1)
     sweep: tuple[str, ...] = setting((), "Settings to vary, each as NAME=VALUE,VALUE. Every combination is run.")
     compare: tuple[str, ...] = setting(
@@ -146,7 +151,7 @@ def campaign(options: CampaignOptions, flags: Values) -> None:
     own: Values = device | chosen.own | {"max_cores": share}
     paths = {name: expanded(own[name]) for name in ("guide_from", "assist", "teachers") if own.get(name)}
     own |= {name: str(path.resolve()) for name, path in paths.items() if exists(path)}  # builtin:stages is no file
-    jobs = plan(dataclasses.replace(chosen, own=own), changes, options.seeds, options.episodes)
+    jobs = plan(dataclasses.replace(chosen, own=own), changes, options.seeds, options.episodes, options.together)
 
     for job in {(job.variant, job.stage if paths else ""): job for job in jobs}.values():
         check_on_this_machine(Config().updated(job.values))
@@ -162,7 +167,10 @@ def campaign(options: CampaignOptions, flags: Values) -> None:
         where = f" on the nodes that see {folder}" * bool(options.ray)
         tell(f"Stopped and saved{where}. To go on, {again}")
         raise
-    say(f"{as_markdown(rows)}\nThe models and these results are in {folder}")
+    say(as_markdown(rows))
+    if methods := held_out.methods(rows):
+        say(held_out.final_table(methods))
+    say(f"The models and these results are in {folder}")
     if failed := sum("error" in row for row in rows):
         raise RunError(f"{failed} of {len(rows)} runs failed: mend the causes in the table, and {again}")
 
@@ -203,7 +211,7 @@ def bench(options: BenchOptions, flags: Values) -> None:
 class PlotOptions:
     POSITIONAL = "runs"
 
-    runs: tuple[Path, ...] = setting((), "Run folders. Those that differ only in their seed share a line.")
+    runs: tuple[Path, ...] = setting((), "Folders of runs or campaigns. Runs that differ only in seed share a line.")
     out: Path = setting(Path("plot.pdf"), "The .pdf or .png file to write.")
 
 
@@ -234,17 +242,25 @@ def _grouped(folders: Sequence[Path]) -> dict[str, list[Path]]:
     return named
 
 
-def plot(options: PlotOptions) -> None:
-    if not options.runs:
-        raise InputError("no run was given: run mario-ppo plot RUN_DIR [RUN_DIR ...]")
-    check_output(options.out, (".pdf", ".png"), options.runs)
-    groups = _grouped(options.runs)
+def _compared(paths: Sequence[Path]) -> "Figure":
+    groups = _grouped([folder for path in paths for folder in run_folders(path)])
 
-    from mario_ppo.runs.plots import comparison, to_bytes
+    from mario_ppo.runs.plots import comparison
     from mario_ppo.viewing.run_maps import compared_maps
 
     configs = {name: choose(file=RunFolder(folders[0]).config).config() for name, folders in groups.items()}
     maps = compared_maps(groups, {name: config.game.rom for name, config in configs.items()})
-    figure = comparison(groups, maps, [config.reward.goal for config in configs.values()])
+    return comparison(groups, maps, [config.reward.goal for config in configs.values()])
+
+
+def plot(options: PlotOptions) -> None:
+    if not options.runs:
+        raise InputError("no run was given: run mario-ppo plot RUN_DIR [RUN_DIR ...]")
+    check_output(options.out, (".pdf", ".png"), options.runs)
+    methods = held_out_methods(options.runs)
+    figure = held_out.figure(methods) if methods else _compared(options.runs)
+
+    from mario_ppo.runs.plots import to_bytes
+
     write_atomically(options.out, to_bytes(figure, options.out.suffix.lower()[1:]))
     say_written(options.out)

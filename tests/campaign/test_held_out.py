@@ -17,6 +17,7 @@ from mario_ppo.errors import InputError
 from mario_ppo.levels.generator import VERSION
 from mario_ppo.runs.folder import RunFolder
 from mario_ppo.runs.recorder import WeightAverage
+from tests.config.test_release_2 import STORED
 from tests.running import SMALL, flags, rows
 from tests.test_docs import ROOT, examples
 
@@ -92,6 +93,7 @@ def test_a_run_on_a_set_stores_its_last_mean_weights_and_scores_them_on_both_set
     assert scores["sampled_mean_x"] != scores["held_out_mean_x"]
 
 
+@pytest.mark.slow
 def test_a_campaign_takes_a_cartridges_file_and_a_levels_file(cli, tmp_path):
     rom, level, out = tmp_path / "mine.nes", tmp_path / "mine.level", tmp_path / "out"
     rom.write_bytes(cartridge("smb").image)
@@ -103,6 +105,28 @@ def test_a_campaign_takes_a_cartridges_file_and_a_levels_file(cli, tmp_path):
     assert (row["name"], row["rom_crc32"]) == ("mine.level", cartridge("smb").checksum)
     assert f"Generator version: {VERSION}." in (out / "held_out.md").read_text()
     assert (out / "held_out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_stages_train_together_and_plot_takes_the_campaigns_folder(cli, tmp_path, monkeypatch):
+    words = ["--stages", "1-1..1-2", "--together", "--eval-stages", "1-3", "--episodes", 1, *flags(TINY)]
+    code, output, _ = cli("campaign", "--out", out := tmp_path / "out", *words)
+    assert (code, "| 1-1,1-2 | 1 | 128 |" in output) == (0, True), output
+    assert cli("plot", out, "--out", tmp_path / "plot.png")[0] == 0
+    assert (tmp_path / "plot.png").read_bytes() == (out / "held_out.png").read_bytes()
+
+    drawn = []
+    monkeypatch.setattr("mario_ppo.runs.plots.comparison", lambda groups, *_: drawn.extend(*groups.values()))
+    monkeypatch.setattr("mario_ppo.runs.plots.to_bytes", lambda *_: b"")
+    assert cli("plot", STORED / "campaign", "--out", tmp_path / "runs.png")[0] == 0
+    assert [folder.name for folder in drawn] == ["1-3", "1-3_seed1"]
+
+
+@pytest.mark.slow
+def test_the_campaign_pages_example_is_plotted(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    campaign, plot = commands("campaigns.md", "runs/sets")
+    assert (cli(*campaign, *flags(TINY))[0], cli(*plot)[0]) == (0, 0)
+    assert (tmp_path / "sets.pdf").read_bytes().startswith(b"%PDF")
 
 
 @pytest.mark.slow
