@@ -2,7 +2,7 @@
 
 Each row plays 1-1 on one core with the tutorial's two actions, chosen at random, and makes the tutorial's
 observation: every fourth frame, gray, 84 x 84, in stacks of four. Learning is left out. The time is CPU time.
-Then `make_vec` steps many consoles with one thread and with one for each core, by the wall clock.
+Then `make_vec` steps many consoles in this process and with a worker for each core, by the wall clock.
 """
 
 import collections
@@ -52,13 +52,14 @@ def steps_per_second(env, step):
     return steps / seconds
 
 
-def vector_steps_per_second(threads):
-    envs, random = gymnasium.make_vec(ENV_ID, CONSOLES, threads=threads), np.random.default_rng(0)
+def vector_steps_per_second(workers):
+    envs, random = gymnasium.make_vec(ENV_ID, CONSOLES, workers=workers), np.random.default_rng(0)
     envs.reset(seed=0)
     started, steps = time.perf_counter(), 0
     while (seconds := time.perf_counter() - started) < SECONDS:
         envs.step(random.integers(envs.single_action_space.n, size=CONSOLES))
         steps += CONSOLES
+    envs.close()
     return steps / seconds
 
 
@@ -75,6 +76,6 @@ if __name__ == "__main__":
     rates = {name: statistics.median(each[name] for each in rounds) for name in rows}
     for name, rate in rates.items():
         print(f"{name:24} {rate:6,.0f} steps/s {rate / rates['gym-super-mario-bros']:5.1f}x")
-    rounds = [[vector_steps_per_second(threads) for threads in (1, usable_cores())] for _ in range(ROUNDS)]
-    for threads, rate in zip((1, usable_cores()), np.median(rounds, axis=0), strict=True):
-        print(f"make_vec, threads={threads:<6} {rate:6,.0f} steps/s")
+    rounds = [[vector_steps_per_second(workers) for workers in (0, usable_cores())] for _ in range(ROUNDS)]
+    for workers, rate in zip((0, usable_cores()), np.median(rounds, axis=0), strict=True):
+        print(f"make_vec, workers={workers:<6} {rate:6,.0f} steps/s")

@@ -16,6 +16,7 @@ from mario_ppo.game.consoles import Outcome
 from mario_ppo.game.memory import WATCHED, FactsOfOne
 from mario_ppo.game.rewards import TOP_SPEED
 from mario_ppo.gym.arguments import checked_actions
+from mario_ppo.gym.batches import Batch
 from mario_ppo.gym.vector import Info, MarioVectorEnv, State, row_of
 
 Env = gymnasium.Env[Any, Any]
@@ -48,13 +49,18 @@ class MarioGymEnv(Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012 (Gymnasium reads it from the class)
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        if misplaced := settings.keys() & {"num_envs", "autoreset_mode", "threads"}:
+        if misplaced := settings.keys() & {"num_envs", "autoreset_mode", "workers"}:
             raise InputError(f"{min(misplaced)} is for a vector environment: give it to gymnasium.make_vec")
         self._batch = MarioVectorEnv(1, render_mode, autoreset_mode="Disabled", **settings)
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": self._batch.metadata["render_fps"]}
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
+
+    @property
+    def _console(self) -> Batch:
+        assert self._batch.batches.own
+        return self._batch.batches.own
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """With `options={"stages": ["4-2"]}`, this episode is in one of those stages."""
@@ -67,7 +73,7 @@ class MarioGymEnv(Env):
         return row_of(observation, 0), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), _first_info(info)
 
     def render(self) -> Any:
-        return self._batch.screen(0) if self.render_mode else None
+        return self._console.screens()[0] if self.render_mode else None
 
     def get_state(self) -> State:
         """This moment of the episode, for `set_state` to return to."""
@@ -122,11 +128,12 @@ class SuperMarioBrosEnv(MarioGymEnv):
     @property
     def ram(self) -> Bytes:
         """Writes reach the console."""
-        return self._batch.ram(0)
+        row: Bytes = self._console.game.consoles.emulator.ram[0]
+        return row
 
     @property
     def screen(self) -> Bytes:
-        return self._batch.screen(0)
+        return self._console.screens()[0]
 
     @property
     def done(self) -> bool:
@@ -143,7 +150,7 @@ class SuperMarioBrosEnv(MarioGymEnv):
         """With the stock settings a step is one frame, where the batch's arrays would cost more than the game."""
         if not self._is_stock or self.done or not _is_plainly_below(256, action):
             return super().step(action)
-        game, _ = self._batch.batches[0]
+        game = self._console.game
         before = FactsOfOne(game.state.facts[0])
         outcomes, facts = game.consoles.advance(_ONLY, np.array([action], np.uint8))
         game.state.facts[0], outcome, now = facts.watched[0], int(outcomes[0]), FactsOfOne(facts.watched[0])

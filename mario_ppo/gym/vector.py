@@ -11,7 +11,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mario_ppo.base.batch import Array
-from mario_ppo.base.machine import usable_cores
 from mario_ppo.base.version import __version__
 from mario_ppo.emulator.interface import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
 from mario_ppo.emulator.roms import cartridge
@@ -20,13 +19,10 @@ from mario_ppo.explore.search import require_snapshots
 from mario_ppo.game.environment import MarioTask, Moment
 from mario_ppo.game.memory import Flags
 from mario_ppo.game.stages import Stages
-from mario_ppo.game.starts import Stream
 from mario_ppo.gym.arguments import Shown, autoreset, checked_actions, chosen_task, reset_options
 from mario_ppo.gym.batches import Batches
 
 Info = dict[str, Any]
-
-_LEAST_SHARE = 16  # consoles for a thread; with fewer, the threads mostly wait for each other's Python
 
 
 class EpisodeEnded(InputError, ValueError):
@@ -46,7 +42,7 @@ class State:
 
 
 class MarioVectorEnv(VectorEnv[Any, Any, Any]):
-    """All consoles in this process. Each thread steps its share by one call to the emulator for each frame."""
+    """One call to the emulator plays a frame in all consoles of a process: this one, or else each of the `workers`."""
 
     def __init__(
         self,
@@ -56,20 +52,20 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         *,
         observation: Literal["stack", "screen", "ram", "tiles"] = "stack",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        threads: int | Literal["auto"] = "auto",
+        workers: int = 0,
         **settings: Any,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or num_envs < 1:
             raise InputError(f"num_envs cannot be {num_envs!r}: give a whole number, 1 or more")
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode cannot be {render_mode!r} here: give 'rgb_array', or leave it out")
-        if threads != "auto" and (not isinstance(threads, int | np.integer) or threads < 1):
-            raise InputError(f"threads cannot be {threads!r}: give 'auto', or a whole number, 1 or more")
-        self._threads = min(usable_cores(), max(num_envs // _LEAST_SHARE, 1)) if threads == "auto" else int(threads)
+        if not isinstance(workers, int | np.integer) or workers < 0:
+            raise InputError(f"workers cannot be {workers!r}: give a whole number, or 0 to play in this process")
+        self._workers = workers
         self._shown = Shown(observation)
         self.task = chosen_task(preset, self._shown.settings(settings, draws_screen=False))
         self.num_envs, self.render_mode, self.autoreset_mode = num_envs, render_mode, autoreset(autoreset_mode)
-        self.batches = Batches(self.task, num_envs, self._threads)
+        self.batches = Batches(self.task, num_envs, self._workers)
         self._has_begun = False
         self.ended, self._cleared = np.zeros((2, num_envs), bool)
         self.single_observation_space = self._space_of_one()
@@ -87,10 +83,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         mask, stages = reset_options(options or {}, self.num_envs, self.task.game.rom)
         if not mask.all():
             self._require_episode("reset_mask")
-        seeds = self._draw_seeds(seed)
-        for console in np.flatnonzero(mask).tolist():
-            (game, index), stream = self.batches[console], Stream(seeds[console], console)
-            game.begin(index, stream, game.fresh_start(stream, 0, Stages(stages) if stages else None))
+        self.batches.call("begin", mask, self._draw_seeds(seed), [Stages(stages) if stages else None] * self.num_envs)
         self.ended, self._cleared, self._has_begun = self.ended & ~mask, self._cleared & ~mask, True
         return self._observation(), self._info()
 
@@ -100,7 +93,11 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         if self.autoreset_mode is AutoresetMode.DISABLED and not playing.all():
             raise EpisodeEnded("the episode has ended: call reset() before the next step")
         self._restart_ended()
-        rewards, episodes = self.batches.step(actions, playing)
+        steps = self.batches.call("step", actions, playing)
+        rewards, episodes = (
+            np.concatenate([step.rewards for step in steps]),
+            [e for step in steps for e in step.episodes],
+        )
         terminated, truncated, cleared = np.zeros((3, self.num_envs), bool)
         for episode in episodes:
             (truncated if episode.last_observation else terminated)[episode.slot] = True
@@ -116,21 +113,21 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         self.ended, self._cleared = np.ones(self.num_envs, bool), cleared
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(map(self.screen, range(self.num_envs))) if self.render_mode else None
+        return tuple(self._screens()) if self.render_mode else None
 
-    def screen(self, console: int) -> Bytes:
-        return self.batches.screen(console)
-
-    def ram(self, console: int) -> Bytes:
-        game, index = self.batches[console]
-        row: Bytes = game.consoles.emulator.ram[index]
-        return row
+    def close_extras(self, **_: Any) -> None:
+        self.batches.close()
 
     def get_state(self) -> State:
         """This moment of play, for `set_state` to return to."""
         self._require_episode("get_state")
         require_snapshots(self.task.backend, "saving or copying an environment")
-        return State(self._fits, [game.save(index) for game, index in self.batches], self.ended, self._cleared)
+        return State(
+            self._fits,
+            [moment for moments in self.batches.call("save") for moment in moments],
+            self.ended,
+            self._cleared,
+        )
 
     def set_state(self, state: State) -> tuple[Any, Info]:
         """Return to a moment from `get_state`, and give its observation and info."""
@@ -139,8 +136,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
                 "this state does not fit the environment: "
                 "give one from get_state(), taken with the same settings and the same version of mario-ppo"
             )
-        for (game, index), moment in zip(self.batches, state.moments, strict=True):
-            game.restore(index, moment)
+        self.batches.call("restore", state.moments)
         self.ended, self._cleared, self._has_begun = state.ended, state.cleared, True
         return self._observation(), self._info()
 
@@ -150,7 +146,7 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
-        self.batches = Batches(self.task, self.num_envs, self._threads)
+        self.batches = Batches(self.task, self.num_envs, self._workers)
         if self._has_begun:
             self.set_state(fields["batches"])
 
@@ -169,9 +165,8 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         return [int(generator.integers(2**63)) for generator in generators]
 
     def _restart_ended(self) -> None:
-        for console in np.flatnonzero(self.ended).tolist():
-            game, index = self.batches[console]
-            game.restart(index)
+        if self.ended.any():
+            self.batches.call("restart", self.ended)
         self.ended, self._cleared = np.zeros((2, self.num_envs), bool)
 
     def _require_episode(self, what: str) -> None:
@@ -189,12 +184,16 @@ class MarioVectorEnv(VectorEnv[Any, Any, Any]):
         }
         return spaces.Dict(boxes) if len(boxes) > 1 else boxes["frames"]
 
+    def _screens(self) -> list[Bytes]:
+        return [screen for screens in self.batches.call("screens") for screen in screens]
+
     def _observation(self) -> Any:
         if self._shown.kind == "screen":
-            return np.stack([self.screen(console) for console in range(self.num_envs)])
+            return np.stack(self._screens())
         return self._shown.of(self.batches.observations)
 
     def _info(self, has_keys: Flags | bool = True) -> Info:
+        # The facts are from before a cutscene is skipped, as in gym-super-mario-bros.
         info = {"x": self.batches.x, "cleared": self._cleared.copy(), **self.batches.facts.info()}
         masks = np.full((len(info), self.num_envs), has_keys)
         return info | {f"_{name}": mask for name, mask in zip(info, masks, strict=True)}

@@ -75,16 +75,25 @@ def same(ours, theirs):
     return data_equivalence(ours, theirs, exact=True)
 
 
-def test_threads_change_nothing_and_share_their_states():
+def test_workers_change_nothing_and_share_their_states():
     def play(envs):
         return [envs.step(actions) for actions in np.random.default_rng(0).integers(7, size=(40, 5))]
 
-    one, three = (gymnasium.make_vec(ID, num_envs=5, threads=count, stall_steps=6, stages="all") for count in (1, 3))
-    assert same(one.reset(seed=1), three.reset(seed=1)) and same(played := play(one), play(three))
+    one, two = (
+        gymnasium.make_vec(ID, num_envs=5, workers=count, stall_steps=6, stages="1-1,2-2", render_mode="rgb_array")
+        for count in (0, 2)
+    )
+    assert same(one.reset(seed=1), two.reset(seed=1)) and same(played := play(one), play(two))
     assert any(truncated.any() for *_, truncated, _ in played)
-    three.reset(seed=2)
-    three.set_state(one.get_state())
-    assert same(play(one), play(copy.deepcopy(three)))
+    two.reset(seed=2)
+    two.set_state(one.get_state())
+    assert same(play(one), play(two)) and same(one.render(), two.render())
+
+    first, second = (worker.process for worker in two.batches._workers.values())
+    first.kill()
+    with pytest.raises(mario_ppo.RunError, match="killed by SIGKILL"):
+        two.step([0] * 5)
+    assert not second.is_alive()
 
 
 @pytest.mark.parametrize("stage", ["1-1", "1-3"])
