@@ -34,7 +34,8 @@ _OWNERS = {
     ),
     "campaign": (
         "campaign.json",
-        "campaign.json *.csv *.md grid.png held_out.png models/* runs/.* runs/*/result.json runs/*/model.safetensors runs/*/log.txt",
+        "campaign.json *.csv *.md grid.png held_out.png models/* "
+        "runs/.* runs/*/result.json runs/*/model.safetensors runs/*/log.txt",
     ),
 }
 

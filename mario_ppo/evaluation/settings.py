@@ -64,7 +64,7 @@ class EvaluationSettings:
     )
     goal_patience: int = setting(
         400_000,
-        "A solved run with the goal speed or score stops after this many steps without a new best.",
+        "A solved run with the goal speed or score stops once it has been scored for this many steps with no new best.",
         1,
         changeable=True,
         scope=MARIO,

@@ -120,12 +120,12 @@ class Consoles:
         self._calm_signs[consoles] = signs.watched
         self._calm_signs[consoles[waiting | ~going_on]] = _UNKNOWN
         for console in consoles[waiting].tolist():
-            if not self._skip_cutscene(console):
+            if not self.skip_cutscene(console):
                 self._end_hung_life(console)
                 outcomes[consoles == console] = Outcome.DIED.value
         return outcomes
 
-    def _skip_cutscene(self, console: int) -> bool:
+    def skip_cutscene(self, console: int) -> bool:
         """False if the game has hung in it."""
         ram = self.emulator.ram[console]
         if 1 < ram[memory.AREA_CHANGE_TIMER] < 255:
@@ -171,7 +171,7 @@ class Consoles:
                 self._press(console, 0)
             ram[memory.INTRO_TIMER] = _LIVES_SCREEN_TICKS
         else:
-            self._skip_cutscene(console)
+            self.skip_cutscene(console)
         return self._keep_start(console, (stage, arrival, early))
 
     def _lose_life(self, console: int, past_midway: bool) -> None:

@@ -76,7 +76,7 @@ RUNNING_TASK = 3  # the value of GAME_TASK once an area has been loaded
 FALLING = 2  # a value of FLOAT_STATE
 
 # Values of PLAYER_STATE. Every one below PLAYING but DEAD is a cutscene.
-LOADING, GOING_DOWN_PIPE, FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x03, 0x04, 0x06, 0x08, 0x0B
+LOADING, GOING_DOWN_PIPE, FLAGPOLE, PAST_FLAGPOLE, DEAD, PLAYING, DYING = 0x00, 0x03, 0x04, 0x05, 0x06, 0x08, 0x0B
 
 # The bytes that tell whether an episode has ended or a cutscene has begun. They seldom change.
 _SIGNS = (PLAYER_STATE, Y_PAGE, IN_CLOUDS, AREA_CHANGE_TIMER, STAGE, WORLD, GAME_MODE, GAME_TASK)
@@ -161,8 +161,10 @@ class Facts:
 
     @property
     def cleared(self) -> Flags:
-        # Only the pole sets this state. Climbing, which gym-super-mario-bros goes by, is also true on a vine.
-        return self.equals(PLAYER_STATE, FLAGPOLE) | self.equals(GAME_MODE, VICTORY_MODE)
+        # Only the pole sets these states, and touching its very foot skips the first. Climbing, which
+        # gym-super-mario-bros goes by, is also true on a vine.
+        at_pole = self.equals(PLAYER_STATE, FLAGPOLE) | self.equals(PLAYER_STATE, PAST_FLAGPOLE)
+        return at_pole | self.equals(GAME_MODE, VICTORY_MODE)
 
     @property
     def dying(self) -> Flags:

@@ -228,7 +228,9 @@ class Playback:
             if outcome and not replay.lives:
                 self._outcome = str(outcome)
                 return
-            if outcome:
+            if consoles.emulator.ram[0, memory.PLAYER_STATE] == memory.PAST_FLAGPOLE:
+                consoles.skip_cutscene(0)  # the pole's very foot was no clear when these games were stored
+            elif outcome:
                 referee.look(next(frames))
                 while referee.is_between_lives and not referee.ended:
                     consoles.run_frame(_ONLY, np.zeros(1, np.uint8))

@@ -63,7 +63,7 @@ class Progress:
     search_steps: int = 0
     first_greedy_clear_seconds: float | None = None
     evaluated_update: int = 0
-    best_steps: int = 0
+    best_update: int = 0
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ class Recorder:
             about = self._start.about | {"score": row, "rank": verdict.rank, "guide_used": progress.guide_used}
             for path in (self.folder.best, *self.folder.extra_best(self._settings.saved_path, settings)):
                 write_durably(path, Checkpoint(settings, weights, when, about).to_bytes())
-            self.best_rank, progress.best_steps = verdict.rank, verdict.steps
+            self.best_rank, progress.best_update = verdict.rank, verdict.update
 
         progress.evaluated_update = verdict.update
         progress.met_marks |= verdict.met_marks

@@ -90,7 +90,8 @@ class Evaluating(Callback):
 
     def reason_to_stop(self) -> str | None:
         progress, has_goal = self.recorder.progress, self.config.reward.goal != "clear"
-        may_improve = has_goal and progress.steps - progress.best_steps < self.config.evaluation.goal_patience
+        steps_since_best = (progress.evaluated_update - progress.best_update) * self.config.rollout.steps_per_update
+        may_improve = has_goal and steps_since_best < self.config.evaluation.goal_patience
         if not (progress.met_marks and self.config.run.stop_when_solved) or may_improve:
             return None
         return "solved" if progress.solved else "met the marks with help"

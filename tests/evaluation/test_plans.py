@@ -230,4 +230,4 @@ def test_a_goal_keeps_the_best_confirmed_policy_and_stops_once_none_is_better(
     monkeypatch.setattr(plans, "play_episodes", play)
     summary = train_here(tmp_path, 50, eval_share=1, eval_pause=0, goal=goal, goal_patience=4 * STEPS_PER_UPDATE)
     assert confirmed[:4] == [[0, True], [50, True], [90, True], [20, False]]
-    assert (summary["ended"], summary["best_steps"], summary["update"]) == ("solved", 2 * STEPS_PER_UPDATE, 6)
+    assert (summary["ended"], summary["best_update"], summary["evaluated_update"]) == ("solved", 2, 6)

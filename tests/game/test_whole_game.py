@@ -56,3 +56,17 @@ def test_a_vine_that_leads_to_the_water_ends_an_episode_and_freezes_a_whole_game
 def test_the_stored_game_finishes_on_the_games_own_lives(backend):
     replay = read_replay(Path(__file__).parents[2] / "docs" / "full-game.json")
     assert (replay.lives, play_replay(replay, backend).outcome) == (3, "finished")
+
+
+def test_touching_the_very_foot_of_the_pole_is_a_clear():
+    (stage, frames), consoles = replay_frames("1-1"), Consoles("native", 1)
+    consoles.start(0, stage)
+    referee = Referee(ram := consoles.emulator.ram[0])
+    referee.look(0)
+    for buttons in frames:
+        if consoles.facts(ONLY).x[0] > 3154:
+            ram[[memory.X_PIXEL, memory.Y_PIXEL]] = 3160 % 256, 0xA4
+        if outcome := consoles.advance(ONLY, np.array([buttons], np.uint8))[0][0]:
+            break
+    referee.look(1)
+    assert (ram[memory.PLAYER_STATE], outcome, referee.stages_cleared) == (memory.PAST_FLAGPOLE, Outcome.CLEARED, 1)
