@@ -132,6 +132,13 @@ class PPOSettings(ActorCriticSettings):
         scope=Scope(("ppo",), only_mario=True),
         old=1.0,
     )
+    wait_steps: int = setting(
+        400_000,
+        "wait_cost falls from 1 to its value over this many steps, since a young policy would stand still.",
+        0,
+        scope=Scope(("ppo",), only_mario=True),
+        old=0,
+    )
     epochs: int = setting(1, "How many passes an update makes over each rollout.", 1, 1000, old=2)
     minibatches: int = setting(4, "How many minibatches each pass is split into.", 1)
     objective: Literal["clip", "adaptive-clip", "kl-penalty"] = setting(

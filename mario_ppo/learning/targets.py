@@ -24,9 +24,11 @@ class Targets(nn.Module):
         self.reward_scaler = RewardScaler(consoles, settings.gamma) if settings.normalize_rewards else None
         self.clock = EpisodeClock(consoles) if network.terminal_prediction else None
 
-    def discounts(self, rollout: Rollout) -> Tensor | float:
+    def discounts(self, rollout: Rollout, steps: int) -> Tensor | float:
         """Each step's gamma. A step that gets nowhere is discounted less, so that to wait costs less than a risk."""
         gamma, wait_cost = self._settings.gamma, self._settings.wait_cost
+        if steps < self._settings.wait_steps:
+            wait_cost = 1 + (wait_cost - 1) * steps / self._settings.wait_steps
         if wait_cost == 1 or rollout.progress is None:
             return gamma
         return 1 - (1 - gamma) * (wait_cost + (1 - wait_cost) * rollout.progress)

@@ -26,7 +26,7 @@ _PLACE = "world", "stage", "stages", "levels"
 _ACTING = "actions", "frame_skip"
 _VIEW = "rom", *_ACTING, *_names_in("observation")
 _CRITIC = "gamma", "wait_cost", *(name for name in _names_in("reward") if name != "extra_reward")  # what it has learned
-_GENTLER = "lr", "lr_floor", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
+_GENTLER = "wait_steps", "lr", "lr_floor", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
 
 
 def _with(choices: Choices, stored: Values, *names: str) -> Choices:
@@ -54,7 +54,7 @@ def for_fine_tuning(choices: Choices, source: Checkpoint) -> Choices:
         return choices
     choices = _with(choices, before, *_CRITIC, "muon_rows")
     config = choices.config()
-    taken: Values = {}
+    taken: Values = {} if config.other_game.env else {"wait_steps": 0}  # it is no young policy
     if set(config.game.played_stages) <= set(Config().updated(before).game.played_stages):
         # On stages that it knows, a policy goes on as at the end of annealing, and imitates no route.
         ppo = config.ppo

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 """Forced actions, and the discount for waiting, on rollouts whose answers can be worked out by hand."""
 
 import pytest
@@ -38,7 +40,7 @@ def rollout(rewards, value=0.0, **more):
 def test_a_step_is_discounted_by_how_far_it_gets_whatever_it_pays(progress, wait_cost, gammas):
     rewards = [0, 0.05, -2, 1]
     played = rollout(rewards, value=1, progress=progress and column(progress))
-    batch = learner(gamma=0.8, wait_cost=wait_cost, gae_lambda=0).batch(played)
+    batch = learner(gamma=0.8, wait_cost=wait_cost, wait_steps=0, gae_lambda=0).batch(played)
     assert (batch.returns - torch.tensor(rewards)).tolist() == pytest.approx(gammas, abs=1e-6)
 
 
@@ -65,3 +67,10 @@ def test_an_unlikely_action_is_played_in_a_trial_and_imitated_only_if_it_clearly
     ppo.update(played, Plan(terms=[escapes(1)]))
     gained = ppo.policy.forward(first).distribution.log_prob(actions).item() - played.log_probs.item()
     assert (gained > 0.01, gained >= 0) == (is_learned, True)
+
+
+@pytest.mark.parametrize(("steps", "gamma"), [(0, 0.8), (50, 0.875), (100, 0.95), (1000, 0.95)])
+def test_waiting_becomes_cheap_only_as_the_run_goes_on(steps, gamma):
+    standing = SimpleNamespace(progress=torch.zeros(1))
+    targets = learner(gamma=0.8, wait_cost=0.25, wait_steps=100).targets
+    assert float(targets.discounts(standing, steps)) == pytest.approx(gamma)

@@ -71,7 +71,7 @@ class PPO:
 
     def update(self, rollout: Rollout, plan: Plan) -> dict[str, Tensor]:
         """Learn from one rollout: a few passes over it, with a gradient step for each minibatch."""
-        settings, batch = self.settings, self.batch(rollout, plan.terms)
+        settings, batch = self.settings, self.batch(rollout, plan.terms, plan.steps)
         minibatches = batch.minibatches(settings.epochs, settings.minibatches, self.seed, "minibatches", plan.steps)
         for number, minibatch in enumerate(minibatches):
             loss = self.loss(minibatch, plan)
@@ -86,9 +86,9 @@ class PPO:
         self.policy.update_normalizers(batch.observations, self.team)
         return means | self.trust_region.adapted
 
-    def batch(self, rollout: Rollout, terms: Sequence[Term] = ()) -> Batch:
+    def batch(self, rollout: Rollout, terms: Sequence[Term] = (), steps: int = 0) -> Batch:
         """Gives each step its two targets: an advantage for the actor, and a return for the critic."""
-        gamma, gae_lambda = self.targets.discounts(rollout), self.targets.lambdas(rollout)
+        gamma, gae_lambda = self.targets.discounts(rollout, steps), self.targets.lambdas(rollout)
         rollout = self.targets.with_scaled_rewards(rollout)
         advantages = estimate_advantages(rollout, gamma, gae_lambda)
         returns = advantages + rollout.values
