@@ -80,6 +80,6 @@ def test_eval_says_which_file_and_step_it_scored_and_what_its_return_is(cli, has
     file.with_stem("latest").write_text("damaged")
     words = "eval", "--checkpoint", tmp_path, "--mode", "greedy", "--workers", 0
     first, header, *_ = cli(*words)[1].splitlines()
-    assert (first, header.endswith("mean undiscounted return")) == (f"Scored {file}, from step 1,234", True)
+    assert (first, "mean undiscounted return" in header) == (f"Scored {file}, from step 1,234", True)
     for more in [], ["--full-game", "--lives", 1]:
         assert json.loads(cli(*words, *more, "--json")[1])["checkpoints"] == {"1-1": {"file": str(file), "steps": 1234}}

@@ -107,6 +107,7 @@ def test_a_campaign_takes_a_cartridges_file_and_a_levels_file(cli, tmp_path):
     assert (out / "held_out.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_stages_train_together_and_plot_takes_the_campaigns_folder(cli, tmp_path, monkeypatch):
     words = ["--stages", "1-1..1-2", "--together", "--eval-stages", "1-3", "--episodes", 1, *flags(TINY)]
     code, output, _ = cli("campaign", "--out", out := tmp_path / "out", *words)

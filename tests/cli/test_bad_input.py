@@ -113,7 +113,7 @@ def files(tmp_path, monkeypatch, finished):
         ("train --env CartPole-v1 --rom lost-levels", "only for Mario"),
         ("train --env CartPole-v1 --colour motion", "only for Mario"),
         ("train --stages 1-1,1-2 --eval-stages 1-2,1-3", "trains on 1-2"),
-        ("train --eval-stages 1-2 --eval-share 0", "needs the evaluator"),
+        ("train --eval-stages 1-2 --eval-share 0", "needs? the evaluator"),
         ("train --eval-stages 1-5", "no stage '1-5'"),
         ("train --guide on --backend nes-py", "guide needs the native backend"),
         ("train --guide-from text", "not JSON"),

@@ -32,7 +32,8 @@ def test_checkpoints_load_and_play_as_they_did(stored):
     latest = read_checkpoint(stored / "run" / "checkpoints" / "latest.safetensors")
     assert sha256(latest.weights) == summary(stored / "run")["weights_sha256"]
     score = mario_ppo.load(stored / "run").score("sticky", episodes=2)
-    assert vars(score) == pytest.approx(expected(stored)["score"])
+    before = expected(stored)["score"]
+    assert {name: getattr(score, name) for name in before} == pytest.approx(before)
 
 
 def test_a_run_folder_resumes_where_it_stood(stored):

@@ -22,7 +22,7 @@ def test_held_out_stages_are_logged_apart_and_change_nothing_that_is_learned(tmp
     assert abs(float(rows(run / "eval.csv")[-1]["held_out_mean_x"]) - mean_x) < 0.01
     assert {(row["world"], row["stage"]) for row in rows(run / "episodes.csv")} <= {("1", "1")}
     assert len(EventAccumulator(str(run / "tensorboard")).Reload().Scalars("eval/held_out_clear_rate")) == 2
-    assert run_plots(run, "run")["held_out.pdf"].startswith(b"%PDF")
+    assert run_plots(run, "run", "clear")["held_out.pdf"].startswith(b"%PDF")
     assert not (tmp_path / "plain" / "held_out.csv").exists()
 
 

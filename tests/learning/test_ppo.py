@@ -126,10 +126,18 @@ def test_an_idle_units_momentum_ends_at_zero_before_its_square_is_denormal():
 
 def test_muon_evens_out_a_gradients_directions():
     left, right = torch.linalg.qr(torch.randn(40, 6))[0], torch.linalg.qr(torch.randn(6, 6))[0]
-    evened = orthogonalised(left @ torch.diag(torch.tensor([100.0, 50, 20, 10, 5, 2])) @ right)
+    evened = orthogonalised((left @ torch.diag(torch.tensor([100.0, 50, 20, 10, 5, 2])) @ right)[None])[0]
     scales = left.T @ evened @ right.T
     assert torch.allclose(scales, scales.diag().diag(), atol=0.02)
     assert 0.6 < scales.diag().min() <= scales.diag().max() < 1.25
+
+
+def test_muon_moves_each_block_of_rows_as_it_would_alone():
+    gradient, together, apart = torch.randn(20, 3, 4), torch.zeros(20, 3, 4), torch.zeros(20, 3, 4)
+    muon(together, gradient, {}, 0.1, 0, rows=8)
+    for block, its_gradient in zip(apart.split(8), gradient.split(8), strict=True):
+        muon(block, its_gradient, {}, 0.1, 0)
+    assert together.abs().min() > 0 and torch.allclose(together, apart, atol=1e-5)
 
 
 @pytest.mark.parametrize("preset", MARIO_PRESETS)

@@ -1,6 +1,6 @@
-from types import SimpleNamespace
-
 """Forced actions, and the discount for waiting, on rollouts whose answers can be worked out by hand."""
+
+from types import SimpleNamespace
 
 import pytest
 import torch

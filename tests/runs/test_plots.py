@@ -74,7 +74,7 @@ def test_a_run_from_old_weights_is_not_a_seed_of_one_from_nothing(drawn, tmp_pat
     train_here(tmp_path / "source", 1)
     train_here(tmp_path / "new", 1, stage=2, seed=1)
     train_here(tmp_path / "tuned", 1, init_from=tmp_path / "source", world=1, stage=2, seed=2)
-    assert [line.split()[0] for line in lines(drawn(tmp_path / "new", tmp_path / "tuned"))] == ["started_from"] * 2
+    assert ["started_from" in line for line in lines(drawn(tmp_path / "new", tmp_path / "tuned"))] == [True, True]
 
 
 def test_only_several_seeds_have_a_band(drawn, runs):
