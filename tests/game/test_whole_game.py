@@ -54,9 +54,15 @@ def test_a_vine_that_leads_to_the_water_ends_an_episode_and_freezes_a_whole_game
 
 
 @pytest.mark.parametrize("backend", ["native", pytest.param("nes-py", marks=pytest.mark.slow)])
-def test_the_stored_game_finishes_on_the_games_own_lives(backend):
-    replay = read_replay(Path(__file__).parents[2] / "docs" / "full-game.json")
+def test_a_game_of_format_2_finishes_on_the_games_own_lives(backend):
+    replay = read_replay(Path(__file__).parents[1] / "data" / "whole-game.json")
     assert (replay.lives, play_replay(replay, backend).outcome) == (3, "finished")
+
+
+@pytest.mark.slow
+def test_the_game_in_the_docs_finishes_from_power_on():
+    replay = read_replay(Path(__file__).parents[2] / "docs" / "full-game.json")
+    assert (replay.start, replay.lives, play_replay(replay, "native").outcome) == ("power-on", 3, "finished")
 
 
 def test_touching_the_very_foot_of_the_pole_is_a_clear():
