@@ -157,7 +157,8 @@ MARIO_DEFAULTS: dict[str, Values] = {"a3c": _A3C_ON_MARIO}
 _OFTEN_CONFIRMED: Values = {"eval_share": 0.3}  # each new best must meet the marks again
 GOALS: dict[str, Values] = {
     "speed": {"paid_speed": 0.0, "wait_cost": 1.0, "death_penalty": 4.0, "score_reward": 0.0} | _OFTEN_CONFIRMED,
-    "score": {"paid_speed": 1.5, "wait_cost": 0.25, "death_penalty": 4.0, "score_reward": 0.01, "guide": "off"}
+    "score": {"paid_speed": 1.5, "wait_cost": 0.25, "death_penalty": 12.0, "score_reward": 0.01, "guide": "off"}
+    | {"goal_patience": 1_000_000}  # hunting for points first makes it die more, and that takes long to mend
     | _OFTEN_CONFIRMED,
 }
 """They lie over what a run inherits."""
