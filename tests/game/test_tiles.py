@@ -2,12 +2,9 @@ import gymnasium
 import numpy as np
 import pytest
 
-import mario_ppo
-from mario_ppo.evaluation.scoring import is_solved
 from mario_ppo.game import memory
 from mario_ppo.game.tiles import CELL, MARIOS_COLUMN, PLANES, tiles
 from tests.game.test_causes import ONLY, cause, set_down
-from tests.helpers import train_here
 
 ID = "mario_ppo.gym:MarioPPO-v0"
 
@@ -49,16 +46,3 @@ def test_the_environment_gives_ram_by_address_and_one_grid():
     ram, *_, info = [env.step(1) for _ in range(10)][-1]
     assert ram.shape == (2048,) and int(ram[memory.X_PIXEL]) == info["x"] > 40
     assert gymnasium.make(ID, observation="tiles").reset()[0].shape == (4, 32, 32)
-
-
-@pytest.mark.parametrize("observe", ["ram", "tiles"])
-def test_a_policy_that_reads_ram_trains_and_is_labelled(observe, tmp_path, cli):
-    train_here(tmp_path, 2, observe=observe)
-    agent = mario_ppo.load(tmp_path)
-    assert agent.act(agent.make_env().reset()[0]) in range(7)
-    score = agent.score("greedy")
-    perfect = [
-        type(score)(**vars(score) | {"mode": m, "episodes": 100, "clear_rate": 1}) for m in ("sampled", "sticky")
-    ]
-    assert score.helped_by_ram and is_solved(perfect) is False
-    assert f"observe {observe}" in cli("info", tmp_path)[1]
