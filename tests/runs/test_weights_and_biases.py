@@ -54,7 +54,7 @@ def service(monkeypatch, tmp_path):
         monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
         monkeypatch.setenv("WANDB_MODE", "online")
         yield mock
-    assert all(path.startswith("/") for path, _ in mock.requests)
+    assert [path for path, _ in mock.requests if not path.startswith("/")] == []
 
 
 def sync(advice):
