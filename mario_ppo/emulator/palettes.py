@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mario_ppo.emulator.interface import PALETTE, SCREEN_HEIGHT, SCREEN_WIDTH, Bytes, Indices
+from mario_ppo.emulator.roms import HEADER
 from mario_ppo.errors import InputError
 
 _BLACK = 0x0F  # of the many blacks, the one that the game uses
@@ -58,7 +59,7 @@ def backdrop_cartridge(colour: int) -> bytes:
     wait_for_vblank = "2C0220 10FB"
     code = f"{wait_for_vblank} {point_at_backdrop} A9{colour:02X} 8D0720 {point_away} A90A 8D0120 4C0080"
     program = bytes.fromhex(code).ljust(0x8000 - 6, b"\0") + b"\x00\x80" * 3
-    return b"NES\x1a\x02\x01\x01".ljust(16, b"\0") + program + bytes(0x2000)
+    return HEADER + program + bytes(0x2000)
 
 
 def read_palette(picture_of: Callable[[bytes], Bytes]) -> Bytes:

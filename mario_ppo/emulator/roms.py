@@ -20,8 +20,8 @@ SHIPPED_ROMS = {
     "lost-levels": ["super-mario-bros-lost-levels.nes", "super-mario-bros-2.nes"],
 }
 
-_HEADER = b"NES\x1a\x02\x01\x01".ljust(16, b"\0")  # 32 KiB of program, 8 KiB of tiles, and no mapper
-_SIZE = len(_HEADER) + 0x8000 + 0x2000
+HEADER = b"NES\x1a\x02\x01\x01".ljust(16, b"\0")  # 32 KiB of program, 8 KiB of tiles, and no mapper
+_SIZE = len(HEADER) + 0x8000 + 0x2000
 
 # Two places in the engine's code: where it finds a stage's area, and where it winds up its interval timer.
 _FINDS_AREA = bytes.fromhex("AC5F07 B9B49C 18 6D6007 A8 B9BC9C")
@@ -47,7 +47,7 @@ class Cartridge:
     @property
     def checksum(self) -> str:
         """The CRC-32 without the header, by which lists of cartridges name them."""
-        return f"{zlib.crc32(self.image[len(_HEADER) :]):08X}"
+        return f"{zlib.crc32(self.image[len(HEADER) :]):08X}"
 
     @property
     def worlds(self) -> int:
@@ -55,10 +55,10 @@ class Cartridge:
         return len(list(itertools.takewhile(any, (self._areas_of(world)[:4] for world in range(1, 9)))))
 
     def read(self, address: int, count: int = 1) -> bytes:
-        return self.image[(first := address - 0x8000 + len(_HEADER)) : first + count]
+        return self.image[(first := address - 0x8000 + len(HEADER)) : first + count]
 
     def with_window(self, window: bytes) -> bytes:
-        first = WINDOW_START - 0x8000 + len(_HEADER)
+        first = WINDOW_START - 0x8000 + len(HEADER)
         return self.image[:first] + window + self.image[first + WINDOW_SIZE :] if window else self.image
 
     def area(self, world: int, stage: int) -> int:
@@ -100,10 +100,10 @@ def cartridge(rom: Rom = "smb") -> Cartridge:
     with path.open("rb") as file:
         image = file.read(_SIZE)
     remedy = "give a cartridge of Super Mario Bros. alone, or a hack of its levels"
-    if not image.startswith(_HEADER[:4]):
+    if not image.startswith(HEADER[:4]):
         raise InputError(f"{path} is not a .nes file: give one with its iNES header, and unpack it if it is zipped")
-    if len(image) < _SIZE or image[4:6] != _HEADER[4:6] or image[6] & 0xF5 != _HEADER[6]:
+    if len(image) < _SIZE or image[4:6] != HEADER[4:6] or image[6] & 0xF5 != HEADER[6]:
         raise InputError(f"{path} is cut short, or needs a larger board than this game's 40 KiB: {remedy}")
     if _FINDS_AREA not in image or not (winding := _WINDS_TIMER.search(image)):
         raise InputError(f"{path} does not have the engine of Super Mario Bros.: {remedy}")
-    return Cartridge(_HEADER + image[len(_HEADER) :], winding[1][0] + 1)  # old dumps have notes in their headers
+    return Cartridge(HEADER + image[len(HEADER) :], winding[1][0] + 1)  # old dumps have notes in their headers

@@ -145,8 +145,10 @@ class MarioPlan:
         )
 
     def _replay(self, policy: Chooser, seed: int) -> Replay | None:
+        if not self.with_replay:
+            return None
         greedy = scoring_task(self.task, self.task.game.played_stages[0], "greedy", self.settings)
-        return record_episode(policy, greedy, "greedy", seed).replay if self.with_replay else None
+        return record_episode(policy, greedy, "greedy", seed).replay
 
     def _rounds(self, mode: Mode) -> list[int]:
         """The episodes played after each round. The first round that falls short is the last.
