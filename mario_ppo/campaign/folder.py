@@ -60,8 +60,9 @@ def _variants(entries: Sequence[Json]) -> list[str]:
     alike: dict[tuple[str, str], list[Values]] = {}
     for job, values in (run for run, entry in zip(runs, entries, strict=True) if "error" not in entry["result"]):
         alike.setdefault((job["variant"], job["stage"]), []).append(values)
-        # Each stage has a teacher of its own.
-        alike.setdefault((job["variant"], ""), []).append(values | {"teachers": bool(values["teachers"])})
+        # Each stage may have a teacher and first weights of its own.
+        helped = {"teachers": bool(values["teachers"]), "started_from": bool(job.get("init_from"))}
+        alike.setdefault((job["variant"], ""), []).append(values | helped)
     names = dict.fromkeys(name for group in alike.values() for name in differences(group))
     labels = ([*job["variant"].split(), *(f"{name}={values.get(name)}" for name in names)] for job, values in runs)
     return [" ".join(dict.fromkeys(words)) for words in labels]
@@ -197,13 +198,21 @@ class CampaignFolder:
     def _check_same_experiment(self, job: Job) -> None:
         """Refuses a job whose name already belongs to a run with other settings."""
         now = before = _settings(vars(job))
+        origin = {"started_from": job.started_from}
         if self._has_result(job.name):
-            before = _settings(self._entries[job.name]["job"])
-        elif not now["teachers"]:  # a student takes some settings from them
+            before, origin = _settings(self._entries[job.name]["job"]), self._entries[job.name]["result"]
+        else:
             with contextlib.suppress(InputError):  # it has not begun, or will report its own damage
                 run = RunFolder(self.runs / job.name)
-                before = now | Config.as_written(run.read_latest(), run.path).values()
-                now = now | self._began_with.get(job.name, {}) | _from_json(job.values)  # as it will go on
+                origin = (latest := run.read_latest()).about
+                if not now["teachers"]:  # a student takes some settings from them
+                    before = now | Config.as_written(latest, run.path).values()
+                    now = now | self._began_with.get(job.name, {}) | _from_json(job.values)  # as it will go on
+        if origin.get("started_from", "") != job.started_from:
+            raise InputError(
+                f"{job.name} started from other weights than this command gives it: "
+                "give --init-from as it was, or choose another --out"
+            )
         for name in differences(experiment(each, {}, job.name) for each in (now, before)):
             # Teachers may have moved, a model may be scored again, and a retired setting cannot be given.
             if name == "teachers" or name not in SETTINGS:

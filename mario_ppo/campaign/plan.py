@@ -4,7 +4,7 @@ import itertools
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from mario_ppo.base.files import Json, file_name
 from mario_ppo.base.settings import Values, plain_name, rules_of
@@ -12,6 +12,8 @@ from mario_ppo.config import SETTINGS, Config, checked_values
 from mario_ppo.config.choices import Choices, check_one_choice_of_stage, choose
 from mario_ppo.emulator.roms import SHIPPED_ROMS
 from mario_ppo.errors import InputError
+from mario_ppo.runs.checkpoint import sha256
+from mario_ppo.trainer.preparation import starting_from
 
 MOST_RUNS = 10_000
 
@@ -30,6 +32,10 @@ class Job:
     values: Values
     episodes: int
     """In each mode of the final scoring."""
+
+    init_from: str = ""
+    started_from: str = ""
+    """Where its first weights are, and their checksum, unless it starts from nothing."""
 
 
 def _choices(word: str) -> list[tuple[str, str]]:
@@ -65,7 +71,12 @@ def _name(title: str, change: dict[str, str], seed: int) -> str:
 
 
 def plan(
-    chosen: Choices, changes: Sequence[dict[str, str]], seeds: int, episodes: int, together: bool = False
+    chosen: Choices,
+    changes: Sequence[dict[str, str]],
+    seeds: int,
+    episodes: int,
+    together: bool = False,
+    init_from: Path | None = None,
 ) -> list[Job]:
     """Each of the game's stages gets a policy of its own, unless they are trained `together`, as `levels` always are.
 
@@ -88,12 +99,16 @@ def plan(
         compared = choose(change["preset"]).preset if "preset" in change else {}
         layers = defaults | shared | compared | changed | place
         named = (*chosen.named, *compared, *changed)
-        values = Choices(layers, {} if "preset" in change else preset, chosen.format, named=named).for_new_run()
+        choices, origin = Choices(layers, {} if "preset" in change else preset, chosen.format, named=named), []
+        if init_from:
+            choices, source = starting_from(init_from, choices)
+            origin = [str(init_from), sha256(source.weights)]
+        values = choices.for_new_run()
         values["seed"] = (config := Config().updated(values)).run.seed + offset
         variant = " ".join(f"{name}={value}" for name, value in change.items())
         title = PurePath(config.game.levels).name or config.title
         name = _name(title, change, values["seed"])
-        jobs[name] = Job(name, title, values["seed"], variant, values, episodes)
+        jobs[name] = Job(name, title, values["seed"], variant, values, episodes, *origin)
     return list(jobs.values())
 
 

@@ -22,7 +22,6 @@ from mario_ppo.agents.sharing import as_model
 from mario_ppo.base.files import Json, write_atomically
 from mario_ppo.base.heartbeat import Clock
 from mario_ppo.base.machine import set_process_title, usable_cores
-from mario_ppo.base.settings import Values
 from mario_ppo.base.terminal import tell
 from mario_ppo.campaign.executors import MODEL_FILE, RESULT_FILE
 from mario_ppo.campaign.held_out import read_curves, side_figures
@@ -65,13 +64,15 @@ def _announce(news: str) -> None:
     _NEWS.put(news)
 
 
-def _train(values: Values, folder: Path) -> Json:
+def _train(job: Job, folder: Path, **changes: int) -> Json:
+    init_from = Path(job.init_from) if job.init_from and not RunFolder(folder).resumable() else None
+    request = Request(Choices(job.values | changes), folder, resume=True, init_from=init_from)
     for _ in range(_LOCK_SECONDS):
         try:
-            return launch(Request(Choices(values), folder, resume=True))
+            return launch(request)
         except FolderInUse:
             time.sleep(1)
-    return launch(Request(Choices(values), folder, resume=True))
+    return launch(request)
 
 
 def _stored_model(job: Job, folder: Path, checkpoint: Checkpoint) -> "Agent":
@@ -125,10 +126,10 @@ def _train_until_confirmed(job: Job, folder: Path) -> tuple[Json, "Agent"]:
     """
     from mario_ppo.evaluation.scoring import is_solved
 
-    values = job.values
+    episodes = Config().updated(job.values).evaluation.eval_episodes
     while True:
-        summary = _train(values, folder)
-        is_mario, seed = not values.get("env"), summary["update"] + 1
+        summary = _train(job, folder, eval_episodes=episodes)
+        is_mario, seed = not job.values.get("env"), summary["update"] + 1
         if is_mario and not summary["met_marks"]:
             return summary, _stored_model(job, folder, _better_of_best_and_last(job, folder, seed))
         agent = _stored_model(job, folder, RunFolder(folder).read_best())
@@ -137,7 +138,7 @@ def _train_until_confirmed(job: Job, folder: Path) -> tuple[Json, "Agent"]:
         if is_solved(_scores(job, agent, list(SOLVED_RATES), SOLVED_EPISODES, seed)):
             return summary, agent
         _announce("it met its marks, but is not solved on fresh seeds, so it goes on")
-        values = values | {"eval_episodes": Config().updated(values).evaluation.eval_episodes + SOLVED_EPISODES}
+        episodes += SOLVED_EPISODES
 
 
 def _final_scores(job: Job, agent: "Agent") -> Json:
@@ -170,7 +171,7 @@ def _train_and_score(job: Job, folder: Path) -> tuple[Json, Json]:
     played, held_out = config.game.played_stages, config.held_out_stages
     has_several = len(played) > 1 or played[0].is_set
     if has_several or (held_out and not config.run.stop_when_solved):
-        summary = _train(job.values, folder)
+        summary = _train(job, folder)
         agent = _stored_model(job, folder, _last_mean(folder))
     else:
         summary, agent = _train_until_confirmed(job, folder)
@@ -189,9 +190,8 @@ def main(words: Sequence[str]) -> None:
     earlier_seconds = run.read_latest().progress.get("seconds", 0) if run.resumable() else 0
     summary, scores = _train_and_score(job, folder)
     result = {name: summary[name] for name in ("ended", "steps", "guide_used", "weights_sha256")} | scores
-    result |= {
-        name: value for name, value in run.read_latest().about.items() if name in ("teachers_sha256", *PROVENANCE)
-    }
+    origin = "teachers_sha256", "started_from", *PROVENANCE
+    result |= {name: value for name, value in run.read_latest().about.items() if name in origin}
     write_atomically(folder / RESULT_FILE, json.dumps(result | {"seconds": earlier_seconds + clock.seconds}).encode())
 
 

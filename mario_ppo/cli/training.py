@@ -98,6 +98,9 @@ def _conclude(summary: Json, named: Named) -> None:
 class CampaignOptions(_SettingsOptions):
     out: Path | None = setting(None, "The campaign's folder. By default a new one under runs/.")
     resume: bool = setting(False, "Continue the campaign in --out if there is one. Give the same flags again.")
+    init_from: Path | None = setting(
+        None, "Start each run from the policy in this checkpoint, or from its stage's in this folder of models."
+    )
     together: bool = setting(False, "Train one policy on all of --stages, in place of one for each.")
     seeds: int = setting(1, "Repeat each run with this many seeds, counting up from --seed.", 1)
     sweep: tuple[str, ...] = setting((), "Settings to vary, each as NAME=VALUE,VALUE. Every combination is run.")
@@ -151,7 +154,9 @@ def campaign(options: CampaignOptions, flags: Values) -> None:
     own: Values = device | chosen.own | {"max_cores": share}
     paths = {name: expanded(own[name]) for name in ("guide_from", "assist", "teachers") if own.get(name)}
     own |= {name: str(path.resolve()) for name, path in paths.items() if exists(path)}  # builtin:stages is no file
-    jobs = plan(dataclasses.replace(chosen, own=own), changes, options.seeds, options.episodes, options.together)
+    source = options.init_from.resolve() if options.init_from and exists(options.init_from) else options.init_from
+    chosen = dataclasses.replace(chosen, own=own)
+    jobs = plan(chosen, changes, options.seeds, options.episodes, options.together, source)
 
     for job in {(job.variant, job.stage if paths else ""): job for job in jobs}.values():
         check_on_this_machine(Config().updated(job.values))

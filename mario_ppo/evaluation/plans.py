@@ -7,12 +7,12 @@ import math
 import time
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, get_args
 
 from mario_ppo.base.batch import Episode, Task
 from mario_ppo.evaluation.recording import record_episode
 from mario_ppo.evaluation.scoring import Score, play_episodes, scoring_task, summarise
-from mario_ppo.evaluation.settings import ALL_MODES, MODES, SOLVED_EPISODES, EvaluationSettings, Mode
+from mario_ppo.evaluation.settings import MODES, SOLVED_EPISODES, EvaluationSettings, MarkedMode
 from mario_ppo.game.environment import MarioEpisode, MarioTask
 from mario_ppo.game.replay import Replay
 from mario_ppo.game.stages import Stage
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _GLANCE = 8  # episodes
 _HELD_OUT_EPISODES = 16
+_MARKED: tuple[MarkedMode, ...] = get_args(MarkedMode)  # in the order in which they are played
 
 
 @dataclass(frozen=True)
@@ -90,17 +91,17 @@ class MarioPlan:
     """They share each round's episodes."""
 
     def evaluate(self, policy: Chooser, seed: int, terms: Terms) -> Evaluation | None:
-        stages, modes = self.task.game.played_stages, ALL_MODES if self.settings.shuffled_mark else MODES
+        stages, modes = self.task.game.played_stages, [mode for mode in _MARKED if mode in MODES or self._mark(mode)]
         play = functools.partial(self._play, policy, seed, terms.deadline)
-        played: dict[Mode, list[list[Episode]]] = {}
+        played: dict[MarkedMode, list[list[Episode]]] = {}
 
-        def play_round(mode: Mode, total: int) -> list[Score]:
+        def play_round(mode: MarkedMode, total: int) -> list[Score]:
             """A round is played in every stage or in none, so that all stages count equally."""
             pairs = zip(stages, played.get(mode, [[]] * len(stages)), strict=True)
             played[mode] = [done + play(self.task, stage, mode, range(len(done), total)) for stage, done in pairs]
             return by_stage(mode)
 
-        def by_stage(mode: Mode) -> list[Score]:
+        def by_stage(mode: MarkedMode) -> list[Score]:
             return [summarise(str(stage), mode, own) for stage, own in zip(stages, played[mode], strict=True)]
 
         met_marks, reached, held_out = False, modes[0], []
@@ -128,7 +129,14 @@ class MarioPlan:
         return Evaluation(scores, met_marks, rank, description, stage_scores, greedy_ended_at, replay, held_out)
 
     def _play(
-        self, policy: Chooser, seed: int, deadline: float, task: MarioTask, stage: Stage, mode: Mode, numbers: range
+        self,
+        policy: Chooser,
+        seed: int,
+        deadline: float,
+        task: MarioTask,
+        stage: Stage,
+        mode: MarkedMode,
+        numbers: range,
     ) -> list[Episode]:
         scored = scoring_task(task, stage, mode, self.settings)
         size = max(math.ceil(len(numbers) / self.threads), _GLANCE)
@@ -150,18 +158,20 @@ class MarioPlan:
         greedy = scoring_task(self.task, self.task.game.played_stages[0], "greedy", self.settings)
         return record_episode(policy, greedy, "greedy", seed).replay
 
-    def _rounds(self, mode: Mode) -> list[int]:
+    def _rounds(self, mode: MarkedMode) -> list[int]:
         """The episodes played after each round. The first round that falls short is the last.
 
         There are few rounds, since an episode among a hundred costs half as much as one among ten.
         """
         most = self.settings.eval_episodes
-        return {"greedy": [1], "sampled": [_GLANCE, 40, most], "sticky": [SOLVED_EPISODES], "shuffled": [most]}[mode]
+        return {"greedy": [1], "sampled": [_GLANCE, 40, most], "sticky": [SOLVED_EPISODES]}.get(mode, [most])
+
+    def _mark(self, mode: MarkedMode) -> float:
+        return 1 if mode == "greedy" else float(getattr(self.settings, f"{mode}_mark"))
 
     def _may_reach_mark(self, score: Score) -> bool:
         """Whether the rate is within a standard error of the mark. The last round must reach the mark itself."""
-        mark: float = 1 if score.mode == "greedy" else getattr(self.settings, f"{score.mode}_mark")
-        is_last = score.episodes == self._rounds(score.mode)[-1]
+        mark, is_last = self._mark(score.mode), score.episodes == self._rounds(score.mode)[-1]
         return score.clear_rate >= mark - (0 if is_last else math.sqrt(mark * (1 - mark) / score.episodes)) - 1e-9
 
 
@@ -186,11 +196,11 @@ def _goal_figure(task: MarioTask, greedy: list[list[Episode]]) -> float:
     return fmean({"speed": -each.frames, "score": each.score, "clear": 0}[task.reward.goal] for each in episodes)
 
 
-def _standing(scores: list[Score], reached: Mode) -> list[float]:
+def _standing(scores: list[Score], reached: MarkedMode) -> list[float]:
     """Ranks a policy by the last mode that it reached. Each rate is charged two failures, to discount luck."""
     cautious = {score.mode: score.clear_rate * score.episodes / (score.episodes + 2) for score in scores}
     mode = "sampled" if reached == "greedy" else reached
-    rate = ALL_MODES.index(mode) - 1 + cautious.get(mode, 0)
+    rate = _MARKED.index(mode) - 1 + cautious.get(mode, 0)
     return [scores[0].clear_rate, rate, scores[0].mean_return]
 
 

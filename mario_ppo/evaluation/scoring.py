@@ -19,7 +19,7 @@ from mario_ppo.evaluation.settings import (
     SOLVED_RATES,
     STICKINESS,
     EvaluationSettings,
-    Mode,
+    MarkedMode,
 )
 from mario_ppo.evaluation.tracing import Trace, Traced, TracedEpisode
 from mario_ppo.game.environment import MarioEpisode, MarioTask
@@ -59,7 +59,7 @@ class Played:
 @dataclass(frozen=True)
 class Score:
     stage: str
-    mode: Mode
+    mode: MarkedMode
     episodes: int
     clear_rate: float
     mean_x: float
@@ -102,7 +102,7 @@ def is_solved(scores: Sequence[Score]) -> bool | None:
     return all(score.clear_rate >= SOLVED_RATES[score.mode] and not score.helped_by_ram for score in judged)
 
 
-def summarise(stage: str, mode: Mode, episodes: Sequence[Episode], helped_by_ram: bool = False) -> Score:
+def summarise(stage: str, mode: MarkedMode, episodes: Sequence[Episode], helped_by_ram: bool = False) -> Score:
     played = tuple(Played.of(episode) for episode in episodes if isinstance(episode, MarioEpisode))
     figures = ("x", "share", "frames", "score")  # which another game lacks
     return Score(
@@ -118,14 +118,17 @@ def summarise(stage: str, mode: Mode, episodes: Sequence[Episode], helped_by_ram
     )
 
 
-def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSettings | None = None) -> MarioTask:
+def scoring_task(
+    task: MarioTask, stage: Stage, mode: MarkedMode, limits: EvaluationSettings | None = None
+) -> MarioTask:
     """An episode runs until the game ends it. With `limits` a stall fails it sooner, which saves time."""
     game = dataclasses.replace(
         task.game.playing(stage),
         frame_rule=0,
         idle_frames=0 if mode == "greedy" else IDLE_FRAMES,
         sticky=STICKINESS if mode == "sticky" else 0.0,
-        varied_starts=0.0,
+        varied_starts=float(mode == "unaided"),
+        unaided_starts=1.0,
         stall_steps=task.game.stall_steps if limits else 0,
         max_episode_steps=limits.eval_max_steps if limits else _LONGEST_LIFE // task.game.frame_skip,
     )
@@ -137,7 +140,7 @@ def scoring_task(task: MarioTask, stage: Stage, mode: Mode, limits: EvaluationSe
 class Player:
     """Chooses the actions for one episode in each slot, from the observations alone."""
 
-    def __init__(self, policy: Chooser, mode: Mode, seed: int, count: int) -> None:
+    def __init__(self, policy: Chooser, mode: MarkedMode, seed: int, count: int) -> None:
         self._policy, self._greedy = policy.quickest(), mode == "greedy"
         self._keys = np.array([randomness.key(seed, "actions", slot) for slot in range(count)], np.uint64)
         self._memory = None if (blank := policy.blank_memory(count)) is None else np.asarray(blank)
@@ -179,7 +182,7 @@ def play_out(
     return sorted(episodes, key=lambda episode: episode.slot)
 
 
-def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
+def batch_seed(seed: int, mode: MarkedMode, first_episode: int) -> int:
     """Scoring has random streams of its own, so no scored episode shares a random number with a training one."""
     return randomness.key(seed, "scoring", mode, first_episode)
 
@@ -187,7 +190,7 @@ def batch_seed(seed: int, mode: Mode, first_episode: int) -> int:
 def play_episodes(
     policy: Chooser,
     task: Task,
-    mode: Mode,
+    mode: MarkedMode,
     numbers: range,
     seed: int,
     workers: int = 0,

@@ -12,6 +12,9 @@ MODES: tuple[Mode, ...] = ("greedy", "sampled", "sticky")
 
 ALL_MODES: tuple[Mode, ...] = (*MODES, "shuffled")
 
+MarkedMode = Literal[Mode, "unaided"]
+"""The evaluator has one more: `sampled` episodes that all have varied and unaided starts, as in a whole game."""
+
 # These define the modes and "solved". They are not settings, so that every score means the same.
 IDLE_FRAMES = 30
 STICKINESS = 0.25
@@ -46,6 +49,14 @@ class EvaluationSettings:
         changeable=True,
         scope=MARIO,
         old=0.0,
+    )
+    unaided_mark: float = setting(
+        0.0,
+        "The clear rate from unaided starts, as in a whole game, that a run needs before it stops. 0 turns this off.",
+        0,
+        1,
+        changeable=True,
+        scope=MARIO,
     )
     eval_stages: str = setting(
         "",

@@ -31,7 +31,7 @@ from mario_ppo.trainer.state import TrainingState
 if TYPE_CHECKING:
     from mario_ppo.learning.networks.policy import Policy
 
-_MARKS = "sampled_mark", "sticky_mark", "shuffled_mark", "eval_episodes", "target_return"
+_MARKS = "sampled_mark", "sticky_mark", "shuffled_mark", "unaided_mark", "eval_episodes", "target_return"
 _ORIGIN = "fine_tuned", "started_from", "new_reward"
 
 
@@ -183,10 +183,16 @@ def _resolve(request: Request, stored: Checkpoint | None) -> tuple[Config, Check
         choices = inheritance.for_student(choices)
     if not request.init_from:
         return choices.config(), None
-    source = find_checkpoint(checkpoint_for(request.init_from, _only_stage(choices)))
-    config = inheritance.for_fine_tuning(choices, source).config()
-    check_trusted(config.values(), choices.own, request.init_from)  # its encoder is inherited
-    return config, source
+    choices, source = starting_from(request.init_from, choices)
+    return choices.config(), source
+
+
+def starting_from(path: Path, choices: Choices) -> tuple[Choices, Checkpoint]:
+    """What a new run's choices become when it starts from old weights, and the checkpoint that has them."""
+    source = find_checkpoint(checkpoint_for(path, _only_stage(choices)))
+    inheriting = inheritance.for_fine_tuning(choices, source)
+    check_trusted(inheriting.config().values(), choices.own, path)  # its encoder is inherited
+    return inheriting, source
 
 
 def _given_help(config: Config) -> TrainingState:

@@ -1,7 +1,9 @@
+import dataclasses
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +16,11 @@ from mario_ppo.campaign.executors import Finished, carry_out
 from mario_ppo.campaign.folder import CampaignFolder
 from mario_ppo.campaign.plan import plan, variants
 from mario_ppo.campaign.report import as_csv, as_markdown
+from mario_ppo.cli import campaign_run
 from mario_ppo.config.choices import Choices
 from mario_ppo.errors import InputError
 from mario_ppo.runs.checkpoint import read_checkpoint
+from mario_ppo.runs.folder import RunFolder
 from tests.loopback import VARIABLES, isolation
 from tests.running import SMALL, alive, flags, rows, started, summary, wait_for_updates
 
@@ -38,6 +42,26 @@ def test_a_plan_has_every_stage_seed_and_combination_and_sweeps_go_without_the_g
     assert plan(Choices({"guide": "on"}), changes, 1, 1)[0].values["guide"] == "on"
     plain = plan(Choices({"stages": "all"}), variants([], []), 1, 1)
     assert (len(plain), plain[-1].name, "guide" in plain[0].values) == (32, "8-4", False)
+
+
+def test_each_run_starts_from_its_own_stages_model_and_goes_on_only_from_that(tmp_path):
+    values = {"stages": "1-1,1-4", "total_steps": 64, "consoles": 2, "eval_share": 0, "workers": 0, "max_cores": 1}
+    first, job = plan(Choices(values), [{}], 1, 1, init_from=Path("builtin:stages"))
+    assert first.started_from != job.started_from
+    assert (job.values["stage"], job.values["wait_steps"]) == (4, 0)
+
+    folder = CampaignFolder(tmp_path, resume=False)
+    folder.open()
+    campaign_run._train(job, folder.runs / job.name)
+    assert RunFolder(folder.runs / job.name).read_latest().about["started_from"] == job.started_from
+    assert folder.unfinished([job]) == [job]
+    for other in "", first.started_from:
+        with pytest.raises(InputError, match="1-4 started from other weights"):
+            folder.unfinished([dataclasses.replace(job, started_from=other)])
+
+    for each in first, job:
+        folder.add(Finished(each, {"ended": "solved", "started_from": each.started_from}, b"model"))
+    assert [row["variant"] for row in folder.rows([first, job])] == ["", ""]
 
 
 def test_names_stay_apart_however_long_and_do_not_change_as_a_campaign_grows():

@@ -16,6 +16,7 @@ from mario_ppo.evaluation import evaluator, plans, scoring
 from mario_ppo.evaluation.plans import Terms
 from mario_ppo.evaluation.scoring import scoring_task
 from mario_ppo.game.stages import Stage
+from mario_ppo.game.starts import Start, Stream
 from mario_ppo.learning.networks.actor_critic import make_policy
 from mario_ppo.runs.checkpoint import read_checkpoint
 from mario_ppo.runs.recorder import Recorder
@@ -231,3 +232,18 @@ def test_a_goal_keeps_the_best_confirmed_policy_and_stops_once_none_is_better(
     summary = train_here(tmp_path, 50, eval_share=1, eval_pause=0, goal=goal, goal_patience=4 * STEPS_PER_UPDATE)
     assert confirmed[:4] == [[0, True], [50, True], [90, True], [20, False]]
     assert (summary["ended"], summary["best_update"], summary["evaluated_update"]) == ("solved", 2, 6)
+
+
+def test_an_unaided_mark_is_played_last_and_only_if_it_is_set(monkeypatch):
+    failing(monkeypatch, {"unaided": range(190, 200)})
+    unmarked, missed, met = (evaluate(shuffled_mark=0, unaided_mark=mark) for mark in (0, 0.96, 0.95))
+    assert [each.met_marks for each in (unmarked, missed, met)] == [True, False, True]
+    assert [score.mode for score in met.scores] == ["greedy", "sampled", "sticky", "unaided"]
+    assert (unmarked.scores[-1].mode, missed.figures()["unaided_clear_rate"]) == ("sticky", 0.95)
+
+
+@pytest.mark.parametrize("mode", ["greedy", "sampled", "sticky", "shuffled", "unaided"])
+def test_only_the_unaided_mark_has_unaided_starts(mode):
+    task = scoring_task(Config().updated({"unaided_starts": 0.5}).task, Stage(1, 2), mode)
+    openings = [task.starts.opening(Start(0, Stage(1, 2), 0), Stream(0, slot)) for slot in range(20)]
+    assert {opening.entrance.unaided for opening in openings} == {mode == "unaided"}
