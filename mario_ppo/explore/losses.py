@@ -43,7 +43,7 @@ def imitation(shown: Demonstration, weight: float, *stream: int | str) -> Term:
         output = forward({name: taken(array) for name, array in shown.observations.items()}, memory)
         return -output.distribution.log_prob(taken(shown.actions)).mean()
 
-    return Term("imitation_loss", weight, loss)
+    return Term("imitation_loss", weight, loss, stays_on_device=False)
 
 
 def escapes(weight: float) -> Term:

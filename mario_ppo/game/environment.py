@@ -29,7 +29,8 @@ from mario_ppo.game.state import State
 from mario_ppo.game.stepper import Stepper
 
 _MOMENT_STEPS = 4  # between the moments that an episode can go back to
-_KEPT_STEPS = 64  # before the last progress. An earlier moment is seldom wanted, and is then played to again
+_KEPT_STEPS = 64  # before the last progress
+_OLD_MOMENT_STEPS = 32  # between those kept from before that. Playing to one in between holds up the whole batch
 
 
 @dataclass(frozen=True)
@@ -234,7 +235,7 @@ class MarioEnv:
     def _keep_moment(self, console: int) -> None:
         step = int(self.state.steps[console])
         first = step - self.state.stalled_steps[console] - _KEPT_STEPS
-        kept = {at: moment for at, moment in self._moments[console].items() if at >= first or at == 0}
+        kept = {at: each for at, each in self._moments[console].items() if at >= first or at % _OLD_MOMENT_STEPS == 0}
         self._moments[console] = kept | {step: self.save(console)}
 
     def _go_back(self, console: int, actions: bytes) -> None:

@@ -1,9 +1,11 @@
 """Puts an algorithm together from the parts that the settings ask for."""
 
 from mario_ppo.base import randomness
+from mario_ppo.base.user_code import names_module
 from mario_ppo.learning.algorithms.a3c import A3C
 from mario_ppo.learning.algorithms.ppo import PPO
 from mario_ppo.learning.algorithms.td3 import TD3
+from mario_ppo.learning.cuda_graphs import StepRecorder
 from mario_ppo.learning.networks.actor_critic import ActorCritic, Forward
 from mario_ppo.learning.networks.deterministic import Critics, DeterministicPolicy
 from mario_ppo.learning.off_policy.buffer import ReplayBuffer
@@ -22,10 +24,13 @@ from mario_ppo.learning.trust_region import Metrics, TrustRegion
 def make_ppo(policy: ActorCritic, settings: PPOSettings, consoles: int, seed: int, team: Team = ALONE) -> PPO:
     bfloat16 = settings.bfloat16 or (settings.native_bfloat16 and is_bfloat16_cpu(policy.device))
     trust_region = TrustRegion(settings, policy.device, team)
+    on_gpu = policy.device.type == "cuda"
+    # A graph cannot stop early, wait for other ranks, or know what a user's code does.
+    is_repeatable = not (settings.stop_kl or team.size > 1 or names_module(policy.settings.encoder))
     return PPO(
         policy=policy,
         settings=settings,
-        forward=Forward(policy, bfloat16, settings.compile),
+        forward=Forward(policy, bfloat16, settings.compile and not on_gpu),
         optimizer=Optimizer(_groups(policy, settings), settings, team),
         trust_region=trust_region,
         targets=Targets(settings, policy.settings, consoles, team).to(policy.device),
@@ -33,6 +38,7 @@ def make_ppo(policy: ActorCritic, settings: PPOSettings, consoles: int, seed: in
         metrics=Metrics(trust_region, team),
         seed=seed,
         team=team,
+        recorder=StepRecorder(policy.device) if settings.compile and on_gpu and is_repeatable else None,
     )
 
 

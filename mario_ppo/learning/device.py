@@ -1,10 +1,12 @@
 """Which device the learner uses, whether torch can really use an NVIDIA GPU, and how torch is set up."""
 
+import contextlib
 import ctypes
 import logging
 import os
 import platform
 import warnings
+import weakref
 from dataclasses import dataclass
 
 import torch
@@ -100,9 +102,22 @@ def device_memory(device: torch.device) -> int | None:
     return torch.cuda.mem_get_info(device.index)[1] if device.type == "cuda" else None
 
 
-def set_up_torch(threads: int) -> None:
+def pin_in_place(tensor: torch.Tensor, gpu: torch.device, owner: object) -> None:
+    """While `owner` lives, the GPU reads the tensor's memory directly, which spares the CPU a copy.
+
+    CUDA refuses some memory, such as the file that stands in for a full /dev/shm. Copying that is only slower.
+    """
+    runtime = torch.cuda.cudart()  # type: ignore[no-untyped-call]
+    if runtime.cudaHostRegister(tensor.data_ptr(), tensor.nbytes, 0) == runtime.cudaError.success:
+        weakref.finalize(owner, lambda: runtime.cudaHostUnregister(tensor.data_ptr()))
+    else:
+        with contextlib.suppress(RuntimeError):  # the next kernel reports the refusal, and so clears it
+            torch.ones(1, device=gpu)
+
+
+def set_up_torch(threads: int, may_round: bool = False) -> None:
     torch.set_num_threads(threads)
-    torch.backends.cudnn.allow_tf32 = False  # float32 means the same on every device
+    torch.backends.cudnn.allow_tf32 = may_round  # otherwise float32 means the same on every device
     torch.backends.cudnn.deterministic = True
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped afresh, and its page faults cost as much as its arithmetic.

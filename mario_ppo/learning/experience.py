@@ -73,6 +73,10 @@ class Batch(NamedTuple):
                 first_rows = torch.arange(0, len(self.actions), units, device=chosen.device)
                 yield self._take((first_rows[:, None] + chosen).flatten(), self.memory[chosen])
 
+    def tensors(self) -> Iterator[Tensor]:
+        for column in self:
+            yield from column.values() if isinstance(column, dict) else () if column is None else (column,)
+
     def _take(self, rows: Tensor, memory: Tensor | None) -> "Batch":
         def taken(column: Any) -> Any:
             is_named = isinstance(column, dict)

@@ -20,7 +20,7 @@ class NetworkSettings:
     )
     encoder: str = setting(
         "wide",
-        "What reads the picture: shallow, medium, wide, small, deep, classic, nature, impala, resnet18, "
+        "What reads the picture: shallow, medium, wide, small, deep, large, classic, nature, impala, resnet18, "
         "or your own as MODULE:NAME.",
         old="shallow",
     )
@@ -152,11 +152,15 @@ class PPOSettings(ActorCriticSettings):
     value_loss: Literal["mse", "smooth-l1", "clipped"] = setting(
         "mse", "The critic's loss function. clipped uses clip_range."
     )
-    bfloat16: bool = setting(False, "Run the update's forward pass in bfloat16.", changeable=True)
+    bfloat16: bool = setting(
+        False, "Run the update's forward pass in bfloat16, and a GPU's other convolutions in TF32.", changeable=True
+    )
     native_bfloat16: bool = setting(
         True, "Use bfloat16 for the update on any CPU that has instructions for it.", changeable=True, old=False
     )
-    compile: bool = setting(False, "Use torch.compile for the update, and CUDA graphs on a GPU.", changeable=True)
+    compile: bool = setting(
+        False, "Speed up the update: with CUDA graphs on a GPU, else torch.compile.", changeable=True
+    )
 
     def __post_init__(self) -> None:
         weighted("extra_loss", self.extra_loss)

@@ -29,6 +29,9 @@ class Term(NamedTuple):
     targets: Callable[[Rollout, Tensor], Tensor] | None = None
     """From a rollout and its advantages to something for each step, which `loss` then finds in `Batch.targets`."""
 
+    stays_on_device: bool = True
+    """Whether `loss` is the same tensor arithmetic at every call, so that a CUDA graph can repeat it."""
+
 
 def reward_prediction(forward: Forward, batch: Batch, output: ValuedOutput) -> Tensor:
     inputs = torch.cat([output.features, output.distribution.as_features(batch.actions)], dim=1)
@@ -102,6 +105,6 @@ def _loss(reference: str, forward: Forward, batch: Batch, output: ValuedOutput) 
 def extra_terms(words: Sequence[str]) -> list[Term]:
     """A term for each word, which is MODULE:NAME=WEIGHT."""
     return [
-        Term(f"extra_loss_{user_code.short_name(reference)}", weight, functools.partial(_loss, reference))
-        for reference, weight in user_code.weighted("extra_loss", words).items()
+        Term(f"extra_loss_{user_code.short_name(name)}", weight, functools.partial(_loss, name), stays_on_device=False)
+        for name, weight in user_code.weighted("extra_loss", words).items()
     ]

@@ -71,7 +71,8 @@ class Metrics:
     def __init__(self, trust_region: TrustRegion, team: Team) -> None:
         self._trust_region, self._team = trust_region, team
         self._names: list[str] = []
-        self._rows: list[Tensor] = []
+        self._sums: Tensor | None = None
+        """Of each number, and then the count of gradient steps."""
 
     @torch.no_grad()
     def add(self, loss: Loss, gradient_norm: Tensor) -> None:
@@ -79,13 +80,15 @@ class Metrics:
         clipped = loss.log_ratios.expm1().abs() > self._trust_region.clip_range
         row = loss.parts | {"kl": approximate_kl(loss.log_ratios), "clip_fraction": clipped.float().mean()}
         self._names = [*row, "gradient_norm"]
-        self._rows.append(torch.stack([*row.values(), gradient_norm]))
+        numbers = torch.stack([*row.values(), gradient_norm, torch.ones_like(gradient_norm)])
+        self._sums = numbers if self._sums is None else self._sums.add_(numbers)
 
     def means(self, batch: Batch, lr: float) -> dict[str, Tensor]:
         """Ends the update. Gives the means over its gradient steps and over all ranks."""
-        rows, self._rows = torch.stack(self._rows), []
-        own = dict(zip(self._names, rows.mean(0), strict=True))
+        assert self._sums is not None
+        sums, count, self._sums = self._sums[:-1], self._sums[-1], None
+        own = dict(zip(self._names, sums / count, strict=True))
         own["explained_variance"] = explained_variance(batch.values, batch.returns)
         own["mean_return"] = batch.returns.mean()
         means = dict(zip(own, self._team.mean(torch.stack([*own.values()])), strict=True))
-        return means | {"lr": rows.new_full((), lr), "gradient_steps": rows.new_full((), len(rows))}
+        return means | {"lr": count.new_full((), lr), "gradient_steps": count}

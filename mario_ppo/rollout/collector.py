@@ -21,6 +21,7 @@ from mario_ppo.base.batch import NOT_FORCED, Array, Arrays, Episode, Task
 from mario_ppo.errors import RunError
 from mario_ppo.kernels.network import Blueprint
 from mario_ppo.learning.algorithm import Actor, Experience, Transitions, Truncation
+from mario_ppo.learning.device import pin_in_place
 from mario_ppo.learning.experience import OnPolicyActor, Rollout
 from mario_ppo.learning.networks.policy import Observations, Policy
 from mario_ppo.rollout.playing import SelfPlaying, action_noise
@@ -79,8 +80,9 @@ class Collector(Generic[Experience]):
         self._steps, self._steps_taken, self._seed, self._device = steps, 0, seed, actor.policy.device
         self._groups = [slice(pool.count * i // groups, pool.count * (i + 1) // groups) for i in range(groups)]
         self._shown = [{name: torch.from_numpy(array) for name, array in view.items()} for view in pool.views]
-        on_gpu = self._device.type == "cuda"
-        self._pinned = [{name: t.pin_memory() for name, t in view.items() if on_gpu} for view in self._shown]
+        for view in self._shown if self._device.type == "cuda" else ():
+            for shown in view.values():
+                pin_in_place(shown, self._device, owner=self)
 
     @torch.no_grad()
     def collect(self, orders: object = None) -> Collected[Experience]:
@@ -149,11 +151,11 @@ class Collector(Generic[Experience]):
 
     def _observe(self, views: list[Observations], step: int, group: slice) -> Observations:
         """Copy what the group's consoles show into `views`. Gives the policy's own part of that."""
-        for kept, shown, pinned in zip(views, self._shown, self._pinned, strict=True):
+        # A copy has ended before the workers write again, since fetching the actions waits for the GPU.
+        need_not_wait = self._device.type == "cuda" and step < self._steps
+        for kept, shown in zip(views, self._shown, strict=True):
             for name in shown:
-                # The pinned buffer is free again by the next step, since fetching the actions waits for the GPU.
-                source = pinned[name][group].copy_(shown[name][group]) if pinned else shown[name][group]
-                kept[name][step, group].copy_(source, non_blocking=bool(pinned) and step < self._steps)
+                kept[name][step, group].copy_(shown[name][group], non_blocking=need_not_wait)
         return {name: tensor[step, group] for name, tensor in views[0].items()}
 
     def _for_each_step(self, like: Tensor) -> Tensor:
@@ -199,6 +201,8 @@ class Overlapped(Generic[Experience]):
         """The collector's actor has a copy of `learning`."""
         self._collector, self._learning, self._playing = collector, learning, collector.actor.policy
         self._thread = ThreadPoolExecutor(1, "collector")
+        device = learning.device
+        self._stream = torch.cuda.Stream(device, priority=-1) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
         self._pending: Future[Collected[Experience]] = Future()
 
     def collect(self, orders: object) -> Collected[Experience]:
@@ -224,6 +228,14 @@ class Overlapped(Generic[Experience]):
 
     def _begin(self) -> None:
         self._origin = dataclasses.replace(self._collector.state(), actor=self._playing.weights())
-        self._pending = self._thread.submit(self._collector.collect)
+        self._pending = self._thread.submit(self._play)
         if self._playing.device.type == "mps":  # two threads cannot use it at once
             self._pending.result()
+
+    def _play(self) -> Collected[Experience]:
+        if not self._stream:
+            return self._collector.collect()
+        with torch.cuda.stream(self._stream):  # so that no action waits behind the update's work
+            collected = self._collector.collect()
+        self._stream.synchronize()
+        return collected

@@ -60,7 +60,7 @@ def policy_on_device(config: Config, weights: Arrays | None, source: Path | None
         threads = min(max(cores // 2, 1) if config.rollout.overlap else cores, 8)  # small networks use no more
     elif threads > usable_cores():
         logging.getLogger(__name__).warning("%s threads exceed this machine's cores; --threads auto fits it", threads)
-    set_up_torch(int(threads))
+    set_up_torch(int(threads), may_round=config.ppo.bfloat16)
     if weights is not None and source:
         policy = policy_with(weights, config, source)
     else:

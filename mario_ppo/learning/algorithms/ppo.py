@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mario_ppo.learning.algorithm import Plan
+from mario_ppo.learning.cuda_graphs import StepRecorder
 from mario_ppo.learning.experience import Batch, OnPolicyActor, Rollout
 from mario_ppo.learning.networks.actor_critic import ActorCritic, Forward
 from mario_ppo.learning.networks.policy import as_arrays, as_tensors
@@ -68,17 +69,20 @@ class PPO:
     metrics: Metrics
     seed: int
     team: Team
+    recorder: StepRecorder | None = None
 
     def update(self, rollout: Rollout, plan: Plan) -> dict[str, Tensor]:
         """Learn from one rollout: a few passes over it, with a gradient step for each minibatch."""
         settings, batch = self.settings, self.batch(rollout, plan.terms, plan.steps)
         minibatches = batch.minibatches(settings.epochs, settings.minibatches, self.seed, "minibatches", plan.steps)
-        for number, minibatch in enumerate(minibatches):
-            loss = self.loss(minibatch, plan)
-            if number and self.trust_region.is_exceeded(loss.log_ratios):  # only with stop_kl
-                break
-            gradient_norm = self.optimizer.step(loss.total, plan.lr_share)
-            self.metrics.add(loss, gradient_norm)
+        if self.recorder and all(term.stays_on_device for term in (*self.terms, *plan.terms)):  # only with compile
+            self.recorder.repeat(lambda minibatch: self.descend(self.loss(minibatch, plan), plan), minibatches)
+        else:
+            for number, minibatch in enumerate(minibatches):
+                loss = self.loss(minibatch, plan)
+                if number and self.trust_region.is_exceeded(loss.log_ratios):  # only with stop_kl
+                    break
+                self.descend(loss, plan)
 
         means = self.metrics.means(batch, settings.lr * plan.lr_share)
         # The rest does nothing unless an adaptive objective or normalize_observations is on.
@@ -113,6 +117,11 @@ class PPO:
             parts[term.name] = term.loss(self.forward, batch, output)
             total = total + term.weight * parts[term.name]
         return Loss(total, parts, log_ratios.detach())
+
+    def descend(self, loss: Loss, plan: Plan) -> None:
+        """One gradient step."""
+        gradient_norm = self.optimizer.step(loss.total, plan.lr_share)
+        self.metrics.add(loss, gradient_norm)
 
     def actor(self) -> OnPolicyActor:
         return OnPolicyActor(self.policy)

@@ -83,8 +83,7 @@ class Forward:
         self.policy, self._bfloat16 = policy, bfloat16
         self._forward: Callable[[Observations, Tensor | None, Tensor | None], ValuedOutput] = policy.forward
         if compiled:
-            mode = "reduce-overhead" if policy.device.type == "cuda" else None  # the mode that uses CUDA graphs
-            self._forward = torch.compile(policy.forward, mode=mode)
+            self._forward = torch.compile(policy.forward)
 
     def __call__(self, observations: Observations, memory: Tensor | None, ended: Tensor | None = None) -> ValuedOutput:
         with in_bfloat16(self.policy.device, self._bfloat16):

@@ -79,12 +79,17 @@ def small(shape: Shape, hidden: int) -> nn.Module:
     return Chain(*_then_linear(shape, hidden, *layers), nn.LayerNorm(hidden), nn.ReLU())
 
 
-def deep(shape: Shape, hidden: int) -> nn.Module:
+def deep(shape: Shape, hidden: int, width: int = 32) -> nn.Module:
     """Four convolutions, and about four times the default's arithmetic."""
-    layers: list[nn.Module] = [Patches(shape[0], 32)]
-    for before, channels in itertools.pairwise((32, 32, 64, 64)):
+    layers: list[nn.Module] = [Patches(shape[0], width)]
+    for before, channels in itertools.pairwise((width, width, 2 * width, 2 * width)):
         layers += [nn.Conv2d(before, channels, 3, stride=channels // before, padding=1), nn.ReLU(inplace=True)]
     return Chain(*_then_linear(shape, hidden, *layers, ChannelsLast()), nn.LayerNorm(hidden), nn.ReLU())
+
+
+def large(shape: Shape, hidden: int) -> nn.Module:
+    """Twice as wide as `deep`, for a GPU."""
+    return deep(shape, hidden, width=64)
 
 
 def classic(shape: Shape, hidden: int) -> nn.Module:
@@ -132,6 +137,7 @@ ENCODERS: dict[str, Callable[[Shape, int], nn.Module]] = {
     "wide": wide,
     "small": small,
     "deep": deep,
+    "large": large,
     "classic": classic,
     "nature": nature,
     "impala": impala,
