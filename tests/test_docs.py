@@ -161,14 +161,20 @@ def test_the_commands_on_the_extending_page_work(tmp_path):
     assert "sticky" in done.stdout
 
 
-if __name__ == "__main__":
-    text = page("settings.md").partition(MARK)[0] + MARK + settings_tables()
-    (ROOT / "docs" / "settings.md").write_text(text, encoding="utf-8")
-    frozen = ROOT / "tests" / "data" / "old-settings.json"
-    frozen.write_text(json.dumps(as_meant({}) | json.loads(frozen.read_text()), indent=0) + "\n")
+def test_the_general_policy_clears_the_level_that_the_levels_page_has_you_write(tmp_path):
+    (level := tmp_path / "my.level").write_text(examples("levels.md", "text")[0])
+    done = run("eval", "--levels", level, "--checkpoint", "builtin:general", "--mode", "greedy", "--json")
+    assert json.loads(done.stdout)["results"][0]["clear_rate"] == 1
 
 
 def test_the_controllers_examples_run():
     for example in examples("whole-game.md"):
         exec(example, names := {})
         assert callable(names["controller"])
+
+
+if __name__ == "__main__":
+    text = page("settings.md").partition(MARK)[0] + MARK + settings_tables()
+    (ROOT / "docs" / "settings.md").write_text(text, encoding="utf-8")
+    frozen = ROOT / "tests" / "data" / "old-settings.json"
+    frozen.write_text(json.dumps(as_meant({}) | json.loads(frozen.read_text()), indent=0) + "\n")

@@ -1,7 +1,8 @@
 """Where checkpoints are found: in files, run folders and folders of models, on the Hub, and among the original's.
 
-A folder of models has a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship, and
-`builtin:game` is our single policy for all stages. The original trainer is vietnh1009/Super-mario-bros-PPO-pytorch.
+A folder of models has a file such as 1-1.safetensors for each stage. `builtin:stages` is the one that we ship.
+`builtin:game` is our single policy for all stages, and `builtin:general` has seen only generated levels.
+The original trainer is vietnh1009/Super-mario-bros-PPO-pytorch.
 """
 
 import re
@@ -18,7 +19,11 @@ from mario_ppo.runs.checkpoint import MAX_BYTES, Checkpoint, read_checkpoint
 from mario_ppo.runs.folder import RunFolder, saved_name
 
 BUILTIN = "builtin:stages"
-BUILTIN_GAME = "builtin:game"
+_BUILTIN_FILES = {
+    BUILTIN: "1-1.safetensors",
+    "builtin:game": "game.safetensors",
+    "builtin:general": "general.safetensors",
+}
 
 _PACKAGE = Path(__file__).parents[1]
 _BUILTIN_FOLDERS = _PACKAGE / "models", _PACKAGE.parent / "models"  # in a wheel, and in a checkout
@@ -37,12 +42,11 @@ def _located(path: Path) -> Path:
     """Where a built-in name lies in this installation. Any other path stays as it is."""
     if not (name := str(path).lower()).startswith("builtin:"):
         return path
-    if name not in (BUILTIN, BUILTIN_GAME):
-        raise InputError(f"there are no models named {path}: give {BUILTIN} or {BUILTIN_GAME}")
-    needed = "game.safetensors" if name == BUILTIN_GAME else "1-1.safetensors"
+    if not (needed := _BUILTIN_FILES.get(name)):
+        raise InputError(f"there are no models named {path}: give one of {', '.join(_BUILTIN_FILES)}")
     if not (folder := next((folder for folder in _BUILTIN_FOLDERS if exists(folder / needed)), None)):
         raise InputError(f"this installation lacks {name}: reinstall mario-ppo")
-    return folder / needed if name == BUILTIN_GAME else folder
+    return folder if name == BUILTIN else folder / needed
 
 
 def stage_files(path: Path) -> dict[Stage, Path]:

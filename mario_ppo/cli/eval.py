@@ -149,7 +149,9 @@ def _agents(options: EvalOptions, path: Path) -> dict[str, "Agent"]:
     how: Values = options.named | {"rom": options.rom}
     if files := stage_files(path):
         if options.levels:
-            raise InputError(f"{path} has a model for each stage, and --levels needs one: give builtin:game, or a file")
+            raise InputError(
+                f"{path} has a model for each stage, and --levels needs one: give builtin:general or a file"
+            )
         known = [stage for stage in parse_stages("all", options.rom or "smb") if str(stage) in map(str, files)]
         stages = parse_stages(names, options.rom or "smb") if names else known
         return {str(stage): mario_ppo.load(checkpoint_for(path, stage), **how) for stage in stages or files}

@@ -44,7 +44,9 @@ if TYPE_CHECKING:
     from mario_ppo.agents.agent import Agent
     from mario_ppo.evaluation.scoring import Score
 
-_CHECKPOINT_HELP = "A checkpoint, a run folder, a folder of models, builtin:stages, builtin:game or hf://USER/REPO."
+_CHECKPOINT_HELP = (
+    "A checkpoint, a run folder, a folder of models, builtin:stages, builtin:game, builtin:general or hf://USER/REPO."
+)
 _ABOUT_SCORES = "These scores are from training, and chose the checkpoint. mario-ppo eval plays fresh episodes."
 _FILM_SECONDS = 40
 

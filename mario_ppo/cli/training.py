@@ -54,7 +54,8 @@ class TrainOptions(_SettingsOptions):
         None, "Continue the run in this folder. With no folder: continue --run-dir if it has a run, else start it."
     )
     init_from: Path | None = setting(
-        None, "Start a new run from the policy in this checkpoint or run folder, builtin:game or builtin:stages."
+        None,
+        "Start a new run from the policy in this checkpoint or run folder, or a built-in one such as builtin:general.",
     )
 
 

@@ -20,7 +20,7 @@ _FREE_TEXT = "stages", "eval_stages", "device", "env_buttons", *CODE_SETTINGS
 _PATHS = "guide_from", "assist", "teachers", "rom", "levels"
 """These may be paths. A reader is then told only that there was one."""
 
-_OUR_NAMES = "", "builtin:stages", "builtin:game", *SHIPPED_ROMS
+_OUR_NAMES = "", "builtin:stages", "builtin:game", "builtin:general", *SHIPPED_ROMS
 
 
 def is_plain(value: object) -> bool:

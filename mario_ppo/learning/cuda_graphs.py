@@ -34,7 +34,7 @@ class StepRecorder:
     def _record(self, step: Callable[[Batch], object], inputs: Batch) -> torch.cuda.CUDAGraph:
         """This runs nothing. It takes over the last graph's memory, and leaves the collector's thread alone."""
         graph = torch.cuda.CUDAGraph()
-        graph.capture_begin(self._graph and self._graph.pool(), capture_error_mode="thread_local")
+        graph.capture_begin(self._graph.pool() if self._graph else None, capture_error_mode="thread_local")
         try:
             step(inputs)
         finally:

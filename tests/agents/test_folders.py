@@ -20,7 +20,7 @@ def test_a_stage_picks_its_model(folder):
     ("checkpoint", "stage", "cause"),
     [
         ("builtin:stages", None, "a model for each of 32 stages"),
-        ("builtin:stage", "1-1", "give builtin:stages or builtin:game"),
+        ("builtin:stage", "1-1", "give one of builtin:stages, builtin:game, builtin:general"),
         ("builtin:stages", "9-1", "no stage '9-1'"),
         (MODELS / "1-1.safetensors", "1-2", "no policy that was trained on 1-2"),
     ],
@@ -60,9 +60,18 @@ def test_the_single_policy_is_small_and_plays_the_stage_that_it_is_loaded_for():
     assert [(score.stage, score.clear_rate >= 0.75) for score in scores] == [("3-2", True), ("4-4", True)]
 
 
-def test_the_single_policy_was_made_by_its_config_file():
-    written = choose(file=MODELS.parent / "configs" / "game.toml").own
-    assert written and mario_ppo.load("builtin:game").settings.items() >= written.items()
+@pytest.mark.parametrize("name", ["game", "general"])
+def test_a_single_policy_was_made_by_its_config_file(name):
+    written = choose(file=MODELS.parent / "configs" / f"{name}.toml").own
+    assert written and mario_ppo.load(f"builtin:{name}").settings.items() >= written.items()
+
+
+def test_the_general_policy_is_small_and_clears_levels_that_it_has_never_seen(cli):
+    assert (MODELS / "general.safetensors").stat().st_size < 10e6
+    for place in ["--levels", "generated:0..15"], ["--stages", "1-1"]:
+        how = "--mode", "sampled", "--episodes", 16, "--workers", 0, "--json"
+        (result,) = json.loads(cli("eval", "--checkpoint", "builtin:general", *place, *how)[1])["results"]
+        assert result["clear_rate"] >= 0.5
 
 
 def test_a_stage_of_the_other_game_starts_from_the_single_policy(tmp_path):

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import runpy
 from pathlib import Path
 
 import gymnasium
@@ -211,3 +212,9 @@ def test_an_emulated_game_trains_and_is_scored_with_no_notices(tmp_path, package
     assert all(line.startswith(("Training on", "steps ")) for line in done.stderr.splitlines()), done.stderr
     assert (summary(tmp_path)["steps"], len(rows(tmp_path / "episodes.csv"))) == (64, 2)
     assert rows(tmp_path / "eval.csv")[-1]["greedy_episodes"] == "8"
+
+
+def test_the_random_player_scores_as_chance_does(tmp_path, capsys):
+    (config := tmp_path / "cart.toml").write_text('env = "CartPole-v1"')
+    runpy.run_path(CONFIGS.parent / "benchmarks" / "random_player.py")["main"](config, "100")
+    assert 18 < float(capsys.readouterr().out.split()[0]) < 27  # the pole falls after about 22 steps
