@@ -19,9 +19,10 @@ from mario_ppo.runs.checkpoint import MAX_BYTES, Checkpoint, read_checkpoint
 from mario_ppo.runs.folder import RunFolder, saved_name
 
 BUILTIN = "builtin:stages"
+BUILTIN_GAME = "builtin:game"
 _BUILTIN_FILES = {
     BUILTIN: "1-1.safetensors",
-    "builtin:game": "game.safetensors",
+    BUILTIN_GAME: "game.safetensors",
     "builtin:general": "general.safetensors",
 }
 
@@ -38,9 +39,13 @@ _LAYERS = {
 _ACTIONS_BY_COUNT = {len(ACTION_SETS[name]): name for name in ("right", "simple", "complex")}
 
 
+def is_builtin(name: str) -> bool:
+    return name.lower().startswith("builtin:")
+
+
 def _located(path: Path) -> Path:
     """Where a built-in name lies in this installation. Any other path stays as it is."""
-    if not (name := str(path).lower()).startswith("builtin:"):
+    if not is_builtin(name := str(path).lower()):
         return path
     if not (needed := _BUILTIN_FILES.get(name)):
         raise InputError(f"there are no models named {path}: give one of {', '.join(_BUILTIN_FILES)}")

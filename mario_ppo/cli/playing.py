@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mario_ppo.agents.folders import BUILTIN, checkpoint_for
+from mario_ppo.agents.folders import BUILTIN_GAME, checkpoint_for
 from mario_ppo.base.files import check_output, file_name, unused_name
 from mario_ppo.base.settings import setting
 from mario_ppo.base.terminal import command_line, say, say_written, tell
@@ -74,7 +74,7 @@ def demo(options: DemoOptions) -> None:
         say(f"{stopped if game.ended == 'no policy' and worlds < 8 else ending(game)}.")
 
     start_torch()
-    models, rate, panel = stored_models(Path(BUILTIN), worlds=worlds), cartridge().frame_rate, LiveOverlay()
+    models, rate, panel = stored_models(Path(BUILTIN_GAME), worlds=worlds), cartridge().frame_rate, LiveOverlay()
     Viewing(video, render=not video).show(play, "demo", rate)
 
 

@@ -1,11 +1,12 @@
 """What a new run takes from trained models: from the weights that it starts with, and from its teachers."""
 
 import dataclasses
+import logging
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mario_ppo.agents.folders import checkpoint_for, find_checkpoint, stage_files
+from mario_ppo.agents.folders import checkpoint_for, find_checkpoint, is_builtin, stage_files
 from mario_ppo.base.files import expanded
 from mario_ppo.base.settings import Values, flag
 from mario_ppo.config import SETTINGS, Config, as_meant
@@ -126,6 +127,12 @@ def teachers_fingerprint(config: Config, resumed: Checkpoint | None) -> str | No
     }
     found = sha256(weights) if weights else None
     if resumed and resumed.about.get("teachers_sha256") != found:
-        remedy = "give --teachers with the same models" if resumed.settings.get("teachers") else "leave out --teachers"
-        raise InputError(f"a run's teachers cannot change when it resumes: {remedy}, or start anew with --init-from")
+        before = str(resumed.settings.get("teachers", ""))
+        if not (is_builtin(before) and before.lower() == config.guidance.teachers.lower()):
+            remedy = "give --teachers with the same models" if before else "leave out --teachers"
+            raise InputError(
+                f"a run's teachers cannot change when it resumes: {remedy}, or start anew with --init-from"
+            )
+        # An upgrade has replaced them, so the user has no others to give.
+        logging.getLogger(__name__).warning("%s has new weights in this version; the run goes on with those", before)
     return found

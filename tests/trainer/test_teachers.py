@@ -106,6 +106,16 @@ def test_it_resumes_exactly_with_the_same_teachers_wherever_they_lie_and_with_no
             train_here(run, 5, teachers=teachers)
 
 
+def test_a_run_goes_on_when_an_upgrade_has_changed_its_built_in_teachers(tmp_path, caplog):
+    values = {"teachers": "builtin:stages", "stages": "1-1", "workers": 0}
+    train_here(tmp_path, 1, **values)
+    stored = read_checkpoint(latest := tmp_path / "checkpoints" / "latest.safetensors")
+    stored.about["teachers_sha256"] = "of an earlier release"
+    latest.write_bytes(stored.to_bytes())
+    assert [train_here(tmp_path, updates, **values)["update"] for updates in (2, 3)] == [2, 3]
+    assert caplog.text.count("builtin:stages has new weights") == 1
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
