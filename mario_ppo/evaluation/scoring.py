@@ -99,7 +99,8 @@ def is_solved(scores: Sequence[Score]) -> bool | None:
     judged = [score for score in scores if score.mode in SOLVED_RATES and score.episodes >= SOLVED_EPISODES]
     if {score.mode for score in judged} != set(SOLVED_RATES) or any(score.is_of_set for score in scores):
         return None
-    return all(score.clear_rate >= SOLVED_RATES[score.mode] and not score.helped_by_ram for score in judged)
+    marks = SOLVED_RATES.items()
+    return all(s.clear_rate >= rate and not s.helped_by_ram for mode, rate in marks for s in judged if s.mode == mode)
 
 
 def summarise(stage: str, mode: MarkedMode, episodes: Sequence[Episode], helped_by_ram: bool = False) -> Score:

@@ -19,7 +19,7 @@ MarkedMode = Literal[Mode, "unaided"]
 IDLE_FRAMES = 30
 STICKINESS = 0.25
 SOLVED_EPISODES = 100
-SOLVED_RATES: dict[MarkedMode, float] = {"sampled": 0.9, "sticky": 0.5}
+SOLVED_RATES: dict[Mode, float] = {"sampled": 0.9, "sticky": 0.5}
 
 
 @dataclass(frozen=True)

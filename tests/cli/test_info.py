@@ -9,11 +9,11 @@ from mario_ppo.runs.checkpoint import read_checkpoint
 
 
 def test_it_says_what_a_model_is(cli):
-    words = "info", "builtin:stages", "--world", 8, "--stage", 4
+    words = "info", "builtin:stages", "--world", 7, "--stage", 4
     told, text = json.loads(cli(*words, "--json")[1]), cli(*words)[1]
-    stored, agent = read_checkpoint(Path(told["checkpoint"])), mario_ppo.load("builtin:stages", stage="8-4")
+    stored, agent = read_checkpoint(Path(told["checkpoint"])), mario_ppo.load("builtin:stages", stage="7-4")
     assert (told["stages"], told["steps"], told["versions"]) == (
-        ["8-4"],
+        ["7-4"],
         stored.progress["steps"],
         stored.about["versions"],
     )
@@ -22,7 +22,7 @@ def test_it_says_what_a_model_is(cli):
     assert told["scores"][1]["clear_rate"] == stored.about["score"]["sampled_clear_rate"]
     assert all(
         part in text
-        for part in ("8-4", f"{told['steps']:,}", "right+A+B", f"view {stored.settings['view']}", "sampled", "torch")
+        for part in ("7-4", f"{told['steps']:,}", "right+A+B", f"view {stored.settings['view']}", "sampled", "torch")
     )
 
 
