@@ -75,7 +75,10 @@ class Batch(NamedTuple):
 
     def tensors(self) -> Iterator[Tensor]:
         for column in self:
-            yield from column.values() if isinstance(column, dict) else () if column is None else (column,)
+            if isinstance(column, dict):
+                yield from column.values()
+            elif column is not None:
+                yield column
 
     def _take(self, rows: Tensor, memory: Tensor | None) -> "Batch":
         def taken(column: Any) -> Any:

@@ -80,9 +80,10 @@ class Collector(Generic[Experience]):
         self._steps, self._steps_taken, self._seed, self._device = steps, 0, seed, actor.policy.device
         self._groups = [slice(pool.count * i // groups, pool.count * (i + 1) // groups) for i in range(groups)]
         self._shown = [{name: torch.from_numpy(array) for name, array in view.items()} for view in pool.views]
-        for view in self._shown if self._device.type == "cuda" else ():
-            for shown in view.values():
-                pin_in_place(shown, self._device, owner=self)
+        if self._device.type == "cuda":
+            for view in self._shown:
+                for shown in view.values():
+                    pin_in_place(shown, self._device, owner=self)
 
     @torch.no_grad()
     def collect(self, orders: object = None) -> Collected[Experience]:

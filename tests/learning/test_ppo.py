@@ -171,3 +171,13 @@ def test_muon_treats_each_block_of_rows_as_a_layer_of_its_own():
     for first in 0, 4, 8:
         muon(alone := torch.zeros_like(gradient[first : first + 4]), gradient[first : first + 4], {}, 0.1, 0)
         assert alone.abs().mean() > 0.01 and torch.allclose(in_blocks[first : first + 4], alone)
+
+
+@pytest.mark.parametrize("lstm", [False, True])
+def test_copying_a_batchs_tensors_gives_the_other_batchs_loss(lstm):  # as a CUDA graph is fed
+    learner = Learner(Toy(), {"lstm": lstm}, consoles=4, steps=6)
+    first, second = learner.ppo.batch(learner.collect()).split(2, "test")
+    assert learner.ppo.loss(first, Plan()).total != learner.ppo.loss(second, Plan()).total
+    for old, new in zip(first.tensors(), second.tensors(), strict=True):
+        old.copy_(new)
+    assert learner.ppo.loss(first, Plan()).total == learner.ppo.loss(second, Plan()).total
