@@ -75,6 +75,10 @@ class EvalOptions(ScoringOptions, CodeOptions, OneModel):
             if getattr(self, name):
                 raise InputError(f"{flag(name)} {reason}: leave it out")
 
+    def check_actions(self, trained: object) -> None:
+        if self.actions not in (None, trained):
+            raise InputError(f"this policy has the {trained} actions, not {self.actions}: leave the flag out")
+
 
 def _checked(options: EvalOptions) -> EvalOptions:
     """With the checkpoint and stage that --saved_path stands for."""
@@ -165,8 +169,7 @@ def _agents(options: EvalOptions, path: Path) -> dict[str, "Agent"]:
 
 
 def _compare_with_training(options: EvalOptions, trained: Named) -> None:
-    if options.actions not in (None, actions := trained["actions"]):
-        raise InputError(f"this policy has the {actions} actions, not {options.actions}: leave the flag out")
+    options.check_actions(trained["actions"])
     if trained["assist"] and not options.assist:
         tell(f"This policy trained from x={trained['assist_until_x']} on. To play the pair, add --assist.")
     for name, word in missing_from(options.named, trained):

@@ -113,6 +113,8 @@ def eval_full_game(options: "EvalOptions", path: Path, backend: Backend) -> None
         )
     viewing = Viewing(options.video, options.render, options.save_replay)
     models = stored_models(path, options.named)
+    for model in models.values():
+        options.check_actions(model.config.game.actions)
     batch = FullGames(
         plan, policies(models, backend), lambda stage, count: tell(f"Playing {stage}: {count} games go on")
     )

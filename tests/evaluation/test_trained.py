@@ -76,6 +76,12 @@ def test_games_are_played_as_a_batch_and_the_first_is_saved(cli, hasty, tmp_path
     assert "Finished 0 of 3 games (sampled)" in report and "not the game's own 3 lives" in report
 
 
+@pytest.mark.parametrize("how", [(), ("--full-game",)])
+def test_a_policy_with_other_actions_than_were_asked_for_is_refused(cli, hasty, how):
+    code, _, error = cli("eval", "--checkpoint", hasty, "--actions", "right", *how)
+    assert code == 2 and "actions, not right: leave the flag out" in error
+
+
 @pytest.mark.parametrize("assist", [(), ("--assist", FIRST, "--assist-until-x", 200)])
 def test_a_shuffled_episode_is_saved_with_its_random_state(cli, hasty, tmp_path, assist):
     words = "--mode", "shuffled", "--episodes", 1, "--save-replay", tmp_path / "r.json", "--json"
