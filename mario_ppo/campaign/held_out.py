@@ -151,7 +151,7 @@ def figure(groups: Mapping[str, Sequence[Json]]) -> "Figure":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.3)
-    panels[0].set(ylabel="sampled episodes cleared", xlim=(0, None), ylim=(0, 1))
+    panels[0].set(ylabel="sampled episodes cleared", xlim=(0, None), ylim=(0, None))
     key = "Lines are means over seeds, bands their 95% intervals, and dots the stored models"
     drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, title=key)
     return drawn
