@@ -66,6 +66,8 @@ def for_fine_tuning(choices: Choices, source: Checkpoint) -> Choices:
             # Another temperature would change the starting policy, which `best` must never fall below.
             is_stored = "temperature" in source.about
             taken["eval_sharpness"] = round(1 / source.temperature, 9) if is_stored else before["eval_sharpness"]
+    elif before["lr_floor"] < 1:  # so its lr is one that it began with, and a larger network needs a lower one
+        taken["lr"] = min(config.ppo.lr, before["lr"])
     if has_own_reward(config, source):  # it may meet the marks already, and they say nothing of that reward
         taken["stop_when_solved"] = False
     return _with(choices, taken, *taken)

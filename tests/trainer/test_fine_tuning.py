@@ -43,6 +43,13 @@ def test_it_keeps_what_the_critic_learned_and_is_gentle_on_stages_that_it_knows(
     assert float(rows(tmp_path / "metrics.csv")[0]["lr"]) == pytest.approx(lr)
 
 
+@pytest.mark.parametrize(("began", "floor", "lr"), [(1e-3, 0.2, 1e-3), (1e-2, 0.2, 3e-3), (1e-3, 1, 3e-3)])
+def test_on_a_new_stage_it_learns_no_faster_than_the_weights_did_at_first(tmp_path, began, floor, lr):
+    train_here(tmp_path / "source", 1, lr=began, lr_floor=floor)
+    train_here(tmp_path / "run", 1, init_from=tmp_path / "source", stage=3)
+    assert float(rows(tmp_path / "run" / "metrics.csv")[0]["lr"]) == pytest.approx(lr)
+
+
 def test_with_a_new_reward_it_trains_to_its_budget_and_the_result_is_the_trained_policy(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(plans, "play_episodes", lambda *given, **_: [ended("cleared") for _ in given[3]])
     small = "--consoles", 4, "--total-steps", 512, "--workers", 0, "--threads", 1, "--eval-pause", 0, "--eval-share", 1
