@@ -21,6 +21,7 @@ _warn = logging.getLogger(__name__).warning
 _GAIN = 0.25  # the least rise in mean episode reward that counts as progress
 _MASTERED = 0.9  # a clear rate that leaves no room for such a rise
 _ABLE = 0.01  # the clear rate at which imitation starts to fade
+_SKILLED = 0.1  # a policy that clears this often has a better way than the search's, and imitation would undo it
 _REMEMBERED_EPISODES = 50
 _SOLVED_WEIGHT = 0.1  # a solved stage is still played a little, so that it is not forgotten
 _REMEMBERED_FAILURES = 25
@@ -52,6 +53,7 @@ class StageProgress:
     route: bytes = b""
     """The buttons of each frame."""
 
+    is_imitated: bool = True
     fading_since: int = 0
     """The last step at which the policy could not yet clear the stage. Imitation fades from then on.
 
@@ -150,7 +152,7 @@ class Curriculum:
     def demonstration(self, steps: int) -> Demonstration | None:
         """Covers the routes whose imitation has not faded out. None if there are none."""
         routes = self._state.routes
-        ages = {stage: steps - self._stages[stage].fading_since for stage in routes}
+        ages = {stage: steps - self._stages[stage].fading_since for stage in routes if self._stages[stage].is_imitated}
         stages = [stage for stage, age in ages.items() if age < self.settings.imitation_steps]
         if not (stages and self._task and self.settings.imitation_weight):
             return None
@@ -185,6 +187,7 @@ class Curriculum:
         self._state.search_steps, progress.searched = self._state.search_steps + search.steps, True
         if search.route:
             progress.route, progress.fading_since = search.route.frames, -1
+            progress.is_imitated = progress.clear_rate < _SKILLED
             self._tell(f"The guide is on for {search.stage}: it found a route in {steps} steps")
         else:
             _warn("no route through %s was found in %s steps; going on without the guide", search.stage, steps)

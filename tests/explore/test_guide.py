@@ -188,6 +188,18 @@ def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
     assert coach.demonstration(10_000) is None
 
 
+@pytest.mark.parametrize(("clears", "is_imitated"), [(3, True), (10, False)])
+def test_a_policy_that_often_clears_already_gets_the_route_but_does_not_imitate_it(clears, is_imitated):
+    coach = coached([])
+    coach.observe([ended("cleared", "1-4")] * clears + [ended("died", "1-4", 100)] * 3)
+    while coach.prepare():
+        pass
+    assert coach.orders(0).routes and bool(coach.demonstration(0)) == is_imitated
+    stored = TrainingState.from_json(TrainingState(coach=coach.state()).to_json()).coach
+    resumed = Curriculum(Config().updated({"stage": 4}).task, coach.settings, 0, stored, print)
+    assert bool(resumed.demonstration(0)) == is_imitated
+
+
 def test_imitation_dwells_on_where_episodes_fail():
     coach = coached([], stage=1, stages="1-1,1-4", guide="on")
     coach.orders(0)
