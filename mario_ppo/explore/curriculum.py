@@ -21,7 +21,6 @@ _warn = logging.getLogger(__name__).warning
 _GAIN = 0.25  # the least rise in mean episode reward that counts as progress
 _MASTERED = 0.9  # a clear rate that leaves no room for such a rise
 _ABLE = 0.01  # the clear rate at which imitation starts to fade
-_SKILLED = 0.1  # a policy that clears this often has a better way than the search's, and imitation would undo it
 _REMEMBERED_EPISODES = 50
 _SOLVED_WEIGHT = 0.1  # a solved stage is still played a little, so that it is not forgotten
 _REMEMBERED_FAILURES = 25
@@ -187,7 +186,7 @@ class Curriculum:
         self._state.search_steps, progress.searched = self._state.search_steps + search.steps, True
         if search.route:
             progress.route, progress.fading_since = search.route.frames, -1
-            progress.is_imitated = progress.clear_rate < _SKILLED
+            progress.is_imitated = progress.clear_rate <= self.settings.imitation_limit
             self._tell(f"The guide is on for {search.stage}: it found a route in {steps} steps")
         else:
             _warn("no route through %s was found in %s steps; going on without the guide", search.stage, steps)

@@ -30,6 +30,9 @@ class GuideSettings:
     imitation_steps: int = setting(
         500_000, "Once episodes begin to clear, the imitation loss fades out over this many steps.", 1
     )
+    imitation_limit: float = setting(
+        1.0, "A route is not imitated if the clear rate is above this when it is found.", 0, 1
+    )
     trial_chance: float = setting(
         0.5,
         "The chance that a retry holds a random action shortly before the failure. 0 turns this off.",

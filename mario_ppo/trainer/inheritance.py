@@ -27,7 +27,10 @@ _PLACE = "world", "stage", "stages", "levels"
 _ACTING = "actions", "frame_skip"
 _VIEW = "rom", *_ACTING, *_names_in("observation")
 _CRITIC = "gamma", "wait_cost", *(name for name in _names_in("reward") if name != "extra_reward")  # what it has learned
-_GENTLER = "wait_steps", "lr", "lr_floor", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
+_GENTLER = "lr", "lr_floor", "entropy_weight", "entropy_floor", "imitation_weight", "eval_sharpness"
+
+# A young policy gains from imitating a route even once it clears. A trained one would lose its better way.
+_NOT_YOUNG: Values = {"wait_steps": 0, "imitation_limit": 0.1}
 
 
 def _with(choices: Choices, stored: Values, *names: str) -> Choices:
@@ -55,7 +58,7 @@ def for_fine_tuning(choices: Choices, source: Checkpoint) -> Choices:
         return choices
     choices = _with(choices, before, *_CRITIC, "muon_rows")
     config = choices.config()
-    taken: Values = {} if config.other_game.env else {"wait_steps": 0}  # it is no young policy
+    taken: Values = {} if config.other_game.env else dict(_NOT_YOUNG)
     if set(config.game.played_stages) <= set(Config().updated(before).game.played_stages):
         # On stages that it knows, a policy goes on as at the end of annealing, and imitates no route.
         ppo = config.ppo
@@ -81,7 +84,7 @@ def has_own_reward(config: Config, source: Checkpoint) -> bool:
 
 def for_resuming(choices: Choices, run: Checkpoint) -> Choices:
     """The same command again means what it meant when the run began."""
-    return _with(_with_network(choices, run), as_meant(run.settings), *_CRITIC, "muon_rows", *_GENTLER)
+    return _with(_with_network(choices, run), as_meant(run.settings), *_CRITIC, "muon_rows", *_NOT_YOUNG, *_GENTLER)
 
 
 def for_student(choices: Choices) -> Choices:

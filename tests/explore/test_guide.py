@@ -188,9 +188,9 @@ def test_auto_steps_in_only_when_progress_stalls_and_imitation_fades_out():
     assert coach.demonstration(10_000) is None
 
 
-@pytest.mark.parametrize(("clears", "is_imitated"), [(3, True), (10, False)])
-def test_a_policy_that_often_clears_already_gets_the_route_but_does_not_imitate_it(clears, is_imitated):
-    coach = coached([])
+@pytest.mark.parametrize(("clears", "limit", "is_imitated"), [(3, 0.1, True), (10, 0.1, False), (10, 1, True)])
+def test_a_policy_that_clears_above_the_limit_gets_the_route_but_does_not_imitate_it(clears, limit, is_imitated):
+    coach = coached([], imitation_limit=limit)
     coach.observe([ended("cleared", "1-4")] * clears + [ended("died", "1-4", 100)] * 3)
     while coach.prepare():
         pass

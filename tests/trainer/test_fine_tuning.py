@@ -39,7 +39,7 @@ def test_it_keeps_what_the_critic_learned_and_is_gentle_on_stages_that_it_knows(
         train_here(tmp_path, updates, init_from=source, **values)
     found = settings(tmp_path)
     assert (found["gamma"], found["clear_reward"], found["imitation_weight"]) == (0.9, 7, imitation)
-    assert found["muon_rows"] == 8
+    assert (found["muon_rows"], found["imitation_limit"]) == (8, 0.1)
     assert float(rows(tmp_path / "metrics.csv")[0]["lr"]) == pytest.approx(lr)
 
 
