@@ -20,7 +20,7 @@ _FREE_TEXT = "stages", "eval_stages", "device", "env_buttons", *CODE_SETTINGS
 _PATHS = "guide_from", "assist", "teachers", "rom", "levels"
 """These may be paths. A reader is then told only that there was one."""
 
-_OUR_NAMES = re.compile("|".join(["", "builtin:[a-z-]+", r"generated(:[0-9]+(\.\.[0-9]+)?)?", *SHIPPED_ROMS]))
+_OUR_NAMES = "", "builtin:stages", "builtin:game", "builtin:general", *SHIPPED_ROMS
 
 
 def is_plain(value: object) -> bool:
@@ -38,7 +38,8 @@ def shared_settings(values: Values, keep_env_args: Collection[str] = ()) -> Valu
     shared: Values = {}
     for name, value in values.items():
         fixed_words = alternatives(SETTINGS[name][1].type) if name in SETTINGS else ()
-        if is_plain(value) or value in fixed_words or _OUR_NAMES.fullmatch(str(value)) or name in _FREE_TEXT:
+        is_ours = value in (*_OUR_NAMES, *fixed_words) or re.fullmatch(r"generated(:[0-9]+(\.\.[0-9]+)?)?", str(value))
+        if is_plain(value) or is_ours or name in _FREE_TEXT:
             shared[name] = value
         elif name in _PATHS:
             shared[name] = LEFT_OUT
